@@ -1,0 +1,1 @@
+"""Retype: one gateway tool for coding agents."""

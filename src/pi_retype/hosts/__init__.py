@@ -1,0 +1,1 @@
+"""The programs that offer the gateway to a model or a person."""

@@ -1,0 +1,24 @@
+"""The fixed limits. Whatever goes past one is refused at once, with a message that names it."""
+
+MIB = 1024 * 1024
+
+STAGE_BYTES = 4 * MIB
+VALUE_BYTES = 64 * MIB
+FILE_BYTES = 64 * MIB
+PI_FILE_BYTES = 4 * MIB  # Pi rescans the file for every page
+KEPT_LOG_BYTES = 64 * MIB
+KEPT_RESULT_BYTES = 64 * MIB
+CALLS_PER_RUN = 100_000
+CALLS_AT_ONCE = 64
+JOBS_AT_ONCE = 16
+HEAP_BYTES = 2048 * MIB
+INTERCEPTOR_SECONDS = 10
+WAIT_SECONDS = 600
+
+
+def format_size(size: int) -> str:
+    """`size` bytes, as people and models read it."""
+    for unit, scale in (("GiB", 1024 * MIB), ("MiB", MIB), ("KiB", 1024)):
+        if size >= scale:
+            return f"{size / scale:.1f}".removesuffix(".0") + f" {unit}"
+    return f"{size} B"

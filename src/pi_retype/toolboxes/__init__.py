@@ -1,0 +1,64 @@
+"""What a toolbox is: the tools that stages can call, and the one shape of their results."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+Arguments = Mapping[str, Any]
+OnOutput = Callable[[str], None]
+
+STANDARD_TOOLS = ("read", "bash", "edit", "write", "grep", "find", "ls")
+
+
+@dataclass(frozen=True)
+class Tool:
+    """A tool's declaration. `parameters` is a JSON Schema."""
+
+    name: str
+    description: str
+    parameters: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Image:
+    """An image, with `data` in base64."""
+
+    data: str
+    mime_type: str
+
+
+@dataclass(frozen=True)
+class Result:
+    """What a call resolves to."""
+
+    text: str
+    data: Any = None
+    """The structured result, as JSON data."""
+    exit_code: int | None = None
+    truncated: bool = False
+    images: tuple[Image, ...] = ()
+    exact: bool = True
+    """False for a read whose text is not the file's bytes: writing it back would do damage."""
+    diff: str | None = None
+    """For the person watching, in Pi's format: `+12 new`, `-12 old` and ` 13 context` lines."""
+
+
+class ToolError(Exception):
+    """A call failed. The stage can catch it, and the model reads its message."""
+
+
+class Toolbox(Protocol):
+    """A source of tools."""
+
+    async def tools(self, wait_for: str | None = None) -> Sequence[Tool]:
+        """The tools that are ready now.
+
+        With `wait_for`, first waits for the servers, still connecting, that could hold a tool of that name.
+        The empty string waits for all of them.
+        """
+
+    async def call(self, name: str, arguments: Arguments, on_output: OnOutput) -> Result:
+        """Calls a tool by its exact name, or raises `ToolError`. Cancelling the task stops the tool.
+
+        While it runs, the tool may pass the tail of its output so far to `on_output`.
+        """

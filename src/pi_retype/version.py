@@ -1,0 +1,3 @@
+"""The version of Retype."""
+
+VERSION = "0.1.0"

@@ -1,0 +1,140 @@
+"""A stand-in model: an OpenAI-compatible server on loopback whose answers come from a function."""
+
+import contextlib
+import json
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import Any, Self
+
+
+@dataclass(frozen=True)
+class Turn:
+    """One answer of the model. Adding turns puts their calls in one answer."""
+
+    text: str = ""
+    calls: tuple[tuple[str, dict[str, Any]], ...] = ()
+
+    def __add__(self, other: "Turn") -> "Turn":
+        return Turn(self.text + other.text, self.calls + other.calls)
+
+
+def say(text: str) -> Turn:
+    return Turn(text)
+
+
+def call(tool: str, /, **arguments: Any) -> Turn:
+    return Turn(calls=((tool, arguments),))
+
+
+def stage(code: str, **arguments: Any) -> Turn:
+    return call("retype", code=code, **arguments)
+
+
+def text_of(message: dict[str, Any]) -> str:
+    content = message.get("content") or ""
+    return content if isinstance(content, str) else "\n".join(part.get("text", "") for part in content)
+
+
+@dataclass
+class Request:
+    """What Pi sent, with `time.perf_counter` readings of its arrival and of the answer."""
+
+    body: dict[str, Any]
+    received_at: float
+    answered_at: float = 0.0
+
+    @property
+    def tools(self) -> dict[str, dict[str, Any]]:
+        return {tool["function"]["name"]: tool["function"] for tool in self.body.get("tools", [])}
+
+    def texts(self, *roles: str) -> list[str]:
+        return [text_of(message) for message in self.body["messages"] if message["role"] in roles]
+
+    @property
+    def system(self) -> str:
+        return "\n".join(self.texts("system", "developer"))
+
+    @property
+    def replies(self) -> list[str]:
+        """All tool results so far."""
+        return self.texts("tool")
+
+
+Respond = Callable[[Request], Turn]
+
+
+def script(*turns: Turn | Respond, pause: float = 0.0) -> Respond:
+    """Answers with each turn in order, after `pause` seconds, and from then on with "done"."""
+    remaining = iter(turns)
+
+    def respond(request: Request) -> Turn:
+        time.sleep(pause)
+        turn = next(remaining, say("done"))
+        return turn if isinstance(turn, Turn) else turn(request)
+
+    return respond
+
+
+def _event_stream(turn: Turn, number: int) -> bytes:
+    calls = [
+        {
+            "index": index,
+            "id": f"call_{number}_{index}",
+            "type": "function",
+            "function": {"name": name, "arguments": json.dumps(arguments)},
+        }
+        for index, (name, arguments) in enumerate(turn.calls)
+    ]
+    delta = {"role": "assistant", "content": turn.text or None, "tool_calls": calls or None}
+    choice = {"index": 0, "delta": delta, "finish_reason": "tool_calls" if calls else "stop"}
+    return f"data: {json.dumps({'id': f'turn_{number}', 'choices': [choice]})}\n\ndata: [DONE]\n\n".encode()
+
+
+@dataclass
+class Model:
+    """Serves while it is entered. `respond` may be replaced between prompts."""
+
+    respond: Respond = field(default_factory=script)
+    requests: list[Request] = field(default_factory=list)
+
+    def __enter__(self) -> Self:
+        model = self
+
+        class Handler(BaseHTTPRequestHandler):
+            protocol_version = "HTTP/1.1"
+            disable_nagle_algorithm = True
+
+            def do_POST(self) -> None:
+                raw = self.rfile.read(int(self.headers["Content-Length"]))
+                received_at = time.perf_counter()
+                request = Request(json.loads(raw), received_at)
+                model.requests.append(request)
+                body = _event_stream(model.respond(request), len(model.requests))
+                request.answered_at = time.perf_counter()
+                self.send_response(200)
+                self.send_header("Content-Type", "text/event-stream")
+                self.send_header("Content-Length", str(len(body)))
+                self.end_headers()
+                self.wfile.write(body)
+
+            def handle(self) -> None:
+                with contextlib.suppress(ConnectionError):  # Pi was interrupted or killed
+                    super().handle()
+
+            def log_message(self, format: str, *args: Any) -> None:
+                pass
+
+        self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        threading.Thread(target=self._server.serve_forever, args=(0.05,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._server.shutdown()
+        self._server.server_close()
+
+    @property
+    def url(self) -> str:
+        return f"http://127.0.0.1:{self._server.server_port}/v1"
