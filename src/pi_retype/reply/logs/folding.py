@@ -1,0 +1,100 @@
+"""The flow: decide whether output is a log, cut it into pieces, and write the pieces back shorter."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from .command import ANY, Command, read_command
+from .grouping import group_diagnostics, group_failures, whole
+from .pieces import Aside, Counts, Diagnostic, Failure, Piece, Routine
+from .runners import RUNNERS
+from .trimming import Thinner
+
+SHORT_LINES = 40  # failures that fit in this are shown whole
+SHORT_CHARS = 4000
+NOISE_REPEATS = 30
+
+_ESCAPE = re.compile(r"\x1b(?:\[[0-?]*+[ -/]*+[@-~]|\][^\x07\x1b\n]*+(?:\x07|\x1b\\)|\(B)")
+_REDRAWN = re.compile(r"^.*\r(?=[^\r\n])", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Folded:
+    """`omitted_lines` counts lines that said something: not blank ones, banners or progress."""
+
+    text: str
+    omitted_lines: int
+
+
+def fold_log(command: str, output: str) -> Folded | None:
+    """The short form of a test or build log, or None if `output` is not one."""
+    parsed = read_command(command)
+    if parsed is None:
+        return None
+    text = _ESCAPE.sub("", output)
+    if "\r" in text and parsed.alone:  # elsewhere it may belong to a file or a diff
+        text = _REDRAWN.sub("", text).replace("\r", "")
+    pieces: list[Piece] = [text if text.endswith("\n") else f"{text}\n"]
+    for runner in RUNNERS:
+        if {runner.name, ANY} & set(parsed.runners) and any(mark in text for mark in runner.marks):
+            pieces = runner.read(pieces)
+    if all(isinstance(piece, str) for piece in pieces):
+        return None
+    if parsed.views_text and sum(isinstance(piece, Counts) for piece in pieces) > len(parsed.runners):
+        return None  # one of these runs is only quoted
+    return _write(pieces, parsed)
+
+
+def _write(pieces: Sequence[Piece], command: Command) -> Folded:
+    is_noise = command.alone and not command.wants_prints
+    loose = [line for piece in pieces if is_noise and isinstance(piece, str) for line in _lines(piece)]
+    thinner = Thinner(loose, NOISE_REPEATS)
+    lines: list[str] = []
+    omitted = 0
+    for run in _runs(pieces, command.alone):
+        routine = Counter(piece.shown_up_to for piece in run if isinstance(piece, Routine))
+        report, left_out = _report([piece for piece in run if isinstance(piece, Failure | Diagnostic)])
+        omitted += left_out
+        for piece in run:
+            if isinstance(piece, str):
+                if is_noise:
+                    lines += thinner.thin(_lines(piece)) if piece.strip() else []
+                elif piece != "\n":
+                    lines += _lines(piece)
+            elif isinstance(piece, Aside | Counts):
+                lines += _lines(piece.text)
+            elif not isinstance(piece, Routine):
+                lines += report
+                report = []
+            elif routine[piece.shown_up_to] <= piece.shown_up_to:
+                lines.append(piece.line)
+            elif routine[piece.shown_up_to] > 25:
+                omitted += 1
+    return Folded("\n".join(lines), omitted + thinner.dropped)
+
+
+def _runs(pieces: Sequence[Piece], alone: bool) -> Iterator[list[Piece]]:
+    """Stretches within which failures may be grouped. Another command's output ends one too."""
+    run: list[Piece] = []
+    for piece in pieces:
+        run.append(piece)
+        if isinstance(piece, Counts) or (not alone and isinstance(piece, str) and piece.strip()):
+            yield run
+            run = []
+    yield run
+
+
+def _report(problems: Sequence[Failure | Diagnostic]) -> tuple[list[str], int]:
+    """The lines to show for a run's problems, and how many of their lines are not among them."""
+    said = [line for problem in problems for line in whole(problem)]
+    if len(said) <= SHORT_LINES and sum(map(len, said)) <= SHORT_CHARS:
+        return said, 0
+    lines = group_failures([each for each in problems if isinstance(each, Failure)])
+    if diagnostics := [each for each in problems if isinstance(each, Diagnostic)]:
+        lines += group_diagnostics(diagnostics)
+    return lines, (Counter(map(str.strip, said)) - Counter(map(str.strip, lines))).total()
+
+
+def _lines(text: str) -> list[str]:
+    return text.removesuffix("\n").split("\n") if text else []

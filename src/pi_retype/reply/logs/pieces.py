@@ -1,0 +1,100 @@
+"""What a log is made of. A runner's rules turn the blocks that they know into pieces.
+
+Text that no rule claims stays a plain string and is shown: that is how crashes, coverage tables
+and the output of other commands survive.
+"""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Failure:
+    name: str
+    place: str  # where it was raised
+    message: Sequence[str]
+    lines: Sequence[str]  # all that the runner said of it, less boilerplate
+    source: str = ""  # the line at `place`
+    trace: Sequence[str] = ()  # a shorter telling of `lines`, if there is one
+    printed: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Diagnostic:
+    severity: str
+    place: str
+    message: str
+    lines: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Routine:
+    """A line about something that went well. Those of one run are shown if they are few enough."""
+
+    line: str
+    shown_up_to: int = 25
+
+
+@dataclass(frozen=True)
+class Aside:
+    """Part of the log, shown as it is and safe from later rules."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Counts:
+    """A run's totals. Nothing is grouped across them."""
+
+    text: str
+
+
+Piece = str | Failure | Diagnostic | Routine | Aside | Counts
+Reader = Callable[[re.Match[str]], Iterable[Piece]]
+
+
+@dataclass(frozen=True)
+class Runner:
+    """`marks` are cheap signs of this runner's output. Each rule's pattern matches whole lines."""
+
+    name: str
+    marks: Sequence[str]
+    rules: Sequence[tuple[str, Reader]]
+
+    def read(self, pieces: list[Piece]) -> list[Piece]:
+        for source, reader in self.rules:
+            pattern = re.compile(f"^(?:{source})", re.MULTILINE)
+            pieces = [part for piece in pieces for part in _claim(piece, pattern, reader)]
+        return pieces
+
+
+def _claim(piece: Piece, pattern: re.Pattern[str], reader: Reader) -> Iterator[Piece]:
+    if not isinstance(piece, str):
+        yield piece
+        return
+    end = 0
+    for block in pattern.finditer(piece):
+        if block.start() > end:
+            yield piece[end : block.start()]
+        yield from reader(block)
+        end = block.end()
+    if end < len(piece):
+        yield piece[end:]
+
+
+def boilerplate(_: re.Match[str]) -> list[Piece]:
+    return [Aside("")]
+
+
+def counts(block: re.Match[str]) -> list[Piece]:
+    return [Counts(", ".join(" ".join(line.split()) for line in filled(block["counts"])))]
+
+
+def routine(shown_up_to: int) -> Reader:
+    return lambda block: [Routine(line, shown_up_to) for line in filled(block[0])]
+
+
+def filled(text: str) -> list[str]:
+    """The lines of `text` that are not blank."""
+    return [line.rstrip() for line in text.split("\n") if line.strip()]
