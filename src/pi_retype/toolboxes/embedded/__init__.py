@@ -1,0 +1,36 @@
+"""The seven standard tools for hosts that bring none. They take the arguments that Pi's take."""
+
+import errno
+from collections.abc import Awaitable, Callable, Sequence
+from pathlib import Path
+
+from pi_retype.toolboxes import Arguments, OnOutput, Result, Tool, ToolError
+from pi_retype.toolboxes.embedded.call import Call
+from pi_retype.toolboxes.embedded.edit import edit, with_edit_list
+from pi_retype.toolboxes.embedded.files import read, write
+from pi_retype.toolboxes.embedded.search import find, grep, ls
+from pi_retype.toolboxes.embedded.shell import bash
+from pi_retype.toolboxes.functions import Signature
+
+_FUNCTIONS: tuple[Callable[..., Awaitable[Result]], ...] = (read, bash, edit, write, grep, find, ls)
+_TOOLS = {function.__name__: (Signature(function, skip=1), function) for function in _FUNCTIONS}
+
+
+class EmbeddedToolbox:
+    def __init__(self, cwd: Path) -> None:
+        self._cwd = cwd.absolute()
+
+    async def tools(self, wait_for: str | None = None) -> Sequence[Tool]:
+        return [signature.tool for signature, _ in _TOOLS.values()]
+
+    async def call(self, name: str, arguments: Arguments, on_output: OnOutput) -> Result:
+        signature, function = _TOOLS[name]
+        keywords = signature.check(with_edit_list(arguments) if name == "edit" else arguments)
+        try:
+            return await function(Call(self._cwd, on_output), **keywords)
+        except OSError as error:
+            code = errno.errorcode.get(error.errno or 0, "Error")
+            place = keywords.get("path") or error.filename or name
+            raise ToolError(f"{code}: {error.strerror}: {place}") from error
+        except ValueError as error:  # a NUL or half a character, which no path or command can hold
+            raise ToolError(f"Invalid argument for {name}: {error}") from error

@@ -1,0 +1,67 @@
+"""`read` and `write`. They never yield to the event loop, so a cancel cannot leave half a file."""
+
+import base64
+import re
+import stat
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import Field
+
+from pi_retype.limits import FILE_BYTES, format_size
+from pi_retype.toolboxes import Image, Result, ToolError
+from pi_retype.toolboxes.embedded.call import Call
+
+_IMAGE_SIGNATURE = re.compile(
+    rb"(?P<png>\x89PNG\r\n\x1a\n)|(?P<jpeg>\xff\xd8\xff)|(?P<gif>GIF8[79]a)|(?P<webp>RIFF....WEBP)", re.DOTALL
+)
+
+
+def load(file: Path) -> bytes:
+    status = file.stat()
+    if not (stat.S_ISREG(status.st_mode) or stat.S_ISDIR(status.st_mode)):
+        raise ToolError(f"{file} is a pipe or a device, and might never end. Use bash.")
+    if status.st_size > FILE_BYTES:
+        raise ToolError(
+            f"{file} is {format_size(status.st_size)}, over the limit of {format_size(FILE_BYTES)} for one"
+            " read. Use grep or bash."
+        )
+    return file.read_bytes()
+
+
+def save(file: Path, text: str) -> None:
+    if file.is_fifo():
+        raise ToolError(f"{file} is a pipe, and might never be read. Use bash.")
+    # JavaScript can cut a character in half. As in Node, the half is written as U+FFFD.
+    file.write_bytes(re.sub("[\ud800-\udfff]", "\ufffd", text).encode())
+
+
+async def read(
+    call: Call,
+    path: str,
+    offset: Annotated[float | None, Field(description="First line, from 1")] = None,
+    limit: Annotated[float | None, Field(description="Number of lines")] = None,
+) -> Result:
+    """Read a text file, whole or a range of lines, or an image."""
+    content = load(call.locate(path))
+    if signature := _IMAGE_SIGNATURE.match(content):
+        image = Image(base64.b64encode(content).decode(), f"image/{signature.lastgroup}")
+        data = {"type": "image", "data": image.data, "mimeType": image.mime_type}
+        return Result(f"Read image file [{image.mime_type}]", data, images=(image,))
+    selected = content
+    if offset is not None or limit is not None:
+        lines = content.split(b"\n")
+        start = max(0, int(offset or 1) - 1)
+        if start >= len(lines):
+            raise ToolError(f"Offset {start + 1} is beyond end of file: {path} has {len(lines)} lines.")
+        selected = b"\n".join(lines[start : None if limit is None else start + max(0, int(limit))])
+    text = selected.decode(errors="replace")
+    return Result(text, exact=text.encode() == selected)
+
+
+async def write(call: Call, path: str, content: str) -> Result:
+    """Create or replace a file, and the folders above it."""
+    file = call.locate(path)
+    file.parent.mkdir(parents=True, exist_ok=True)
+    save(file, content)
+    return Result(f"Successfully wrote to {path}")

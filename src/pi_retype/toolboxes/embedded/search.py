@@ -1,0 +1,151 @@
+"""`grep`, `find` and `ls`. Their text has paths below the folder searched, their data paths for `read`."""
+
+import base64
+import json
+import os
+import re
+from contextlib import aclosing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Field
+from wcmatch import glob as globs
+
+from pi_retype.toolboxes import Result
+from pi_retype.toolboxes.embedded.call import Call
+from pi_retype.toolboxes.embedded.ripgrep import ripgrep
+
+_LINE_CHARACTERS = 500
+_SKIP_GIT = "--glob=!.git/"
+
+Folder = Annotated[str | None, Field(description="Default: the working directory")]
+
+
+@dataclass(frozen=True, order=True)
+class _Line:
+    path: str
+    number: int
+    text: str
+    matches: bool
+
+    def __str__(self) -> str:
+        mark = ":" if self.matches else "-"
+        return f"{self.path}{mark}{self.number}{mark} {self.text}"
+
+
+async def grep(
+    call: Call,
+    pattern: Annotated[str, Field(description="A regular expression")],
+    path: Annotated[str | None, Field(description="A folder or a file")] = None,
+    glob: Annotated[str | None, Field(description="Only such files: *.ts, src/**/*.py")] = None,
+    ignoreCase: bool | None = None,
+    literal: Annotated[bool | None, Field(description="The pattern is plain text")] = None,
+    context: Annotated[float | None, Field(description="Lines around each match")] = None,
+    limit: Annotated[float | None, Field(description="Most matches; default 100")] = None,
+) -> Result:
+    """Search the lines of files. Obeys .gitignore."""
+    target = call.locate(path)
+    target.stat()
+    most, around = _at_least_one(limit, 100), max(0, int(context or 0))
+    options = ["--json", f"--context={around}", f"--regexp={pattern}"]
+    options += ["--ignore-case"] * bool(ignoreCase) + ["--fixed-strings"] * bool(literal)
+    options += ["--glob=" + re.sub(r"^(!?)(\./)+", r"\1", glob)] if glob else []
+    folder, subject = (target, ".") if target.is_dir() else (target.parent, f"./{target.name}")
+
+    lines: list[_Line] = []
+    hits: list[_Line] = []
+    more = False
+    async with aclosing(ripgrep([*options, _SKIP_GIT, subject], folder, b"\n")) as records:
+        async for record in records:
+            event = json.loads(record)
+            if event["type"] not in ("match", "context"):
+                continue
+            full = len(hits) == most
+            line = _parse_line(event["data"], matches=event["type"] == "match" and not full)
+            more = more or (full and event["type"] == "match")
+            if not full or (line.path == hits[-1].path and line.number <= hits[-1].number + around):
+                lines.append(line)
+                hits += [line] * line.matches
+            elif more:
+                break
+
+    prefix = path if subject == "." else os.path.dirname(path or "")
+    data = [{"path": _join(prefix, hit.path), "line": hit.number, "text": hit.text} for hit in sorted(hits)]
+    text = "\n".join(map(str, sorted(lines))) or "No matches found"
+    return Result(text + _limit_notice(most) * more, data, truncated=more)
+
+
+def _parse_line(data: dict[str, Any], *, matches: bool) -> _Line:
+    path, text = (
+        field["text"] if "text" in field else base64.b64decode(field["bytes"]).decode(errors="replace")
+        for field in (data["path"], data["lines"])
+    )
+    text = text.removesuffix("\n").removesuffix("\r")
+    if len(text) > _LINE_CHARACTERS:
+        text = f"{text[:_LINE_CHARACTERS]}... [truncated]"
+    return _Line(path.removeprefix("./"), data["line_number"], text, matches)
+
+
+async def find(
+    call: Call,
+    pattern: Annotated[str, Field(description="A glob: *.ts at any depth, src/**/*.py from path")],
+    path: Folder = None,
+    limit: Annotated[float | None, Field(description="Most paths; default 1000")] = None,
+) -> Result:
+    """Find files and folders by name. Obeys .gitignore."""
+    folder = call.locate(path)
+    most = _at_least_one(limit, 1000)
+    # ripgrep only lists: its own globs would override the ignore files, and never match a folder.
+    flags = globs.GLOBSTAR | globs.BRACE | globs.DOTGLOB | (0 if "/" in pattern else globs.MATCHBASE)
+    relative = re.sub(r"^(\./)+", "", pattern.removeprefix(f"{folder}/")) or "*"
+    matcher = globs.compile(relative, flags=flags | (globs.IGNORECASE if pattern == pattern.lower() else 0))
+    options = ["--files", "--null", _SKIP_GIT] + ["--no-require-git"] * (not _in_repository(folder))
+    found: list[str] = []
+    folders = {""}
+    async with aclosing(ripgrep(options, folder, b"\0")) as records:
+        async for record in records:
+            name = record.decode(errors="replace")
+            found += [name] * matcher.match(name)
+            while (name := os.path.dirname(name)) not in folders:
+                folders.add(name)
+                found += [f"{name}/"] * matcher.match(name)
+            if len(found) > most:
+                break
+    return _listing(sorted(found), most, path, "No files found matching pattern")
+
+
+def _in_repository(folder: Path) -> bool:
+    return any((ancestor / ".git").exists() for ancestor in (folder, *folder.parents))
+
+
+async def ls(
+    call: Call,
+    path: Folder = None,
+    limit: Annotated[float | None, Field(description="Most entries; default 500")] = None,
+) -> Result:
+    """List a folder, with its hidden entries. The names of folders end in a slash."""
+    entries = sorted(
+        call.locate(path).iterdir(), key=lambda entry: (entry.name.lower(), entry.name.swapcase())
+    )
+    most = _at_least_one(limit, 500)
+    names = [entry.name + "/" * os.path.isdir(entry) for entry in entries[: most + 1]]
+    return _listing(names, most, path, "(empty directory)")
+
+
+def _listing(names: list[str], most: int, folder: str | None, when_empty: str) -> Result:
+    kept, more = names[:most], len(names) > most
+    text = "\n".join(kept) or when_empty
+    return Result(text + _limit_notice(most) * more, [_join(folder, name) for name in kept], truncated=more)
+
+
+def _join(folder: str | None, name: str) -> str:
+    return os.path.normpath(os.path.join(folder or "", name)) + "/" * name.endswith("/")
+
+
+def _at_least_one(limit: float | None, default: int) -> int:
+    return default if limit is None else max(1, int(limit))
+
+
+def _limit_notice(most: int) -> str:
+    return f"\n\n[Stopped at {most}. Raise limit for more.]"
