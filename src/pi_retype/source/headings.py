@@ -1,0 +1,75 @@
+"""Finds the headings of Markdown, reStructuredText and plain text, and the tables of TOML and INI files."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+
+@dataclass(frozen=True)
+class Heading:
+    """A heading, with rows counted from 0. An overline makes `first` the row before `row`."""
+
+    title: str
+    level: int
+    first: int
+    row: int
+
+
+def _markdown(lines: Sequence[str]) -> Iterator[Heading]:
+    fence = "---" if lines[0].rstrip() == "---" else ""  # front matter
+    for row, line in enumerate(map(str.rstrip, lines)):
+        if fence:
+            if row and line.lstrip().startswith(fence) and not line.strip().strip(fence[0]):
+                fence = ""
+        elif opened := re.match(r"\s*(`{3,}(?=[^`]*$)|~{3,})", line[:200]):
+            fence = opened[1]
+        elif hashes := re.match(r" {0,3}(#{1,6})[ \t]", line):
+            title = line[hashes.end() :].strip()
+            unclosed = title.rstrip("#")
+            yield Heading(unclosed.strip() if unclosed.endswith(" ") else title, len(hashes[1]), row, row)
+        elif row and re.fullmatch(r"={2,}|-{2,}", line) and re.match(r"[^\s#>|`*-]", lines[row - 1]):
+            if row == 1 or not lines[row - 2].strip():
+                yield Heading(lines[row - 1].strip(), 1 if line[0] == "=" else 2, row - 1, row - 1)
+
+
+def _is_rule(line: str) -> bool:
+    return len(line) >= 3 and line[0] in "=-~^\"'`#*+_:." and not line.strip(line[0])
+
+
+def _underlined(lines: Sequence[str]) -> Iterator[Heading]:
+    """In reStructuredText a style's level is its order of appearance."""
+    levels: dict[tuple[str, bool], int] = {}
+    lines = [line.rstrip() for line in lines]
+    for row, (title, rule) in enumerate(zip(lines, lines[1:], strict=False)):
+        if not title or not _is_rule(rule) or _is_rule(title):
+            continue
+        overlined = row > 0 and lines[row - 1] == rule and (row == 1 or not lines[row - 2])
+        if overlined or (not title[0].isspace() and len(rule) >= min(len(title), 4)):
+            level = levels.setdefault((rule[0], overlined), len(levels) + 1)
+            yield Heading(title.strip(), level, row - overlined, row)
+
+
+def _plain(lines: Sequence[str]) -> Iterator[Heading]:
+    yield from list(_underlined(lines)) or _markdown(lines)
+
+
+def _tables(lines: Sequence[str]) -> Iterator[Heading]:
+    for row, line in enumerate(lines):
+        if table := re.match(r"\[\[?([^\[\],]+)\]\]?\s*(?:[#;]|$)", line):
+            yield Heading(table[1], 1, row, row)
+
+
+_READERS: dict[str, Callable[[Sequence[str]], Iterator[Heading]]] = {
+    **dict.fromkeys((".md", ".mdx", ".markdown"), _markdown),
+    **dict.fromkeys((".toml", ".ini", ".cfg"), _tables),
+    **dict.fromkeys((".rst", ".txt"), _underlined),
+    **dict.fromkeys(("readme", "changes", "changelog", "news", "history"), _plain),
+}
+
+
+def headings_of(path: str, text: str) -> list[Heading] | None:
+    """The headings of a document, or None if the file is not one."""
+    name = PurePosixPath(path.lower())
+    reader = _READERS.get(name.suffix or name.name)
+    return list(reader(text.split("\n"))) if reader else None

@@ -1,0 +1,84 @@
+"""Judges paths: which are source rather than tests, docs or other people's code, and which are near a wrong one."""
+
+import asyncio
+import re
+from difflib import SequenceMatcher
+from enum import IntEnum
+from pathlib import PurePosixPath
+
+from pi_retype.source.file import Call
+from pi_retype.source.syntax import OTHER, syntax_of
+from pi_retype.toolboxes import ToolError
+
+TEST_FOLDERS = ("test", "tests", "testing", "__tests__", "spec", "testdata", "fixtures", "e2e", "benches")
+DOC_FOLDERS = ("doc", "docs", "example", "examples")
+VENDORED_FOLDERS = ("vendor", "_vendor", "third_party", "node_modules", "site-packages", "dist", ".venv")
+
+
+class Role(IntEnum):
+    """What a file is for, in the order in which hits are shown."""
+
+    SOURCE = 0
+    TEST = 1
+    OTHER = 2
+    VENDORED = 3
+
+
+def role_of(path: str) -> Role:
+    *folders, name = path.split("/")
+    if set(folders) & set(VENDORED_FOLDERS) or re.search(r"[.-]min\.|\.map$|[.-]lock\b|^go\.sum$", name):
+        return Role.VENDORED
+    if syntax_of(name) is OTHER or set(folders) & set(DOC_FOLDERS):
+        return Role.OTHER
+    if set(folders) & set(TEST_FOLDERS) or re.search(
+        r"^(?:conf)?tests?[_.]|[_.](?:test|spec)\.|Tests?\.", name
+    ):
+        return Role.TEST
+    return Role.SOURCE
+
+
+def in_git_folder(path: str) -> bool:
+    return ".git" in path.split("/")
+
+
+async def near_paths(call: Call, path: str) -> list[str]:
+    """The few existing paths most like one that is missing, best first."""
+    wanted = PurePosixPath(path[-300:])
+    stem = re.sub(r"[^\w-]", "?", wanted.stem.strip("_."))[:60]
+    if not stem:
+        return []
+    # One typo leaves one half of the name whole.
+    half = len(stem) // 2
+    globs = [f"*{stem}*", f"{stem[: max(half, 1)]}*{wanted.suffix}", f"*{stem[half:]}{wanted.suffix}"]
+    searches = [_listed(call, "find", {"pattern": glob.lower()}) for glob in globs]
+    *found, siblings = await asyncio.gather(*searches, _listed(call, "ls", {"path": str(wanted.parent)}))
+    candidates = {other for paths in (*found, siblings) for other in paths if not in_git_folder(other)}
+    scores = sorted((-_likeness(wanted, other), other) for other in candidates - {path})
+    return [other for score, other in scores[:3] if -score >= max(0.75, -scores[0][0] - 0.15)]
+
+
+async def _listed(call: Call, tool: str, arguments: dict[str, str]) -> list[str]:
+    try:
+        return list((await call(tool, arguments)).data or [])
+    except ToolError:
+        return []
+
+
+def _likeness(wanted: PurePosixPath, path: str) -> float:
+    other = PurePosixPath(path)
+    ours, theirs = (name.stem.lower().strip("_") for name in (wanted, other))
+    name = max(SequenceMatcher(None, ours, theirs).ratio(), 0.7 if ours in theirs else 0)
+    if sorted(ours) == sorted(theirs):
+        name = max(name, 0.85)
+    if name < 0.7:
+        return 0
+    folders = SequenceMatcher(None, wanted.parent.parts, other.parent.parts).ratio()
+    return name + 0.25 * folders - 0.12 * (wanted.suffix != other.suffix) - 0.02 * role_of(path)
+
+
+async def explain_failure(call: Call, path: str, error: ToolError) -> str:
+    """Why a path could not be used: the nearest paths if it is missing, else the tool's own words."""
+    if not re.search(r"ENOENT|Path not found", str(error)):
+        return str(error) if path in str(error) else f"{path}: {error}"
+    near = await near_paths(call, path)
+    return f"No {path}." + (f" Nearest: {', '.join(near)}" if near else "")

@@ -1,0 +1,123 @@
+"""`src.show`: turns places such as `a.py#Class.method` or `a.py:120` into the source that they name."""
+
+import asyncio
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from pi_retype.source.file import Call, SourceFile, read
+from pi_retype.source.listing import Excerpt, Listing, Note, Part
+from pi_retype.source.paths import explain_failure
+from pi_retype.source.views import view_definition, view_file
+from pi_retype.toolboxes import ToolError
+
+_AROUND_LINE = 6000
+"""The most characters of a definition that one of its lines brings along."""
+_WINDOW = 15
+_MAX_NAMESAKES = 8
+_MAX_ENTRIES = 200
+
+
+@dataclass(frozen=True)
+class _Place:
+    path: str
+    symbol: str = ""
+    lines: str = ""
+    """`120`, `10-40`, `10-` or `-15`."""
+
+
+def _readings(place: str) -> list[_Place]:
+    """What a place can mean, likeliest first: `#` and `:` are legal in paths too."""
+    readings = []
+    if numbered := re.fullmatch(
+        r"([^#]+?)(?::|#(?=L))L?(\d{1,9}(?:[-,]L?\d{0,9})?|-\d{1,9})(?::\d*)?", place
+    ):
+        readings.append(_Place(numbered[1], lines=numbered[2].replace("L", "").replace(",", "-")))
+    for mark in list(re.finditer(r"#|::?(?=[^\W\d])", place))[:3]:
+        if mark.start():
+            readings.append(_Place(place[: mark.start()], symbol=place[mark.end() :]))
+    return [*readings, _Place(place)]
+
+
+async def show(call: Call, places: Sequence[str]) -> Listing:
+    """The source at each place. A bad place is explained where it would have stood."""
+    files: dict[str, asyncio.Future[SourceFile]] = {}
+
+    async def resolve(place: str) -> list[Part]:
+        failures = []
+        for reading in _readings(place.strip()[:1000] or "."):
+            if reading.path not in files:
+                files[reading.path] = asyncio.ensure_future(read(call, reading.path))
+            try:
+                return _view(await files[reading.path], reading)
+            except ToolError as error:
+                if "EISDIR" in str(error):
+                    return [await _folder(call, reading.path)]
+                failures.append((reading.path, error))
+                if "ENOENT" not in str(error):
+                    del failures[:-1]
+                    break
+        return [Note(await explain_failure(call, *failures[0]))]
+
+    if not places:
+        return Listing([Note('Name a place: "a.py", "a.py#Class.method", "a.py:120" or "a.py:10-40".')], [])
+    views = await asyncio.gather(*map(resolve, dict.fromkeys(places)))
+    parts = [part for view in views for part in view]
+    return Listing(parts, [_describe(part) for part in parts if isinstance(part, Excerpt)])
+
+
+def _describe(excerpt: Excerpt) -> dict[str, Any]:
+    return {"path": excerpt.file.path, "start": excerpt.start, "end": excerpt.end}
+
+
+async def _folder(call: Call, path: str) -> Note:
+    try:
+        entries = (await call("ls", {"path": path})).data or []
+    except ToolError as error:
+        return Note(await explain_failure(call, path, error))
+    names = [entry.rstrip("/").rpartition("/")[2] + "/" * entry.endswith("/") for entry in entries]
+    more = f"\n+{len(names) - _MAX_ENTRIES} more" if len(names) > _MAX_ENTRIES else ""
+    return Note(f"== {path.rstrip('/')}/\n{', '.join(names[:_MAX_ENTRIES]) or '(empty)'}{more}")
+
+
+def _view(file: SourceFile, place: _Place) -> list[Part]:
+    if place.symbol:
+        return _symbol(file, place.symbol)
+    if not place.lines or not file.lines:
+        return view_file(file)
+    length = len(file.lines)
+    first, dash, last = place.lines.partition("-")
+    if not first:
+        start, end = max(length - max(int(last), 1) + 1, 1), length
+    else:
+        start, end = sorted((max(int(first), 1), max(int(last), 1) if last else max(length, int(first))))
+    if start > length or (not dash and int(first) > length):
+        return [Note(f"{file.path} has only {length} lines.")]
+    if not dash:
+        return [_around(file, start)]
+    return [Excerpt(file, start, min(end, length), "to the end" if first and end >= length else "")]
+
+
+def _symbol(file: SourceFile, symbol: str) -> list[Part]:
+    found = file.named(symbol)
+    if not found:
+        several = [name.strip() for name in symbol.split(",")]
+        if len(several) > 1:
+            return [part for name in several if name for part in _symbol(file, name)]
+        return [Note(file.missing(symbol))]
+    parts = [part for definition in found[:_MAX_NAMESAKES] for part in view_definition(file, definition)]
+    if rest := found[_MAX_NAMESAKES:]:
+        parts.append(Note("Also: " + ", ".join(f"{d.label} {d.span}" for d in rest[:_MAX_ENTRIES])))
+    return parts
+
+
+def _around(file: SourceFile, line: int) -> Excerpt:
+    """The definition around a line, or a window if that is huge or there is none."""
+    definition = file.around(line)
+    if definition and file.size(definition.start, definition.end) <= _AROUND_LINE:
+        return Excerpt(file, definition.start, definition.end, definition.label)
+    if definition:
+        start, end = max(line - 2 * _WINDOW, definition.start), min(line + 2 * _WINDOW, definition.end)
+        return Excerpt(file, start, end, f"in {definition.label} {definition.span}")
+    return Excerpt(file, max(line - _WINDOW, 1), min(line + _WINDOW, len(file.lines)))

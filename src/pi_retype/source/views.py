@@ -1,0 +1,107 @@
+"""How much of a definition or a file to show: all of it if it is short, else its opening and its outline."""
+
+from collections.abc import Sequence
+
+from pi_retype.source.file import SourceFile
+from pi_retype.source.listing import Contents, Excerpt, Note, Part
+from pi_retype.source.outline import Definition
+
+# Sizes are in characters, at about four to a token. A further turn costs more than a short file does.
+_WHOLE_FILE = 8000
+_WHOLE_CLASS = 6000
+_WHOLE_FUNCTION = 12000
+_OPENING = 1500
+_OUTLINE_ENTRIES = 250
+
+
+def view_definition(file: SourceFile, definition: Definition, room: int = _WHOLE_FUNCTION) -> list[Part]:
+    """A definition in about `room` characters at most."""
+    start, end, label = definition.start, definition.end, definition.label
+    members = [] if definition.kind == "function" else _listed(file.members(definition))
+    if file.size(start, end) <= (min(room, _WHOLE_CLASS) if members else room):
+        return [Excerpt(file, start, end, label)]
+    if not members:
+        return _opening(file, start, end, room, label)
+    # A long leading comment must not crowd out the line that names the class.
+    first = start if file.size(start, definition.line) < _OPENING else definition.line
+    opening = _opening(file, first, _before(file, members[0], definition.line), _OPENING, label)
+    return [*opening, *_contents(file, f"{file.path}:{definition.span} {label}, outline", members)]
+
+
+def view_file(file: SourceFile) -> list[Part]:
+    """A whole file, or its imports and its outline."""
+    length = len(file.lines)
+    if not length:
+        return [Note(f"== {file.path} is empty")]
+    if len(file.text) <= _WHOLE_FILE:
+        return _whole(file)
+    listed = _listed(file.definitions)
+    if not listed:
+        return _opening(file, 1, length, _WHOLE_FILE // 2)
+    contents = _contents(file, f"{file.path}, {length} lines, outline", listed)
+    start, end = _first_import(file, listed[0].start), _before(file, listed[0], 0)
+    return [*_opening(file, start, end, _OPENING), *contents] if start <= end else contents
+
+
+def _whole(file: SourceFile) -> list[Part]:
+    return [Excerpt(file, 1, len(file.lines), "whole file")]
+
+
+def _first_import(file: SourceFile, before: int) -> int:
+    """Skips a licence or a long introduction."""
+    words = ("import ", "from ", "use ", "using ", "#include", "require ", "package ")
+    first = next((n for n in range(1, before) if file.lines[n - 1].startswith(words)), 1)
+    return first if file.size(1, first) > _OPENING // 3 else 1
+
+
+def _before(file: SourceFile, definition: Definition, floor: int) -> int:
+    """The last line with text before a definition."""
+    line = max(definition.start - 1, floor)
+    while line > floor and not file.lines[line - 1].strip():
+        line -= 1
+    return line
+
+
+def _opening(file: SourceFile, start: int, end: int, room: int, label: str = "") -> list[Part]:
+    """As many of a range's first lines as fit, and the place that shows the rest."""
+    last = start - 1
+    while last < end and (room := room - len(file.lines[last]) - 1) >= 0:
+        last += 1
+    parts: list[Part] = [Excerpt(file, start, last, label)] if last >= start else []
+    if last < end:
+        parts.append(Note(f"[not shown: {file.path}:{last + 1}-{end}]"))
+    return parts
+
+
+def _listed(definitions: Sequence[Definition]) -> list[Definition]:
+    """What an outline names: neither fields nor the insides of functions, but the tests in a suite."""
+    listed = []
+    function_end = 0
+    for definition in definitions:
+        titled = " " in definition.name
+        if (definition.line <= function_end and not titled) or (
+            definition.kind == "value" and definition.depth
+        ):
+            continue
+        listed.append(definition)
+        if definition.kind == "function":
+            function_end = max(function_end, definition.end)
+    return listed
+
+
+def _contents(file: SourceFile, title: str, listed: Sequence[Definition]) -> list[Part]:
+    """Gives each definition that has members a row of its own, and drops depth until the outline is short."""
+    shown = list(listed)
+    while len(shown) > _OUTLINE_ENTRIES:
+        deepest = max(definition.depth for definition in shown)
+        shallower = [definition for definition in shown if definition.depth < deepest]
+        shown = shallower if len(shallower) > 1 else shown[:_OUTLINE_ENTRIES]
+    rows: list[tuple[Definition, list[Definition]]] = []
+    for definition, following in zip(shown, [*shown[1:], None], strict=True):
+        has_members = following is not None and following.depth > definition.depth
+        if rows and not has_members and definition.depth == rows[-1][0].depth + 1:
+            rows[-1][1].append(definition)
+        else:
+            rows.append((definition, []))
+    left_out = len(listed) - len(shown)
+    return [Contents(file, title, rows), *([Note(f"+{left_out} more")] if left_out else [])]
