@@ -25,10 +25,15 @@ _LAUNCHER = (
     r"|uvx?|poetry|pipenv|pdm|hatch|conda|coverage|if|then|else|do|!|\{"
 )
 _SILENT = {"", "cd", "export", "source", ".", "set", "unset", "mkdir", "rm", "true", "exit", "}"}
-_VIEWERS = {"cat", "head", "tail", "sed", "awk", "grep", "rg", "git", "echo", "printf", "curl"}
+_VIEWERS = {"cat", "head", "tail", "sed", "awk", "grep", "rg", "git", "gh", "curl"}
 _TOKEN = re.compile(
     r"""\#.*|\d?>&\d|&>>?|\d?>>?|\|\||&&|\|&|[;&|()\n]|(?:[^\s;&|()>'"\\]++|\\.|'[^']*+'|"(?:[^"\\]|\\.)*+")++"""
 )
+_SAVED_LOG = re.compile(r"\.(log|out)$|(log|out|output|errors?|results?)\.txt$")
+_WANTS_ALL = re.compile(
+    r"-[qvx]*s[qvx]*|--(capture=no|no-?capture|co|collect-?only|cov.*|durations.*|list.*)"
+)
+_WANTS_NAMES = re.compile(r"-[vtg]|-run|--(verbose|grep|test-name-pattern|testNamePattern|reporter)(=.*)?")
 _HEREDOC = re.compile(r"""(<<-? ?['"]?(\w++)['"]?.*+\n)(?s:.*?)(?:^\t*\2$|\Z)""", re.MULTILINE)
 
 
@@ -37,7 +42,8 @@ class Command:
     runners: tuple[str, ...]  # one for each part that runs tests or builds
     alone: bool  # no other part prints anything
     views_text: bool  # another part shows stored text, which could quote a log
-    wants_prints: bool
+    wants_all: bool  # it asks for prints or a listing, so repeats are not noise
+    wants_names: bool  # it asks which tests ran
 
 
 def read_command(command: str) -> Command | None:
@@ -45,7 +51,8 @@ def read_command(command: str) -> Command | None:
     runners: list[str] = []
     others: list[list[str]] = []
     written: set[str] = set()
-    cut_short = wants_prints = False
+    options: list[str] = []
+    cut_short = False
     for words, *filters in _pipelines(command):
         program = _name(words[0]) if words else ""
         if runner := _runner(words):
@@ -54,16 +61,17 @@ def read_command(command: str) -> Command | None:
             runners.append(runner)
             written.update(words[at + 1] for at, word in enumerate(words[:-1]) if word.endswith(">"))
             cut_short |= any("head" in each for each in filters)
-            wants_prints |= any(re.fullmatch(r"-[qvx]*s[qvx]*|--capture=no|--no-?capture", w) for w in words)
+            options += words
         elif program in ("cat", "tail") and words[-1] in written:
             continue  # the log that this very command wrote
         elif program not in _SILENT:
             others.append([program, *words[1:]])
     viewed = [word for words in others if words[0] in _VIEWERS for word in words]
     alone = len(runners) == 1 and not others
-    if not runners or (cut_short and not alone) or any(word.endswith((".log", ".out")) for word in viewed):
+    if not runners or (cut_short and not alone) or any(map(_SAVED_LOG.search, viewed)):
         return None
-    return Command(tuple(runners), alone, bool(viewed), wants_prints)
+    wants_all, wants_names = (any(map(asks.fullmatch, options)) for asks in (_WANTS_ALL, _WANTS_NAMES))
+    return Command(tuple(runners), alone, bool(viewed), wants_all, wants_names)
 
 
 def _pipelines(command: str) -> Iterator[list[list[str]]]:

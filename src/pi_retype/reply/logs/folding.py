@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from .command import ANY, Command, read_command
 from .grouping import group_diagnostics, group_failures, whole
-from .pieces import Aside, Counts, Diagnostic, Failure, Piece, Routine
+from .pieces import FEW_TESTS, Aside, Counts, Diagnostic, Failure, Piece, Routine, Tick
 from .runners import RUNNERS
 from .trimming import Thinner
 
@@ -33,22 +33,36 @@ def fold_log(command: str, output: str) -> Folded | None:
     if parsed is None:
         return None
     text = _ESCAPE.sub("", output)
-    if "\r" in text and parsed.alone:  # elsewhere it may belong to a file or a diff
+    if "\r" in text and not parsed.views_text:  # there it may belong to a file or a diff
         text = _REDRAWN.sub("", text).replace("\r", "")
     pieces: list[Piece] = [text if text.endswith("\n") else f"{text}\n"]
     for runner in RUNNERS:
         if {runner.name, ANY} & set(parsed.runners) and any(mark in text for mark in runner.marks):
-            pieces = runner.read(pieces)
+            pieces = runner.read(pieces, parsed.alone)
     if all(isinstance(piece, str) for piece in pieces):
-        return None
+        is_log = parsed.alone and ANY not in parsed.runners  # though in no shape that a rule knows
+        return Folded(text, 0) if is_log and text != output else None
     if parsed.views_text and sum(isinstance(piece, Counts) for piece in pieces) > len(parsed.runners):
         return None  # one of these runs is only quoted
-    return _write(pieces, parsed)
+    return _write(_settle_ticks(pieces, parsed), parsed)
+
+
+def _settle_ticks(pieces: Sequence[Piece], command: Command) -> list[Piece]:
+    last_counts = max((at for at, piece in enumerate(pieces) if isinstance(piece, Counts)), default=0)
+    is_long = sum(isinstance(piece, Tick) for piece in pieces) > FEW_TESTS
+
+    def settled(at: int, tick: Tick) -> Piece:
+        if at > last_counts:
+            return Aside(tick.line)
+        return Routine(tick.line) if command.wants_names else Aside("", int(is_long))
+
+    return [settled(at, piece) if isinstance(piece, Tick) else piece for at, piece in enumerate(pieces)]
 
 
 def _write(pieces: Sequence[Piece], command: Command) -> Folded:
-    is_noise = command.alone and not command.wants_prints
-    loose = [line for piece in pieces if is_noise and isinstance(piece, str) for line in _lines(piece)]
+    # Unclaimed text is the tests' own noise only if nothing else could have written it.
+    may_thin = command.alone and not command.wants_all
+    loose = [line for piece in pieces if may_thin and isinstance(piece, str) for line in _lines(piece)]
     thinner = Thinner(loose, NOISE_REPEATS)
     lines: list[str] = []
     omitted = 0
@@ -57,20 +71,21 @@ def _write(pieces: Sequence[Piece], command: Command) -> Folded:
         report, left_out = _report([piece for piece in run if isinstance(piece, Failure | Diagnostic)])
         omitted += left_out
         for piece in run:
-            if isinstance(piece, str):
-                if is_noise:
-                    lines += thinner.thin(_lines(piece)) if piece.strip() else []
-                elif piece != "\n":
+            match piece:
+                case str() if may_thin:
+                    lines += thinner.thin(_lines(piece.strip("\n")))
+                case str() if piece.strip():
                     lines += _lines(piece)
-            elif isinstance(piece, Aside | Counts):
-                lines += _lines(piece.text)
-            elif not isinstance(piece, Routine):
-                lines += report
-                report = []
-            elif routine[piece.shown_up_to] <= piece.shown_up_to:
-                lines.append(piece.line)
-            elif routine[piece.shown_up_to] > 25:
-                omitted += 1
+                case Aside() | Counts():
+                    lines += _lines(piece.text)
+                    omitted += piece.omitted_lines if isinstance(piece, Aside) else 0
+                case Routine() if routine[piece.shown_up_to] <= piece.shown_up_to:
+                    lines.append(piece.line)
+                case Routine():
+                    omitted += 1
+                case Failure() | Diagnostic():
+                    lines += report  # all of them, where the first one stood
+                    report = []
     return Folded("\n".join(lines), omitted + thinner.dropped)
 
 
@@ -87,12 +102,15 @@ def _runs(pieces: Sequence[Piece], alone: bool) -> Iterator[list[Piece]]:
 
 def _report(problems: Sequence[Failure | Diagnostic]) -> tuple[list[str], int]:
     """The lines to show for a run's problems, and how many of their lines are not among them."""
-    said = [line for problem in problems for line in whole(problem)]
+    # jest tells each failure twice.
+    failures = list(
+        {(each.name, *each.lines): each for each in problems if isinstance(each, Failure)}.values()
+    )
+    diagnostics = [each for each in problems if isinstance(each, Diagnostic)]
+    said = [line for each in (diagnostics, failures) for problem in each for line in whole(problem)]
     if len(said) <= SHORT_LINES and sum(map(len, said)) <= SHORT_CHARS:
         return said, 0
-    lines = group_failures([each for each in problems if isinstance(each, Failure)])
-    if diagnostics := [each for each in problems if isinstance(each, Diagnostic)]:
-        lines += group_diagnostics(diagnostics)
+    lines = group_diagnostics(diagnostics) + group_failures(failures)
     return lines, (Counter(map(str.strip, said)) - Counter(map(str.strip, lines))).total()
 
 

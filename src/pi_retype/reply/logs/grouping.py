@@ -20,6 +20,8 @@ _QUOTED = re.compile(r"""'[^']*+'|"[^"]*+\"""")
 def whole(item: Failure | Diagnostic) -> list[str]:
     if isinstance(item, Diagnostic):
         return list(item.lines)
+    if len(item.lines) == 1:
+        return [f"FAIL {item.name}: {item.lines[0].strip()}", *item.printed]
     return [f"FAIL {item.name}", *item.lines, *item.printed]
 
 
@@ -39,7 +41,7 @@ def _tell(failure: Failure, in_full: bool) -> list[str]:
     else:
         where = " ".join(filter(None, (failure.place, failure.source)))
         story = [f"  {line}" for line in clip([where] * bool(where), 1) + clip(failure.message, 10)]
-    printed = Thinner(failure.printed, 30 if in_full else 8).thin(failure.printed)
+    printed = Thinner(failure.printed, 20 if in_full else 8).thin(failure.printed)
     return [f"FAIL {narrow(failure.name)}", *story, *clip(printed, 60 if in_full else 10)]
 
 
@@ -51,7 +53,7 @@ def _tell_others(group: Sequence[Failure]) -> list[str]:
     def news(failure: Failure) -> str:
         # A few prints were put there to be read; many are noise.
         lines = [*failure.message, *(failure.printed if len(failure.printed) <= 4 else ())]
-        fresh = [" ".join(line[:WIDTH].split()) for line in lines if line not in told]
+        fresh = dict.fromkeys(" ".join(line[:WIDTH].split()) for line in lines if line not in told)
         return narrow(" | ".join(fresh), 200)
 
     variants = _grouped(others, news)
@@ -75,7 +77,9 @@ def group_diagnostics(diagnostics: Sequence[Diagnostic]) -> list[str]:
     if rest := [each.place for group in groups[MAX_GROUPS:] for each in group]:
         lines.append(f"Others at {_listed(rest)}")
     totals = Counter(each.severity for each in diagnostics)
-    return [*lines, ", ".join(f"{n} {severity}{'s' * (n > 1)}" for severity, n in sorted(totals.items()))]
+    if len(diagnostics) > 1:
+        lines.append(", ".join(f"{n} {severity}{'s' * (n > 1)}" for severity, n in sorted(totals.items())))
+    return lines
 
 
 def _grouped(items: Iterable[_Item], key: Callable[[_Item], Hashable]) -> list[list[_Item]]:

@@ -8,6 +8,8 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
+FEW_TESTS = 25
+
 
 @dataclass(frozen=True)
 class Failure:
@@ -33,7 +35,14 @@ class Routine:
     """A line about something that went well. Those of one run are shown if they are few enough."""
 
     line: str
-    shown_up_to: int = 25
+    shown_up_to: int = FEW_TESTS
+
+
+@dataclass(frozen=True)
+class Tick:
+    """Progress, which says nothing once the totals follow, but is all there is of a run that died."""
+
+    line: str
 
 
 @dataclass(frozen=True)
@@ -41,6 +50,7 @@ class Aside:
     """Part of the log, shown as it is and safe from later rules."""
 
     text: str
+    omitted_lines: int = 0
 
 
 @dataclass(frozen=True)
@@ -50,20 +60,21 @@ class Counts:
     text: str
 
 
-Piece = str | Failure | Diagnostic | Routine | Aside | Counts
+Piece = str | Failure | Diagnostic | Routine | Tick | Aside | Counts
 Reader = Callable[[re.Match[str]], Iterable[Piece]]
 
 
 @dataclass(frozen=True)
 class Runner:
-    """`marks` are cheap signs of this runner's output. Each rule's pattern matches whole lines."""
+    """Rules are tried in order, each on what is left, and each pattern matches whole lines."""
 
     name: str
-    marks: Sequence[str]
+    marks: Sequence[str]  # cheap signs of its output
     rules: Sequence[tuple[str, Reader]]
+    guesses: Sequence[tuple[str, Reader]] = ()  # rules that could match another program's output
 
-    def read(self, pieces: list[Piece]) -> list[Piece]:
-        for source, reader in self.rules:
+    def read(self, pieces: list[Piece], alone: bool) -> list[Piece]:
+        for source, reader in [*self.rules, *(self.guesses if alone else ())]:
             pattern = re.compile(f"^(?:{source})", re.MULTILINE)
             pieces = [part for piece in pieces for part in _claim(piece, pattern, reader)]
         return pieces
@@ -89,6 +100,10 @@ def boilerplate(_: re.Match[str]) -> list[Piece]:
 
 def counts(block: re.Match[str]) -> list[Piece]:
     return [Counts(", ".join(" ".join(line.split()) for line in filled(block["counts"])))]
+
+
+def ticks(block: re.Match[str]) -> list[Piece]:
+    return [Tick(line) for line in filled(block[0])]
 
 
 def routine(shown_up_to: int) -> Reader:

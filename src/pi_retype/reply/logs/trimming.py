@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 WIDTH = 1000
-_NUMBER = re.compile(r"0x[0-9a-f]+|\d+")
+_NUMBER = re.compile(r"0x[0-9a-f]+|[+-]?\d+")
 
 
 def shape(line: str) -> str:

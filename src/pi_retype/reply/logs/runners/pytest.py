@@ -9,23 +9,33 @@ from ..pieces import Aside, Counts, Failure, Piece, Routine, Runner, boilerplate
 from ..trimming import clip
 from .unittest import is_library, read_traceback
 
-_TOTALS = r"(?:=++ )?(?P<totals>(?:\d++ [a-z]++|no tests ran)[\w ,]* in [\d.]++s(?: \([\d:]++\))?)(?: =++)?\n"
+_TOTALS = (
+    r"(?:=++ )?(?P<totals>(?:\d++ (?:x?passed|x?failed|skipped|deselected|errors?|warnings?)|no tests ran)"
+    r"[\w ,]* in [\d.]++s(?: \([\d:]++\))?)(?: =++)?\n"
+)
 _HEADER = (
     r"=++ test session starts =++\n(?:(?:platform |cachedir: |rootdir: |configfile: |testpaths: |plugins: "
-    r"|asyncio: |hypothesis profile |timeout(?: method| func_only)?: |created: \d|\d+ workers? \[|scheduling tests"
+    r"|asyncio: |hypothesis profile |timeout(?: method| func_only)?: |created: \d+/"
     r"|(?:collecting \.\.\. )?collected \d+ items?(?: / \d+ \w+)*+$).*+\n|\n)*+"
 )
 _OUTCOME = r"(?:PASSED|FAILED|ERROR|SKIPPED|XFAIL|XPASS)"
-_PROGRESS = (
-    r"(?:(?:(?:\S++ )?[.FEsxXu,-]*+ *+\[ *+\d+%\]|bringing up nodes\.\.\.|\[gw\d+\] \[ *+\d+%\] .*+"
-    rf"|(?=\S+::)(?=.*\[ *+\d+%\]$).* {_OUTCOME} .*+|\S+::.*+(?=\n(?:\S++ ?\n){{0,64}}+\[gw)) *+\n\n?)++"
+_PROGRESS_LINES = (
+    r"(?:\S++ )?[.FEsxXu,-]*+ *+\[ *+\d+%\]",
+    r"(?:\S++ )?[.FEsxX]++(?=\n=++ (?:FAILURES|ERRORS) )",  # -x stops before the percentage
+    rf"(?=[^\s:]++::)(?=.*\[ *+\d+%\]$).* {_OUTCOME} .*+",  # -v
+    r"bringing up nodes\.\.\.",  # this and the rest: xdist
+    r"\[gw\d+\] \[ *+\d+%\] .*+",
+    r"[^\s:]++::.*+(?=\n(?:\S++ ?\n){0,64}+\[gw)",
 )
+_PROGRESS = rf"(?:(?:{'|'.join(_PROGRESS_LINES)}) *+\n\n?)++"
 _SECTION = re.compile(r"^(?:=++ (.+) =++|!++ (.+) !++|-++ ((?:coverage:|generated) .+) -++)\n", re.MULTILINE)
+_SUMMARY = re.compile(rf"^=++ short test summary info =++\n(?:{_OUTCOME} .*+\n)*+", re.MULTILINE)
 _TITLE = re.compile(r"^_++ (?!_ )(.+) _++\n", re.MULTILINE)
 _CAPTURED = re.compile(r"^-++ (Captured .+) -++$", re.MULTILINE)
 _PLACE = re.compile(r"([^\s>](?<!E(?= ))[^:]*+:\d+):(?: in \S+| [\w.]*)?$")
 _DECORATION = re.compile(r"(?:_ )++_?|E|[ E]++\^++|\[gw\d+\] \w+ -- Python .*|E +Use -v to get more diff")
 _SOURCE_LINES = 15
+_FEW_WARNING_LINES = 8
 
 
 def _read_progress(block: re.Match[str]) -> Iterator[Piece]:
@@ -41,13 +51,15 @@ def _read_progress(block: re.Match[str]) -> Iterator[Piece]:
 
 
 def _read_report(block: re.Match[str]) -> Iterator[Piece]:
-    failures: list[Failure] = []
-    summary: list[str] = []
-    rest: list[Piece] = []
     report = block["report"]
+    if not block["totals"]:  # -qq, or cut off: what follows its last sure line may be anyone's
+        sure = _SUMMARY.search(report)
+        report = report[: sure.end() if sure else 0]
     heads = list(_SECTION.finditer(report))
     ends = [*(head.start() for head in heads), len(report)]
-    failures += _read_failures(report[: ends[0]])  # `tail` cut off their heading
+    failures = list(_read_failures(report[: ends[0]]))  # `tail` cut off their heading
+    summary: list[str] = []
+    rest: list[Piece] = []
     for head, end in zip(heads, ends[1:], strict=True):
         title, body = head[head.lastindex or 0], report[head.end() : end]
         if title in ("FAILURES", "ERRORS"):
@@ -55,14 +67,20 @@ def _read_report(block: re.Match[str]) -> Iterator[Piece]:
         elif title == "short test summary info":
             summary += filled(body)
         elif title.startswith("warnings summary"):
-            warnings = [line for line in filled(body) if not line.startswith("-- Docs: ")]
-            rest += [Routine(line, 24) for line in warnings]
+            rest.append(_read_warnings(body))
         else:
-            rest.append(Aside("\n".join([f"{title}:" if body.strip() else title, *filled(body)])))
+            rest.append(Aside(f"{title}\n{body}".rstrip()))
     yield from _name_from_summary(failures, summary)
     yield from rest
-    if block["totals"]:
-        yield Counts(block["totals"])
+    yield Counts(block["totals"] or "")
+    yield block["report"][len(report) :]
+
+
+def _read_warnings(body: str) -> Aside:
+    lines = [line for line in filled(body) if not line.startswith("-- Docs: ")]
+    distinct = list(dict.fromkeys(line.strip() for line in lines if re.match(r"  \S.*?:\d+: ", line)))
+    shown = lines if len(lines) <= _FEW_WARNING_LINES else clip(distinct, 4)
+    return Aside("\n".join(["Warnings:", *shown]), len(lines) - len(shown))
 
 
 def _read_failures(text: str) -> Iterator[Failure]:
@@ -73,7 +91,7 @@ def _read_failures(text: str) -> Iterator[Failure]:
             yield Failure("", one_line[1], [one_line[2]], [line], printed=story)
             story = []
         elif not line.startswith("E "):
-            story.append(line)
+            story.append(_CAPTURED.sub(r"\1:", line))
     if story:
         yield Failure("", "", story, story)
     for name, entry in zip(entries[::2], entries[1::2], strict=True):
@@ -95,9 +113,9 @@ def _read_marked(name: str, lines: Sequence[str], printed: Sequence[str]) -> Fai
     current = ""
     for at, line in enumerate(lines):
         if line.startswith("E "):
-            message = (
-                [*message, line] if at and lines[at - 1].startswith("E ") and len(message) < 200 else [line]
-            )
+            if not (at and lines[at - 1].startswith("E ")):
+                message = []  # of chained errors, the last one counts
+            message.append(line)
             trace += context
             context = []
         elif place := _PLACE.match(line):
@@ -127,11 +145,14 @@ def _name_from_summary(failures: list[Failure], summary: Sequence[str]) -> Itera
     waiting: dict[str, deque[int]] = {}
     for at, failure in enumerate(failures):
         waiting.setdefault(re.sub(r"^ERROR (at \w+ of|collecting) ", "", failure.name), deque()).append(at)
+    # With -vv or in CI, a summary line goes on with the rest of its message.
+    told = {line.removeprefix("E").strip() for failure in failures for line in failure.lines}
     rest: list[Piece] = []
     for line in summary:
         outcome, _, entry = line.partition(" ")
         if outcome not in ("FAILED", "ERROR"):
-            rest.append(Routine(line) if outcome == "PASSED" else Aside(line))
+            if line.strip() not in told:
+                rest.append(Routine(line) if outcome == "PASSED" else Aside(line))
             continue
         cut = entry.find("] - ") + 1 if "[" in entry.partition(" - ")[0] else entry.find(" - ")
         test, message = (entry[:cut], [entry[cut + 3 :]]) if cut > 0 else (entry, [])
@@ -154,11 +175,12 @@ PYTEST = Runner(
         (_PROGRESS, _read_progress),
         (
             r"(?P<report>(?:=++ (?:FAILURES|ERRORS|warnings summary|short test summary info) =++\n"
-            r"|_++ (?:ERROR |[\w.]*[Tt]est).* _++\n)(?s:.*?))"
+            r"|_++ (?>ERROR |[\w.]*[Tt]est).* _++\n)(?s:.*?))"
             rf"(?:^{_TOTALS}|\Z)",
             _read_report,
         ),
         (_TOTALS, lambda block: [Counts(block["totals"])]),
         (_HEADER, boilerplate),
+        (r"\d++ workers? \[\d++ items?\]\n++(?:scheduling tests via \w++\n++)?", boilerplate),
     ],
 )

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from ..pieces import Counts, Failure, Piece, Runner, filled, routine
+from ..pieces import FEW_TESTS, Counts, Failure, Piece, Runner, filled, routine, ticks
 
 _FRAME = re.compile(r'  File "([^"]*+)", line (\d+)')
 _DOUBLE_RULE = "=" * 70 + "\n"
@@ -21,7 +21,10 @@ def read_traceback(name: str, lines: Sequence[str], printed: Sequence[str]) -> F
     end = next((at for at in range(frames[-1][0], len(lines)) if lines[at][0] != " "), len(lines))
     at, frame = next((each for each in reversed(frames) if not is_library(each[1][1])), frames[-1])
     source = "".join(line.strip() for line in lines[at + 1 : at + 2] if line.startswith("    "))
-    return Failure(name, f"{frame[1]}:{frame[2]}", lines[end:], lines, source, printed=printed)
+    # The frames before the project's first are the runner's own.
+    start = next((at for at, each in frames if not is_library(each[1])), frames[0][0])
+    trace = [*lines[: frames[0][0]], *lines[start:]]
+    return Failure(name, f"{frame[1]}:{frame[2]}", lines[end:], lines, source, trace, printed)
 
 
 def is_library(path: str) -> bool:
@@ -50,6 +53,7 @@ UNITTEST = Runner(
             rf"(?:^{_RULE}(?P<totals>{_TOTALS})|\Z)",
             _read_report,
         ),
-        (r"\w++ \([\w.]++\)(?:\n.*)?? \.\.\. (?:ok|FAIL|ERROR|expected failure|skipped .*)\n", routine(25)),
+        (r"\w++ \([\w.]++\)(?:\n.*)?? \.\.\. ok\n", routine(FEW_TESTS)),
+        (r"\w++ \([\w.]++\)(?:\n.*)?? \.\.\. (?:FAIL|ERROR)\n", ticks),
     ],
 )

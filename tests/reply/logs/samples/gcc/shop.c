@@ -1,0 +1,3 @@
+#include "shop.h"
+
+int total(void) { return price(1, 2) + missing; }

@@ -1,0 +1,1 @@
+static int price(int n) { int unused; return n * 2; }
