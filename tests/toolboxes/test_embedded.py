@@ -3,7 +3,6 @@ import base64
 import os
 import signal
 
-import psutil
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -11,6 +10,7 @@ from hypothesis import strategies as st
 from pi_retype import limits
 from pi_retype.toolboxes import STANDARD_TOOLS, ToolError
 from pi_retype.toolboxes.embedded import EmbeddedToolbox
+from tests.toolboxes.waiting import is_gone, until
 
 
 @pytest.fixture
@@ -27,19 +27,6 @@ def files(project):
             (project / name).write_bytes(content if isinstance(content, bytes) else content.encode())
 
     return create
-
-
-async def until(condition):
-    async with asyncio.timeout(20):
-        while not condition():
-            await asyncio.sleep(0.01)
-
-
-def is_gone(pid):
-    try:
-        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
 
 
 async def test_it_has_the_seven_tools(project):

@@ -1,0 +1,90 @@
+"""Reads an `mcpServers` file, in the dialects of Claude Code, Cursor and Pi."""
+
+import json
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pydantic
+
+_VARIABLE = re.compile(r"\$\{(?:env:)?(?P<name>\w+)(?::-(?P<default>[^}]*))?\}")
+_SHAPE = '{"mcpServers": {"name": {"command": "…"} or {"url": "…"}}}'
+
+
+class ServersFileError(Exception):
+    """The file as a whole cannot be used."""
+
+
+@pydantic.dataclasses.dataclass(frozen=True, config=pydantic.ConfigDict(coerce_numbers_to_str=True))
+class Address:
+    """How to reach a server. Keys that only some client knows are ignored."""
+
+    command: str = ""
+    args: tuple[str, ...] = ()
+    env: Mapping[str, str] = pydantic.Field(default_factory=dict)
+    cwd: str = "."
+    url: str = ""
+    headers: Mapping[str, str] = pydantic.Field(default_factory=dict)
+    type: str = ""
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One server as the file has it. It is checked only by `address`, so that its faults stay its own."""
+
+    name: str
+    values: Any
+
+    def address(self, cwd: Path) -> Address:
+        """Raises `ValueError` with the fault."""
+        variables = {"workspaceFolder": str(cwd), "userHome": str(Path.home()), **os.environ}
+        try:
+            address = pydantic.TypeAdapter(Address).validate_python(_expand(self.values, variables))
+        except pydantic.ValidationError as error:
+            fault = error.errors()[0]
+            raise ValueError(f"{'.'.join(map(str, fault['loc'])) or 'its entry'}: {fault['msg']}") from None
+        if not (address.command or address.url):
+            raise ValueError('its entry needs a "command" or a "url"')
+        return address
+
+
+def read_servers(file: Path) -> list[Entry]:
+    """The servers that are switched on, apart from Retype itself."""
+    try:
+        content = json.loads(file.read_bytes())
+    except OSError as error:
+        raise ServersFileError(f"Cannot read {file}: {error.strerror}.") from None
+    except ValueError as error:
+        raise ServersFileError(f"{file} is not JSON: {error}. It should hold {_SHAPE}.") from None
+    servers = content.get("mcpServers") if isinstance(content, dict) else None
+    if not isinstance(servers, dict):
+        raise ServersFileError(f'{file} has no "mcpServers" object. It should hold {_SHAPE}.')
+    return [Entry(name, values) for name, values in servers.items() if not _is_left_out(values)]
+
+
+def _is_left_out(values: Any) -> bool:
+    if not isinstance(values, dict):
+        return False
+    starts_retype = re.search(
+        r"pi-retype\b.*\bmcp\b.*--servers", f"{values.get('command')} {values.get('args')}"
+    )
+    return values.get("enabled") is False or values.get("disabled") is True or bool(starts_retype)
+
+
+def _expand(value: Any, variables: Mapping[str, str]) -> Any:
+    def look_up(match: re.Match[str]) -> str:
+        found = variables.get(match["name"])
+        if not found and match["default"] is not None:
+            return match["default"]
+        if found is None:
+            raise ValueError(f"the environment variable {match['name']} is not set")
+        return found
+
+    if isinstance(value, dict):
+        return {key: _expand(item, variables) for key, item in value.items() if item is not None}
+    if isinstance(value, list):
+        return [_expand(item, variables) for item in value]
+    return _VARIABLE.sub(look_up, value) if isinstance(value, str) else value

@@ -1,0 +1,151 @@
+import asyncio
+import json
+from contextlib import nullcontext
+
+import pytest
+
+from pi_retype.toolboxes import Image, ToolError
+from pi_retype.toolboxes.mcp import McpToolbox, connection
+from pi_retype.toolboxes.mcp.servers_file import Entry, ServersFileError, read_servers
+from tests.toolboxes.servers import SHOP, SILENT, bare, servers_file, shop_over
+from tests.toolboxes.waiting import is_gone, until
+
+
+@pytest.fixture
+async def front(project):
+    opened = []
+
+    def connect(**servers):
+        opened.append(McpToolbox(read_servers(servers_file(project, **servers)), project))
+        return opened[-1]
+
+    yield connect
+    for toolbox in opened:
+        await toolbox.close()
+
+
+def call(toolbox, name, on_output=lambda _: None, **arguments):
+    return toolbox.call(f"mcp__{name}", arguments, on_output)
+
+
+async def names(toolbox, wait_for=""):
+    return [tool.name for tool in await toolbox.tools(wait_for)]
+
+
+@pytest.mark.parametrize("transport", ["stdio", "http", "sse"])
+async def test_results_errors_progress_and_cancellation_pass_through(front, project, monkeypatch, transport):
+    monkeypatch.setenv("SECRET", "s3")
+    with nullcontext(SHOP) if transport == "stdio" else shop_over(transport) as entry:
+        shop = front(shop={**entry, "env": {"TOKEN": "${SECRET}"}, "headers": {"x-token": "${env:SECRET}"}})
+        prices = await call(shop, "shop__list_prices")
+        assert prices.data == json.loads(prices.text) == {"apple": 3, "pear": 5}
+        assert (await call(shop, "shop__whoami")).data["token"] == "s3"
+        assert (await call(shop, "shop__logo")).images == (Image("R0lGODlh", "image/gif"),)
+        with pytest.raises(ToolError, match="pear is sold out"):
+            await call(shop, "shop__order", fruit="pear", count=1)
+        with pytest.raises(ToolError, match=r"^Validation failed .*'count' is a required property"):
+            await call(shop, "shop__order", fruit="pear")
+
+        progress = []
+        waiting = asyncio.create_task(call(shop, "shop__ripen", progress.append, marker=str(project / "m")))
+        await until(lambda: progress == ["half ripe"])
+        waiting.cancel()
+        await until((project / "m").exists)
+        await shop.close()
+
+
+async def test_slow_dead_and_misconfigured_servers_do_not_hold_up_the_rest(front, project):
+    toolbox = front(
+        slow=SILENT,
+        missing={"command": "no-such-program"},
+        quits={"command": "false"},
+        unset={"command": "${RETYPE_TEST_UNSET}"},
+        typo={"command": "true", "args": "-x"},
+        empty={},
+        good=bare(project, [{"name": "echo", "inputSchema": {"type": "object"}}]),
+    )
+    assert (await call(toolbox, "good__echo", a=1)).data == {"name": "echo", "a": 1}
+    assert await names(toolbox, None) == ["mcp__good__echo"]
+    for server, cause in {
+        "missing": "No such file",
+        "quits": "Connection closed",
+        "unset": "RETYPE_TEST_UNSET is not set",
+        "typo": "args: Input should be",
+        "empty": 'needs a "command" or a "url"',
+    }.items():
+        with pytest.raises(ToolError, match=f"MCP server {server} is unavailable: .*{cause}"):
+            await call(toolbox, f"{server}__anything")
+
+
+async def test_a_server_that_never_answers_is_given_up(front, monkeypatch):
+    monkeypatch.setattr(connection, "CONNECT_SECONDS", 0.2)
+    with pytest.raises(ToolError, match=r"no answer in 0\.2 s"):
+        await call(front(slow=SILENT), "slow__anything")
+
+
+async def test_a_tool_with_a_broken_schema_can_still_be_called(front, project):
+    schemas = [
+        None,
+        "text",
+        {},
+        {"properties": []},
+        {"properties": {"a": {"type": "int"}}},
+        {"$ref": "#/gone"},
+    ]
+    tools = [{"name": f"t{n}", "inputSchema": schema, "outputSchema": 1} for n, schema in enumerate(schemas)]
+    toolbox = front(odd=bare(project, [*tools, {"description": "nameless"}]))
+    for tool in tools:
+        assert (await call(toolbox, f"odd__{tool['name']}", a=1)).data == {"name": tool["name"], "a": 1}
+
+
+async def test_names_become_identifiers_unless_two_would_clash(front, project):
+    tools = [{"name": name} for name in ("list-issues", "list_issues", "repo.search")]
+    toolbox = front(hub=bare(project, tools))
+    assert await names(toolbox) == ["mcp__hub__list-issues", "mcp__hub__list_issues", "mcp__hub__repo_search"]
+    assert (await call(toolbox, "hub__list-issues")).data == {"name": "list-issues"}
+
+
+async def test_a_server_can_add_tools_crash_and_come_back_and_ends_with_the_toolbox(front):
+    shop = front(shop=SHOP)
+    await call(shop, "shop__expand")
+    async with asyncio.timeout(30):
+        while "mcp__shop__juice" not in await names(shop):
+            await asyncio.sleep(0.01)
+    with pytest.raises(ToolError, match="Lost MCP server shop"):
+        await call(shop, "shop__crash")
+    pid = (await call(shop, "shop__whoami")).data["pid"]
+    await shop.close()
+    assert is_gone(pid)
+
+
+def test_servers_that_are_off_and_retype_itself_are_left_out(project):
+    file = servers_file(
+        project,
+        on={"command": "a"},
+        off={"command": "a", "enabled": False},
+        disabled={"command": "a", "disabled": True},
+        retype={"command": "pi-retype", "args": ["mcp", "--servers", "servers.json"]},
+    )
+    assert [entry.name for entry in read_servers(file)] == ["on"]
+
+
+def test_variables_are_expanded_as_each_client_writes_them(project, monkeypatch):
+    monkeypatch.setenv("SET", "yes")
+    args = ["${SET}", "${env:SET}", "${RETYPE_TEST_UNSET:-no}", "${workspaceFolder}", "$SET", 8080]
+    address = Entry("a", {"command": "a", "args": args, "exposure": "direct"}).address(project)
+    assert address.args == ("yes", "yes", "no", str(project), "$SET", "8080")
+
+
+def test_a_file_with_a_bom_and_crlf_is_read(project):
+    (project / "s.json").write_bytes('\ufeff{\r\n"mcpServers": {"店": {"command": "a"}}}\r\n'.encode())
+    assert read_servers(project / "s.json") == [Entry("店", {"command": "a"})]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [("", "not JSON"), ('{"a": 1,}', "line 1"), ('{"servers": {}}', 'no "mcpServers"')],
+)
+def test_an_unusable_file_is_refused_with_the_cause(project, content, message):
+    (project / "s.json").write_text(content)
+    with pytest.raises(ServersFileError, match=message):
+        read_servers(project / "s.json")
