@@ -173,3 +173,26 @@ def test_two_runs_are_not_mixed(fold):
     first, second = fold("pytest -q -k price; echo AFTER; pytest -q").text.split("AFTER")
     assert "11 more like it" in first and "12 failed" in first
     assert "11 more like it" in second and "14 failed" in second
+
+
+def test_among_many_failures_the_odd_ones_still_say_where_and_why(write, fold):
+    write(
+        "test_odd.py",
+        '''
+        def test_fixture(nowhere):
+            """
+            >>> 1 + 1
+            3
+            """
+
+        def test_chain():
+            try:
+                int("x")
+            except ValueError as error:
+                raise RuntimeError("bad") from error
+        ''',
+    )
+    text = fold("pytest --doctest-modules").text
+    assert "test_odd.py, line 1" in text and "fixture 'nowhere' not found" in text
+    assert "RuntimeError: bad\n  after ValueError: invalid literal" in text
+    assert text.count("test_odd.test_fixture") == 1 and "Expected:" in text

@@ -66,3 +66,8 @@ def test_a_diff_of_a_log_comes_through():
 def test_what_follows_a_log_cut_anywhere_survives(log, start, length, noise):
     folded = fold_log("make; ./report", f"{log[start : start + length]}{noise}\nthe last word\n")
     assert folded is None or "the last word" in folded.text
+
+
+def test_one_huge_line_in_a_failure_is_cut():
+    folded = fold_log("jest", LOG.replace("Expected: 0", "Expected: " + "a::_ (1" * 100_000))
+    assert len(folded.text) < len(LOG)

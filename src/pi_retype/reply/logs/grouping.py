@@ -71,7 +71,10 @@ def group_diagnostics(diagnostics: Sequence[Diagnostic]) -> list[str]:
     groups.sort(key=lambda group: group[0].severity == "warning")
     lines = []
     for first, *others in groups[:MAX_GROUPS]:
-        lines += clip(first.lines, 30 if len(groups) <= FEW_GROUPS else 8)
+        # What leads up to the message is clipped apart, so that the message never is.
+        at = next(at for at, line in enumerate(first.lines) if first.message.rstrip() in line)
+        limit = 24 if len(groups) <= FEW_GROUPS else 6
+        lines += clip(first.lines[:at], limit // 2) + clip(first.lines[at:], limit)
         if places := list(dict.fromkeys(each.place for each in others if each.place != first.place)):
             lines.append(f"  also at {_listed(places, after=first.place)}")
     if rest := [each.place for group in groups[MAX_GROUPS:] for each in group]:

@@ -75,17 +75,26 @@ class Runner:
 
     def read(self, pieces: list[Piece], alone: bool) -> list[Piece]:
         for source, reader in [*self.rules, *(self.guesses if alone else ())]:
-            pattern = re.compile(f"^(?:{source})", re.MULTILINE)
-            pieces = [part for piece in pieces for part in _claim(piece, pattern, reader)]
+            pattern = re.compile(source, re.MULTILINE)
+            # Searching for a literal line break is many times faster than for "^".
+            finder = re.compile(f"\n(?={source})", re.MULTILINE)
+            pieces = [part for piece in pieces for part in _claim(piece, pattern, finder, reader)]
         return pieces
 
 
-def _claim(piece: Piece, pattern: re.Pattern[str], reader: Reader) -> Iterator[Piece]:
+def _claim(
+    piece: Piece, pattern: re.Pattern[str], finder: re.Pattern[str], reader: Reader
+) -> Iterator[Piece]:
     if not isinstance(piece, str):
         yield piece
         return
     end = 0
-    for block in pattern.finditer(piece):
+    while True:
+        block = pattern.match(piece, end)
+        if not block and (found := finder.search(piece, end)):
+            block = pattern.match(piece, found.end())
+        if not block:
+            break
         if block.start() > end:
             yield piece[end : block.start()]
         yield from reader(block)

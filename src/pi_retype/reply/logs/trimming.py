@@ -5,12 +5,13 @@ from collections import Counter
 from collections.abc import Sequence
 
 WIDTH = 1000
-_NUMBER = re.compile(r"0x[0-9a-f]+|[+-]?\d+")
+_ADDRESS = re.compile(r"0x[0-9a-f]+")
+_NO_NUMBERS = str.maketrans("", "", "0123456789+-")
 
 
 def shape(line: str) -> str:
     """Equal for lines that differ only in their numbers."""
-    return _NUMBER.sub("0", line[:WIDTH])
+    return _ADDRESS.sub("", line[:WIDTH]).translate(_NO_NUMBERS)
 
 
 def narrow(line: str, width: int = WIDTH) -> str:

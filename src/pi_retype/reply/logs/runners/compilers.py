@@ -8,7 +8,9 @@ from ..pieces import Aside, Diagnostic, Piece, Runner, boilerplate, filled, rout
 def diagnostic(block: re.Match[str]) -> list[Piece]:
     # Underlines only repeat the column.
     lines = [line for line in filled(block[0]) if line.strip(" |~^")]
-    return [Diagnostic(block["severity"], block["place"], block["message"], lines)]
+    # An error inside a template is the fault of the line that used it.
+    users = (line.partition(": ")[0] for line in lines if line.endswith(":   required from here"))
+    return [Diagnostic(block["severity"], next(users, block["place"]), block["message"], lines)]
 
 
 TSC = Runner(

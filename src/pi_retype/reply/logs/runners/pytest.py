@@ -21,7 +21,7 @@ _HEADER = (
 _OUTCOME = r"(?:PASSED|FAILED|ERROR|SKIPPED|XFAIL|XPASS)"
 _PROGRESS_LINES = (
     r"(?:\S++ )?[.FEsxXu,-]*+ *+\[ *+\d+%\]",
-    r"(?:\S++ )?[.FEsxX]++(?=\n=++ (?:FAILURES|ERRORS) )",  # -x stops before the percentage
+    r"(?:\S++ )?[.FEsxX]++(?=\n\n?=++ (?:FAILURES|ERRORS) )",  # -x stops before the percentage
     rf"(?=[^\s:]++::)(?=.*\[ *+\d+%\]$).* {_OUTCOME} .*+",  # -v
     r"bringing up nodes\.\.\.",  # this and the rest: xdist
     r"\[gw\d+\] \[ *+\d+%\] .*+",
@@ -109,12 +109,14 @@ def _read_marked(name: str, lines: Sequence[str], printed: Sequence[str]) -> Fai
     frames: list[tuple[str, str]] = []
     trace: list[str] = []
     message: list[str] = []
+    causes: list[str] = []  # the earlier ones of chained errors
     context: list[str] = []  # the source that leads up to the current line
     current = ""
     for at, line in enumerate(lines):
         if line.startswith("E "):
             if not (at and lines[at - 1].startswith("E ")):
-                message = []  # of chained errors, the last one counts
+                causes += [f"after {each[1:].strip()}" for each in message[:1]]
+                message = []
             message.append(line)
             trace += context
             context = []
@@ -132,8 +134,12 @@ def _read_marked(name: str, lines: Sequence[str], printed: Sequence[str]) -> Fai
             continue
         trace.append(line)
     trace += context
-    where, source = next((each for each in reversed(frames) if not is_library(each[0])), ("", current))
-    return Failure(name, where, [line[1:].strip() for line in message], lines, source, trace, printed)
+    if not frames:  # such as a missing fixture
+        return Failure(name, "", lines, lines, printed=printed)
+    where, source = next((each for each in reversed(frames) if not is_library(each[0])), frames[-1])
+    return Failure(
+        name, where, [line[1:].strip() for line in message] + causes, lines, source, trace, printed
+    )
 
 
 def _is_short_frame(line: str) -> bool:
@@ -144,14 +150,16 @@ def _name_from_summary(failures: list[Failure], summary: Sequence[str]) -> Itera
     """Gives failures the ids that rerun them. A summary line stays only if it tells of another test."""
     waiting: dict[str, deque[int]] = {}
     for at, failure in enumerate(failures):
-        waiting.setdefault(re.sub(r"^ERROR (at \w+ of|collecting) ", "", failure.name), deque()).append(at)
+        waiting.setdefault(
+            re.sub(r"^(ERROR (at \w+ of|collecting)|\[doctest\]) ", "", failure.name), deque()
+        ).append(at)
     # With -vv or in CI, a summary line goes on with the rest of its message.
     told = {line.removeprefix("E").strip() for failure in failures for line in failure.lines}
     rest: list[Piece] = []
     for line in summary:
         outcome, _, entry = line.partition(" ")
         if outcome not in ("FAILED", "ERROR"):
-            if line.strip() not in told:
+            if line.strip() not in told and not (line.startswith("SUBFAILED") and failures):
                 rest.append(Routine(line) if outcome == "PASSED" else Aside(line))
             continue
         cut = entry.find("] - ") + 1 if "[" in entry.partition(" - ")[0] else entry.find(" - ")
