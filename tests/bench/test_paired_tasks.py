@@ -1,0 +1,61 @@
+"""Task files, arms and their order."""
+
+import pytest
+
+from bench.paired import BenchError
+from bench.paired.arms import parse_arms
+from bench.paired.schedule import alternating
+from bench.paired.tasks import Split, read_tasks, select
+from tests.bench.paired_example import Example
+from tests.driver import ROOT
+
+SHIPPED = read_tasks(ROOT / "bench/tasks/local.toml")
+
+
+def test_a_third_of_the_shipped_tasks_is_held_out_each_from_another_repository():
+    held_out = select(SHIPPED, [], Split.HELD_OUT)
+    assert len({task.repository for task in held_out}) == len(held_out) == len(SHIPPED) / 3
+
+
+def test_the_arms_take_turns_in_going_first():
+    order = [arm.name for _, arm in alternating(SHIPPED[:3], parse_arms(["a=plain", "b=retype"]))]
+    assert order == ["a", "b", "b", "a", "a", "b"]
+
+
+def test_a_task_file_may_have_a_bom_and_crlf(project):
+    file = Example(project).tasks
+    clean = read_tasks(file)
+    file.write_text(file.read_text(), "utf-8-sig", newline="\r\n")
+    assert read_tasks(file) == clean
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("issue =", "isue =", "task.0.issue: Field required"),
+        ('base = "', 'base = "main', "task.0.base: String should match"),
+        ('"add"', '"../add"', "task.0.id: String should match"),
+        ('"other"', '"add"', "more than one task named add"),
+        ("[[task]]", "[[task]", "line 1"),
+    ],
+)
+def test_a_faulty_task_file_is_refused_with_the_place(project, old, new, message):
+    example = Example(project)
+    example.write_tasks("add", "other")
+    example.tasks.write_text(example.tasks.read_text().replace(old, new))
+    with pytest.raises(BenchError, match=message):
+        read_tasks(example.tasks)
+
+
+def test_an_unknown_task_is_refused_with_the_known_ones():
+    with pytest.raises(BenchError, match=f"No task is named typo. There are: {SHIPPED[0].id}"):
+        select(SHIPPED, ["typo"], None)
+
+
+@pytest.mark.parametrize(
+    ("specs", "message"),
+    [(["plane"], "not an arm"), (["retype:missing.md"], "Cannot read"), (["plain", "plain"], "same name")],
+)
+def test_faulty_arms_are_refused(specs, message):
+    with pytest.raises(BenchError, match=message):
+        parse_arms(specs)
