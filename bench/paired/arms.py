@@ -27,6 +27,10 @@ class Arm:
         if self.prompt is not None:
             (pi.agent_dir / "retype.md").write_text(self.prompt, "utf-8")
 
+    def took_effect(self, request: str) -> bool:
+        """Pi goes on with its own tools when a gateway cannot start, and would be measured under its name."""
+        return self.kind == "plain" or f'"name":"{self.kind}"' in request
+
 
 def parse_arms(specs: Sequence[str]) -> list[Arm]:
     arms = [_parse(spec) for spec in specs]

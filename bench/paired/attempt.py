@@ -40,7 +40,7 @@ class Attempt:
         return self.results.attempt_folder(self.task.id, self.arm.name)
 
     async def run(self, answerer: Answerer) -> Result:
-        """Raises, and saves no result, if the model never answered: that says nothing about the arm."""
+        """Raises, and saves no result, if the set-up was at fault: that says nothing about the arm."""
         shutil.rmtree(self.folder, ignore_errors=True)
         self.folder.mkdir(parents=True)
         with workspace(self.task) as space:
@@ -53,6 +53,9 @@ class Attempt:
         if not exchanges:
             cause = _model_error(events) or (self.folder / "stderr.log").read_text(errors="replace").strip()
             raise BenchError(f"The model never answered. {cause}")
+        with (self.folder / "requests.jsonl").open(encoding="utf-8") as requests:
+            if not self.arm.took_effect(requests.readline()):
+                raise BenchError(f"Pi did not offer the {self.arm.kind} tool. See {self.folder}/stderr.log.")
         (self.folder / "transcript.txt").write_text(transcript(exchanges), "utf-8", errors="replace")
         result = Result(
             task=self.task.id,

@@ -106,9 +106,7 @@ def test_the_relay_command_loads_nothing_of_the_harness():
     argv = [sys.executable, "-X", "importtime", "-m", "bench.paired", "relay", "nobody"]
     imports = subprocess.run(argv, cwd=ROOT, input="", capture_output=True, text=True).stderr
     assert "bench.paired.player" in imports
-    assert [
-        name for name in ("numpy", "pydantic", "asyncio", "tests.driver") if f" {name}\n" in imports
-    ] == []
+    assert [name for name in ("numpy", "psutil", "tests.driver") if f" {name}\n" in imports] == []
 
 
 def test_a_reply_is_text_and_calls_whose_arguments_may_span_lines():

@@ -9,10 +9,16 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import psutil
 import pytest
 
+from bench.paired import BenchError
+from bench.paired.arms import Arm
+from bench.paired.attempt import Attempt
+from bench.paired.models import StandIn
 from bench.paired.notation import show_turn
+from bench.paired.repositories import Repositories
 from bench.paired.results import Results
+from bench.paired.tasks import read_tasks
 from tests.bench.paired_example import FIX, Example, paired
-from tests.driver import call, count_tokens, request_text, stage
+from tests.driver import call, count_tokens, request_text, script, stage
 
 
 @pytest.fixture
@@ -56,6 +62,19 @@ def test_every_arm_fixes_the_bug_with_its_own_tools(example, project):
     assert [arm for arm in first if "Write one stage." in request_text(first[arm])] == ["retype-terse"]
     assert "The model was a script" in (example.out / "report.md").read_text()
     assert (example.out / "report.png").read_bytes().startswith(b"\x89PNG")
+
+
+async def test_an_arm_whose_gateway_did_not_start_has_no_result(example):
+    class Disabled(StandIn):
+        def connect(self, pi):
+            pi.configure("retype.json", enabled=False)
+            return super().connect(pi)
+
+    [task], results = read_tasks(example.tasks), Results(example.out)
+    attempt = Attempt(task, Arm("retype", "retype"), 100, results, Repositories(example.cache))
+    with pytest.raises(BenchError, match="did not offer the retype tool"):
+        await attempt.run(Disabled(script()))
+    assert results.all() == []
 
 
 def test_tokens_are_summed_over_requests_and_the_previous_request_is_cached(example):
