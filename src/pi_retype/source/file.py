@@ -54,6 +54,13 @@ class SourceFile:
         """The number of characters in a range of lines."""
         return sum(len(line) + 1 for line in self.lines[start - 1 : end])
 
+    def indent(self, line: int) -> str:
+        return indent_of(self.lines[line - 1])
+
+    def text_above(self, line: int) -> int:
+        """The nearest line above that is not blank, or 0."""
+        return next((above for above in range(line - 1, 0, -1) if self.lines[above - 1].strip()), 0)
+
     def named(self, symbol: str) -> list[Definition]:
         """The definitions that a symbol means: those of the strictest reading that finds any."""
         symbol = re.sub(r"^(?:#+ |(?:def|class|function|func|fn) )|\(\)$", "", symbol.strip())
@@ -81,6 +88,10 @@ class SourceFile:
         """A line number, with the definition around it."""
         definition = self.around(line)
         return f"{line} (in {definition.label})" if definition else str(line)
+
+
+def indent_of(line: str) -> str:
+    return line[: len(line) - len(line.lstrip())]
 
 
 def _slug(title: str) -> str:

@@ -11,13 +11,16 @@ Kind = Literal["class", "namespace", "function", "value", "section"]
 _WINDOW = 400
 """How much of a row is looked at. It bounds what any pattern here can cost."""
 _NAME = r"(?:[^\W\d]|\$)[\w$]*"
-_ANNOTATIONS = r"(?:@(?!interface)[\w.]+(?:\([^()]*\))?\s+|#\[[^\]]*\]\s*|template\s*<[^{;]*>\s*)*"
+_ANNOTATIONS = (
+    r"(?:@(?!interface)[\w.]+(?:\([^()]*\))?\s+|#\[[^\]]*\]\s*|extern \x01+ (?!\{)|template\s*<[^{;]*>\s*)*"
+)
 _MODIFIERS = (
     r"(?:(?:export|default|declare|abstract|async|public|private|protected|internal|static|final|sealed"
     r"|non-sealed|strictfp|partial|open|override|data|inline|suspend|unsafe|const|typedef|local|readonly|return"
     r"|private_class_method|extern(?:\s+\x01+)?|pub(?:\([^()]*\))?)\s+)*"
 )
-_GENERICS = r"<(?:[^<>]|[=-]>|<(?:[^<>]|<[^<>]*>)*>)*?(?<![=-])>"
+_GENERICS = r"<(?:[^<>]|(?<=[=-])>|<(?:[^<>]|<(?:[^<>]|<[^<>]*>)*>)*>)*(?<![=-])>"
+_UP_TO_PARENTHESIS = rf"(?>(?:operator\s*(?:\(\)|[^\w\s(]+)|{_GENERICS}|[^(){{}};=\x01\n])*)(?:\n\s*)?\("
 _FUNCTION_WORDS = {"def", "defp", "function", "func", "fun", "fn", "sub", "macro_rules!"}
 _NAMESPACE_WORDS = {"namespace", "module", "mod", "defmodule"}
 _STATEMENT = r"(?:if|else|for|foreach|while|do|switch|case|try|return|throw|new|await|yield|synchronized)\b"
@@ -51,7 +54,7 @@ def header_at(layout: Layout, row: int, within: Kind | None) -> Header | None:
     skipped = re.match(_ANNOTATIONS, code)
     column = skipped.end() if skipped else 0
     code = code[column:]
-    if not re.match(r"[\w$@#*~\[]", code):
+    if not re.match(r"[\w$@#*&~\[<]|::", code):
         return None
     bare = _bare_function(layout, row, column, within) if layout.syntax.bare_functions else None
     if bare and layout.syntax.type_first and not re.match(rf"{_MODIFIERS}(?:record|class)\s", code):
@@ -117,7 +120,7 @@ def _declared_type(layout: Layout, row: int, column: int, code: str) -> Header |
     """`struct EXPORTED name : base {`, but neither `struct name;` nor `struct name variable = {`."""
     opening = _opening(layout, row)
     rest = opening[opening.find(code) + column :]
-    name = re.match(rf"\s*(?:[A-Z_][A-Z\d_]+\s+(?=\w)(?!final|extends|implements|permits))*([\w:]*\w)", rest)
+    name = re.match(r"\s*(?:[A-Z_][A-Z\d_]+\s+(?=\w)(?!final|extends|implements|permits))*([\w:]*\w)", rest)
     if not name or not re.match(r"\s*(?:[{:<(]|(?:final|extends|implements|permits)\b)", rest[name.end() :]):
         return None
     if re.match(r"[^{;]*;", rest) and "(" not in code:
@@ -141,9 +144,9 @@ def _type_alias(layout: Layout, row: int, code: str) -> Header | None:
 def _bare_function(layout: Layout, row: int, column: int, within: Kind | None) -> Header | None:
     """`name(…) {`, or `name(…);` in a class."""
     start = layout.start_of(row) + column
-    code = layout.rows[row][column : column + _WINDOW]
+    code = layout.code[start : start + _WINDOW]
     for _ in range(3):  # the first parentheses may belong to an attribute or to a macro for the return type
-        head = re.match(r"(?:operator\s*(?:\(\)|[^\w\s(]+)|[^(){};=\x01])*\(", code)
+        head = re.match(_UP_TO_PARENTHESIS, code)
         closer = layout.closer_of.get(start + head.end() - 1) if head else None
         if not head or closer is None:
             return None
@@ -159,9 +162,9 @@ def _bare_function(layout: Layout, row: int, column: int, within: Kind | None) -
         return Header(name, "function") if ":" not in prefix else None
     if prefix.endswith(":") or (re.match(_STATEMENT, prefix) and not prefix.startswith("synchronized")):
         return None
-    if name in _STATEMENT_NAMES and not (prefix and within == "class"):
+    if name in _STATEMENT_NAMES and not (prefix == "async" or (prefix and within == "class")):
         return None
-    if within == "class" and prefix:
+    if (within == "class" and prefix) or re.match(r"[\w\s]*= (?:default|delete);", after):
         return Header(name, "function")
     trailer = r"\s*(?:[{:]|->|[A-Za-z_&\[])" if layout.syntax.type_first else r"\s*\{|:"
     if not re.match(trailer, after):
@@ -172,9 +175,9 @@ def _bare_function(layout: Layout, row: int, column: int, within: Kind | None) -
 
 def _split_name(head: str) -> tuple[str, str]:
     """Splits what stands before a parenthesis into the name and what precedes it."""
-    head = head.rstrip(" \t?")
-    if operator := re.search(r"((?:\w+::)*)\boperator\b\s*(\S.*)", head):
-        return f"{operator[1].replace('::', '.')}operator{operator[2]}", head[: operator.start()].strip()
+    head = head.rstrip().removesuffix("?").replace("=>", "")
+    if operator := re.search(r"\b((?:\w+::)*)(operator\b\s*\S.*)", head):
+        return operator[1].replace("::", ".") + operator[2], head[: operator.start()].strip()
     if head.endswith("]") and "[" in head:
         prefix, _, computed = head.rpartition("[")
         return ("", "") if re.search(r"[\w\]]$", prefix) else (f"[{computed}", prefix.strip())

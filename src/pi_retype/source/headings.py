@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import PurePosixPath
 
 
@@ -28,9 +29,12 @@ def _markdown(lines: Sequence[str]) -> Iterator[Heading]:
             title = line[hashes.end() :].strip()
             unclosed = title.rstrip("#")
             yield Heading(unclosed.strip() if unclosed.endswith(" ") else title, len(hashes[1]), row, row)
-        elif row and re.fullmatch(r"={2,}|-{2,}", line) and re.match(r"[^\s#>|`*-]", lines[row - 1]):
-            if row == 1 or not lines[row - 2].strip():
-                yield Heading(lines[row - 1].strip(), 1 if line[0] == "=" else 2, row - 1, row - 1)
+        elif row and re.fullmatch(r"={2,}|-{2,}", line) and _is_lone_text(lines, row - 1):
+            yield Heading(lines[row - 1].strip(), 1 if line[0] == "=" else 2, row - 1, row - 1)
+
+
+def _is_lone_text(lines: Sequence[str], row: int) -> bool:
+    return bool(re.match(r"[^\s#>|`*-]", lines[row])) and (row == 0 or not lines[row - 1].strip())
 
 
 def _is_rule(line: str) -> bool:
@@ -41,7 +45,7 @@ def _underlined(lines: Sequence[str]) -> Iterator[Heading]:
     """In reStructuredText a style's level is its order of appearance."""
     levels: dict[tuple[str, bool], int] = {}
     lines = [line.rstrip() for line in lines]
-    for row, (title, rule) in enumerate(zip(lines, lines[1:], strict=False)):
+    for row, (title, rule) in enumerate(pairwise(lines)):
         if not title or not _is_rule(rule) or _is_rule(title):
             continue
         overlined = row > 0 and lines[row - 1] == rule and (row == 1 or not lines[row - 2])

@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from pi_retype.source.file import Call
@@ -30,8 +30,16 @@ class Query:
     ignore_case: bool
 
     @property
+    def member(self) -> tuple[str, str] | None:
+        """The owner and the name in `Class.method`, a text that the definition itself does not contain."""
+        match = re.fullmatch(r"([A-Z]\w*)(?:\\?\.|::|#)([^\W\d]\w*)(?:\\b|\\?\()?", self.pattern)
+        return (match[1], match[2]) if match else None
+
+    @property
     def names(self) -> set[str]:
-        """The names that the pattern looks for. In `class A\\(Base` that is A, and in `self\\.b` it is b."""
+        """The names that the pattern looks for: its words, less keywords such as `def`."""
+        if self.member:
+            return {self.member[1]}
         plain = re.sub(r"\\[A-Za-z]|\[[^\]]{0,80}\]|\(\?\w*:?", " ", self.pattern[:1000])
         words = set(re.findall(r"[^\W\d]\w*", plain))
         return (words - {*_KEYWORDS.split("|"), "self", "this", "async", "export", "pub", "import"}) or words
@@ -55,39 +63,62 @@ class Found:
 
     lines: dict[str, dict[int, str]] = field(default_factory=dict)
     definers: dict[str, dict[int, str]] = field(default_factory=dict)
-    """Lines that may define a searched name, fetched apart when the cap was reached."""
+    """Lines that may define a searched name, fetched apart when the hits may lack them."""
     capped: bool = False
     notes: list[str] = field(default_factory=list)
 
 
 async def gather_hits(call: Call, query: Query) -> Found:
     try:
-        found = await _grep(call, query)
+        return await _gather(call, query)
     except ToolError as error:
         if not re.search(r"regex parse error|not allowed in a regex", str(error)):
             raise
-        return await _gather_literally(call, query)
-    if found.capped:
-        if not query.glob:
-            source = await _grep(call, replace(query, glob=f"!{{{','.join(_NOT_SOURCE)}}}"))
-            for path, lines in source.lines.items():
-                found.lines.setdefault(path, {}).update(lines)
-        if query.names:
-            found.definers = (await _grep(call, replace(query, pattern=query.defining))).lines
-    return found
-
-
-async def _gather_literally(call: Call, query: Query) -> Found:
-    """Searches for an invalid regex as text. `a(|b(` still means either."""
-    choices = [
-        re.sub(r"\\(\W)", r"\1", choice) for choice in re.split(r"(?<![|\\ ])\|(?![| ])", query.pattern)
-    ]
-    if "\n" in query.pattern or "\\n" in query.pattern:
-        raise ToolError("src.find matches within one line: search for one of the lines.")
-    escaped = [re.sub(r"[][\\.+*?(){}^$|]", r"\\\g<0>", choice) for choice in choices if choice]
-    found = await gather_hits(call, replace(query, pattern="|".join(escaped)))
+        if re.search(r"\(\?<?[=!]", query.pattern):
+            raise ToolError("src.find has no look-around: search more widely, and filter .data.") from error
+        if "\n" in query.pattern or "\\n" in query.pattern:
+            raise ToolError("src.find matches within one line: search for one of the lines.") from error
+    found = await _gather(call, replace(query, pattern=_as_text(query.pattern)))
     found.notes.insert(0, "Not a valid regex, so searched as text.")
     return found
+
+
+def second_guesses(query: Query) -> Iterator[tuple[str, Query]]:
+    """What a pattern that matches nothing may have meant."""
+    if "\\|" in query.pattern:
+        yield "With | for \\|", replace(query, pattern=query.pattern.replace("\\|", "|"))
+    if re.search(r"(?<!\\)[(\[$*+?]", query.pattern):
+        yield "As text", replace(query, pattern=_as_text(query.pattern))
+    if not query.ignore_case:
+        yield "Ignoring case", replace(query, ignore_case=True)
+
+
+def _as_text(pattern: str) -> str:
+    """Escapes a pattern, but for what a model means even so: `a(|b(` is either, and `\\b` a word's edge."""
+    choices = re.split(r"(?<![|\\ ])\|(?![| ])", pattern)
+    escaped = (
+        re.sub(r"(\\[bsSwd][*+]?|\\[^\w<>]|\.\*)|[][\\.+*?(){}^$|]", lambda m: m[1] or f"\\{m[0]}", choice)
+        for choice in choices
+    )
+    return "|".join(filter(None, escaped))
+
+
+async def _gather(call: Call, query: Query) -> Found:
+    found = await _grep(call, query)
+    queries = [query]
+    if found.capped and not query.glob:
+        queries.append(replace(query, glob=f"!{{{','.join(_NOT_SOURCE)}}}"))
+        _merge(found.lines, await _grep(call, queries[-1]))
+    if query.names and (found.capped or query.member):
+        searches = (_grep(call, replace(each, pattern=query.defining)) for each in queries)
+        for definers in await asyncio.gather(*searches):
+            _merge(found.definers, definers)
+    return found
+
+
+def _merge(lines: dict[str, dict[int, str]], more: Found) -> None:
+    for path, hits in more.lines.items():
+        lines.setdefault(path, {}).update(hits)
 
 
 async def _grep(call: Call, query: Query) -> Found:

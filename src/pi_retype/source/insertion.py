@@ -4,13 +4,12 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 
-from pi_retype.source.file import BOM, Call, SourceFile, read
+from pi_retype.source.file import BOM, Call, SourceFile, indent_of, read
 from pi_retype.source.mismatch import explain_mismatch, occurrences
 from pi_retype.source.outline import Definition, span
 from pi_retype.source.paths import explain_failure
-from pi_retype.source.syntax import PYTHON, STRING, syntax_of
+from pi_retype.source.syntax import PYTHON, syntax_of
 from pi_retype.toolboxes import Result, ToolError
 
 _DIFF_CONTEXT = 3
@@ -60,18 +59,17 @@ def _locate(file: SourceFile, anchor: str, lines: Sequence[str], *, after: bool)
             f"Nothing inserted: {anchor} is ambiguous in {file.path}: {choices}. Anchor on a unique line."
         )
     if named:
-        return _Spot(named[0].end if after else named[0].start - 1, named[0])
+        return _Spot(_end_of(file, named[0]) if after else named[0].start - 1, named[0])
     piece = anchor.replace("\r\n", "\n").strip("\n")
     starts = list(dict.fromkeys(occurrences(file.text, piece)))
-    whole = [line for line in starts if file.lines[line - 1].rstrip() == piece]
-    if len(starts) != 1 and len(whole) != 1:
+    if len(starts) != 1:
         why = (
             file.missing(anchor[1:])
             if is_symbol and not starts
             else explain_mismatch(file.text, piece, file.path)
         )
         raise ToolError(f"Nothing inserted. {why}")
-    first = (whole or starts)[0]
+    first = starts[0]
     last = first + piece.count("\n")
     definition = file.around(last if after else first)
     if definition and definition.kind == "section" and after and last == definition.line:
@@ -82,7 +80,7 @@ def _locate(file: SourceFile, anchor: str, lines: Sequence[str], *, after: bool)
         if definition.kind == "section" or _defines(file, lines):
             return _Spot(definition.start - 1, definition)
     elif definition and after and last == definition.line and _is_sibling(file, lines, definition):
-        return _Spot(definition.end, definition)
+        return _Spot(_end_of(file, definition), definition)
     return _Spot(last if after else first - 1)
 
 
@@ -93,59 +91,77 @@ def _defines(file: SourceFile, lines: Sequence[str]) -> Definition | None:
     return first if first and first.start == 1 and first.kind != "value" else None
 
 
-def _indent(line: str) -> str:
-    return line[: len(line) - len(line.lstrip())]
+def _end_of(file: SourceFile, definition: Definition) -> int:
+    """The last line of a definition, with the comments that trail its body."""
+    end, depth = definition.end, len(file.indent(definition.line))
+    while end < len(file.lines) and file.lines[end].strip() and len(file.indent(end + 1)) > depth:
+        end += 1
+    return end
+
+
+def _first_indent(lines: Sequence[str]) -> str:
+    return indent_of(next(line for line in lines if line.strip()))
 
 
 def _is_sibling(file: SourceFile, lines: Sequence[str], definition: Definition) -> bool:
     """Whether the new lines are a definition that would cut this one off from its body."""
-    depth = len(_indent(next(line for line in lines if line.strip())))
-    return bool(_defines(file, lines)) and depth <= len(_indent(file.lines[definition.line - 1]))
+    depth = len(_first_indent(lines))
+    return bool(_defines(file, lines)) and depth <= len(file.indent(definition.line))
 
 
 def _indented(file: SourceFile, lines: list[str], sibling: Definition) -> list[str]:
     """Indents flush-left text to the level of its sibling, but not the insides of its strings."""
-    indent = _indent(file.lines[sibling.line - 1])
-    if sibling.kind == "section" or _indent(next(line for line in lines if line.strip())):
+    indent = file.indent(sibling.line)
+    if sibling.kind == "section" or _first_indent(lines):
         return lines
-    masked = syntax_of(file.path, file.text).mask("\n".join(lines)).split("\n")
-    indented, is_data = [], False
-    for line, code, above in zip(lines, masked, ["", *masked], strict=False):
-        inside = above.endswith(STRING) or (is_data and not above)
-        if not inside or (code and not code.startswith(STRING)):
-            is_data = code.endswith(STRING) and not line.lstrip().startswith(('"""', "'''"))
-            inside = False
-        indented.append(line if not line.strip() or (inside and is_data) else indent + line)
-    return indented
+    text = "\n".join(lines)
+    data_rows: set[int] = set()
+    row = offset = 0
+    for string in syntax_of(file.path, file.text).strings_in(text):
+        row += text.count("\n", offset, string.start())
+        offset = string.start()
+        is_docstring = lines[row].lstrip().startswith('"""')
+        if not is_docstring:
+            data_rows.update(range(row + 1, row + 1 + string[0].count("\n")))
+    return [indent + line if line.strip() and n not in data_rows else line for n, line in enumerate(lines)]
 
 
 def _spaced(file: SourceFile, at: int, lines: list[str]) -> tuple[int, list[str]]:
     """Where the lines go and the blank lines around them, so that definitions keep their usual distance."""
-    added = _defines(file, lines)
-    if not added:
+    added, indent = _defines(file, lines), _first_indent(lines)
+    above = file.text_above(at + 1)
+    below = next((n for n in range(at + 1, len(file.lines) + 1) if file.lines[n - 1].strip()), 0)
+    blocks = [
+        d for d in file.definitions if d.kind in ("function", "class") and file.indent(d.line) == indent
+    ]
+    # Any text keeps its distance from a block that it touches, unless it decorates or describes that block.
+    gap_above = bool(added) or any(d.end == at for d in blocks)
+    leads_in = lines[0].lstrip().startswith(("@", "#", "//", "/*"))
+    gap_below = bool(added) or (not leads_in and any(d.start == at + 1 for d in blocks))
+    if not gap_above and not gap_below:
         return at, lines
     filled = [index for index, line in enumerate(lines) if line.strip()]
     lines = lines[filled[0] : filled[-1] + 1]
-    while at and not file.lines[at - 1].strip():
-        at -= 1
-    below = next((n for n in range(at, len(file.lines)) if file.lines[n].strip()), None)
-    indent = _indent(lines[0])
     gap = _usual_gap(file, indent)
-    opens = at and file.lines[at - 1].rstrip().endswith(("{", ":")) and added.kind != "section"
-    closes = below is None or len(_indent(file.lines[below])) < len(indent)
-    missing = 0 if below is None or closes else max(gap - (below - at), 0)
-    return at, [""] * (gap if at and not opens else 0) + lines + [""] * missing
+    is_first = not above or (_opens_block(file, above) and len(file.indent(above)) < len(indent))
+    is_last = not below or len(file.indent(below)) < len(indent)
+    if gap_above:
+        at = above
+        lines = [""] * (0 if is_first else gap) + lines
+    return at, lines + [""] * (gap - (below - at - 1) if gap_below and not is_last else 0)
+
+
+def _opens_block(file: SourceFile, line: int) -> bool:
+    return file.lines[line - 1].rstrip().endswith(("{", ":", " do"))
 
 
 def _usual_gap(file: SourceFile, indent: str) -> int:
     """The commonest number of blank lines before a definition at this indentation."""
     gaps: Counter[int] = Counter()
-    for _, definition in pairwise(file.definitions):
-        if definition.kind != "value" and _indent(file.lines[definition.line - 1]) == indent:
-            above = definition.start - 1
-            while above and not file.lines[above - 1].strip():
-                above -= 1
-            if not file.lines[above - 1].rstrip().endswith(("{", ":")):
+    for definition in file.definitions[1:]:
+        if definition.kind != "value" and file.indent(definition.line) == indent:
+            above = file.text_above(definition.start)
+            if not _opens_block(file, above):
                 gaps[definition.start - 1 - above] += 1
     default = 2 if syntax_of(file.path, file.text) is PYTHON and not indent else 1
     return gaps.most_common(1)[0][0] if gaps else default

@@ -1,7 +1,6 @@
 """Where a statement starts and ends, judged from brackets and indentation alone. Rows count from 0."""
 
 import re
-from bisect import bisect_right
 from collections import Counter
 from itertools import accumulate
 
@@ -19,22 +18,25 @@ class Layout:
         self.lines = text.split("\n")
         self.code = syntax.mask(text)
         rows = self.code.split("\n")
-        self.offsets = [0, *accumulate(len(row) + 1 for row in rows)]
+        self._offsets = [0, *accumulate(len(row) + 1 for row in rows)]
         self.rows = [row.strip() for row in rows]
-        self.indents = [len(row) - len(row.lstrip()) for row in rows]
+        self._columns = [len(row) - len(row.lstrip()) for row in rows]
+        self.indents = [len(line) - len(line.lstrip()) for line in self.lines]
         self.closer_of: dict[int, int] = {}
         """Offset to offset. An opener that is never closed is absent."""
         self._last_closed = list(range(len(rows)))
         self._first_opened = list(range(len(rows)))
         counts = Counter(re.findall(r"[][(){}]", self.code))
         self._pair(balanced=all(counts[closer] == counts[opener] for closer, opener in _OPENER_OF.items()))
-
-    def row_at(self, offset: int) -> int:
-        return bisect_right(self.offsets, offset) - 1
+        self._reach = list(range(len(rows)))
+        """The row up to which brackets and backslashes hold a row's statement open."""
+        for row in reversed(range(len(rows) - 1)):
+            joined = row + self.rows[row].endswith("\\")
+            self._reach[row] = self._reach[max(self._last_closed[row], joined)]
 
     def start_of(self, row: int) -> int:
         """The offset of the row's first character of code."""
-        return self.offsets[row] + self.indents[row]
+        return self._offsets[row] + self._columns[row]
 
     def _pair(self, *, balanced: bool) -> None:
         """Pairs the brackets. In a file in mid-edit they do not balance, and indentation overrules them."""
@@ -70,8 +72,7 @@ class Layout:
         """The last row of the statement that starts on `first`, with its block."""
         row = first
         while True:
-            while self._last_closed[row] > row:
-                row = self._last_closed[row]
+            row = self._reach[row]
             code = self.rows[row]
             if self.syntax.braces and code.endswith((";", "}")) and not self._opens_next(row):
                 return row
@@ -80,7 +81,7 @@ class Layout:
                 return row
             if self._ends_block(following, first):
                 return following
-            if not self._continues(following, first) and not code.endswith("\\"):
+            if not self._continues(following, first):
                 return row
             row = following
 
@@ -94,13 +95,18 @@ class Layout:
             row = self._last_closed[row]
         return row
 
+    def body_opener(self, header: int, end: int) -> int:
+        """The row that opens a class's body, which bases or bounds can push below its header."""
+        rows = range(header, min(header + 20, end) if self.syntax.braces else header)
+        return next((row for row in rows if "{" in self.rows[row]), self.header_end(header))
+
     def _next_code(self, row: int) -> int | None:
         return next((later for later in range(row + 1, len(self.rows)) if self.rows[later]), None)
 
     def _opens_next(self, row: int) -> bool:
         """Whether a closing brace was only part of a header, such as a type or an initializer."""
         following = self.rows[row + 1] if row + 1 < len(self.rows) else ""
-        return self.rows[row].endswith("}") and following.startswith(("{", ",", "|", "&", "?", ":", "."))
+        return self.rows[row].endswith("}") and bool(re.match(r"[{,|&?.]|:(?!:)", following))
 
     def _ends_block(self, row: int, first: int) -> bool:
         closes = not self.syntax.braces and re.match(r"end\b(?!\s*[=(:,])", self.rows[row])
@@ -110,18 +116,18 @@ class Layout:
         code = self.rows[row]
         if self.indents[row] > self.indents[first] or self._inside_string(row):
             return True
-        hanging = re.match(r"[{>:]|(?:where|rescue|ensure|requires)\b(?!\s*[=(])|else$", code)
+        hanging = re.match(r"[{>]|:(?!:)|(?:where|rescue|ensure|requires)\b(?!\s*(?:=[^>]|\())|else$", code)
         return bool(hanging) and self.indents[row] == self.indents[first]
 
     def _inside_string(self, row: int) -> bool:
-        if self.indents[row] or self.rows[row][0] != STRING:
+        if self._columns[row] or self.rows[row][0] != STRING:
             return False
         return not self.lines[row - 1].strip() or self.rows[row - 1].endswith(STRING)
 
-    def first_row(self, header: int) -> int:
-        """The first row of the comments, decorators and return type that lead into a header."""
+    def first_row(self, header: int, floor: int) -> int:
+        """The first row, from `floor` on, of the comments, decorators and type that lead into a header."""
         first = header
-        while first and self.lines[first - 1].strip():
+        while first > floor and self.lines[first - 1].strip():
             above = self._first_opened[first - 1]
             code = self.rows[above]
             if not code:
@@ -130,7 +136,7 @@ class Layout:
             elif self.indents[above] != self.indents[header] or not self._leads_in(above, first - 1):
                 break
             first = above
-        return self._comment_start(first, header)
+        return max(self._comment_start(first, header), floor)
 
     def _is_foreign(self, row: int, header: int) -> bool:
         """Whether a row without code is a directive, or the last comment of the block above."""

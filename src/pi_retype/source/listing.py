@@ -117,6 +117,8 @@ class Listing:
 
     parts: Sequence[Part]
     data: list[dict[str, Any]]
+    truncated: bool = False
+    """Whether a search has more hits than `data` holds."""
 
     @property
     def text(self) -> str:

@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from difflib import SequenceMatcher
+from itertools import pairwise
 
 from pi_retype.source.file import BOM, SourceFile
 from pi_retype.source.outline import span
@@ -21,12 +22,13 @@ def _normal(text: str) -> str:
 
 def occurrences(file_text: str, piece: str) -> list[int]:
     """The line on which each occurrence starts. Line endings do not matter, as in an edit."""
-    *befores, _ = _normal(file_text).split(_normal(piece))
-    lines, line = [], 1
-    for before in befores:
-        line += before.count("\n")
+    text, piece = _normal(file_text), _normal(piece)
+    lines, line, previous = [], 1, 0
+    offset = text.find(piece)
+    while offset >= 0:
+        line += text.count("\n", previous, offset)
         lines.append(line)
-        line += piece.count("\n")
+        previous, offset = offset, text.find(piece, offset + 1)
     return lines
 
 
@@ -52,7 +54,7 @@ def explain_mismatch(file_text: str, old_text: str, path: str = "") -> str:
 def _words(line: str) -> set[str]:
     """A line's words, and the line itself without its spaces."""
     words = re.findall(r"\w+", line)
-    return {*words, *map(" ".join, zip(words, words[1:], strict=False)), "".join(line.split())} - {""}
+    return {*words, *map(" ".join, pairwise(words)), "".join(line.split())} - {""}
 
 
 def _nearest(lines: Sequence[str], wanted: Sequence[str]) -> tuple[int, int] | None:

@@ -90,7 +90,7 @@ def _definitions(layout: Layout) -> list[Definition]:
             enclosing.append(definition)
             if header.kind != "class" and header.kind != "namespace":
                 continue
-            statement_end = layout.header_end(row)
+            statement_end = layout.body_opener(row, definition.end)
         elif within in ("class", "namespace"):
             statement_end = layout.header_end(row, into_block=not layout.syntax.braces or "(" not in code)
     return found
@@ -107,7 +107,7 @@ def _define(layout: Layout, row: int, header: Header, parent: Definition | None,
         owners = [*parent.owners, *owners]  # a C++ or C# namespace would lengthen every label in its file
     elif parent:
         owners = [*parent.owners, parent.name, *owners]
-    start = max(layout.first_row(row), floor) + 1
+    start = layout.first_row(row, floor) + 1
     end = min(layout.last_row(row) + 1, parent.end if parent else len(layout.rows))
     return Definition(
         name, header.kind, start, row + 1, end, tuple(owners), parent.depth + 1 if parent else 0

@@ -1,4 +1,4 @@
-"""Judges paths: which are source rather than tests, docs or other people's code, and which are near a wrong one."""
+"""Judges paths: which hold source, tests, docs or vendored code, and which are near a wrong one."""
 
 import asyncio
 import re

@@ -4,15 +4,15 @@ import asyncio
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+from pi_retype.source.expansion import expand
 from pi_retype.source.file import Call, SourceFile, read
-from pi_retype.source.hits import Found, Query, gather_hits
+from pi_retype.source.hits import Found, Query, gather_hits, second_guesses
 from pi_retype.source.listing import Excerpt, Hits, Listing, Note, Part
-from pi_retype.source.outline import Definition
 from pi_retype.source.paths import Role, role_of
-from pi_retype.source.views import view_definition
 from pi_retype.toolboxes import ToolError
 
 _MAX_HITS = 40
@@ -20,13 +20,7 @@ _MAX_HITS_OUTSIDE_SOURCE = 12
 """For tests and docs together, when there are too many hits and the source has some."""
 _MAX_FILES = 20
 _MAX_COUNTED_FILES = 20
-_MAX_NAMESAKES = 4
-"""A name with more definitions is a protocol, such as `__init__`: which one matters is the model's call."""
-_DEFINITIONS_ROOM = 10000
-_LONE_FUNCTION_ROOM = 2500
 _LINE_WIDTH = 160
-
-Defined = tuple[SourceFile, Definition]
 
 
 async def find(
@@ -43,37 +37,32 @@ async def find(
         raise ToolError("src.find needs a pattern. To list a folder or outline a file, use src.show(path).")
     query = Query(pattern, [path] if isinstance(path, str) and path else path or ["."], glob, ignore_case)
     found = await gather_hits(call, query)
-    if not found.lines and not found.notes and not ignore_case:
-        query = replace(query, ignore_case=True)
-        found = await gather_hits(call, query)
-        if found.lines:  # to read, not for code to act on
-            listing = await _list(call, query, found, context)
-            return Listing([Note("No matches. Ignoring case:"), *listing.parts], [])
-    return await _list(call, query, found, context)
+    listing = await _list(call, query, found, context)
+    if listing.parts:
+        return listing
+    for guess, other in second_guesses(query):
+        with suppress(ToolError):
+            if parts := (await _list(call, other, await gather_hits(call, other), context)).parts:
+                return Listing([Note(f"No matches. {guess}:"), *parts], [])  # not for code to act on
+    return Listing([Note("No matches.")], [])
 
 
 async def _list(call: Call, query: Query, found: Found, context: int) -> Listing:
-    notes = [Note(note) for note in found.notes]
-    if not found.lines:
-        return Listing([*notes, Note("No matches.")], [])
     definers = _definers(query, found)
     order = sorted(found.lines, key=lambda path: (role_of(path), path not in definers, path))
-    shares = _shares(
-        {path: len(found.lines[path]) for path in order}, _MAX_HITS // (1 + min(max(context, 0), 3))
-    )
-    wanted = list(dict.fromkeys([*shares, *definers[:_MAX_FILES]]))
+    room = _MAX_HITS // (1 + min(max(context, 0), 3))
+    shares = _shares({path: len(found.lines[path]) for path in order}, room)
+    wanted = list(dict.fromkeys([*shares, *list(definers)[:_MAX_FILES]]))
     files = dict(zip(wanted, await asyncio.gather(*(_read(call, path) for path in wanted)), strict=True))
-    parts: list[Part] = [*notes, *_expansions(query, found, files)]
+    parts: list[Part] = [*map(Note, found.notes), *expand(query, found, files)]
     shown = [part for part in parts if isinstance(part, Excerpt)]
     for path, share in shares.items():
         spans = [range(part.start, part.end + 1) for part in shown if part.file is files[path]]
         lines = {n: text for n, text in found.lines[path].items() if not any(n in span for span in spans)}
         parts += _hits(files[path], lines, share, context, query)
     parts += _remainder(found, [path for path in order if path not in shares])
-    data = [
-        _describe(path, *hit, files.get(path)) for path in order for hit in sorted(found.lines[path].items())
-    ]
-    return Listing(parts, data)
+    hits = [(path, *hit) for path in order for hit in sorted(found.lines[path].items())]
+    return Listing(parts, [_describe(*hit, files.get(hit[0])) for hit in hits], found.capped)
 
 
 async def _read(call: Call, path: str) -> SourceFile:
@@ -84,15 +73,17 @@ async def _read(call: Call, path: str) -> SourceFile:
         return SourceFile(path, "")
 
 
-def _definers(query: Query, found: Found) -> list[str]:
-    """The files that may define a searched name, likeliest first."""
+def _definers(query: Query, found: Found) -> dict[str, None]:
+    """The files that may define a searched name: likeliest first, as an ordered set."""
     defining = re.compile(query.defining, re.IGNORECASE * query.ignore_case)
-    paths = {
-        path
-        for path, lines in found.lines.items()
-        if query.names and any(defining.search(text[:_LINE_WIDTH]) for text in lines.values())
-    }
-    return sorted({*paths, *found.definers}, key=lambda path: (role_of(path), path))
+    owner = query.member[0].lower() if query.member else "/"
+    ranked = [
+        (role_of(path), owner not in path.lower().rpartition("/")[2], text[:1].isspace(), path)
+        for path, lines in (*found.lines.items(), *found.definers.items())
+        for text in lines.values()
+        if query.names and defining.search(text[:_LINE_WIDTH])
+    ]
+    return dict.fromkeys(path for *_, path in sorted(ranked))
 
 
 def _shares(counts: Mapping[str, int], room: int) -> dict[str, int]:
@@ -113,71 +104,12 @@ def _shares(counts: Mapping[str, int], room: int) -> dict[str, int]:
     return shares
 
 
-def _expansions(query: Query, found: Found, files: Mapping[str, SourceFile]) -> list[Part]:
-    """The source to show whole: what defines the searched names, else the one function that has the hits."""
-    matched = [
-        (file, definition)
-        for path, file in sorted(files.items(), key=lambda item: role_of(item[0]))
-        for definition in file.definitions
-        if definition.line in found.lines.get(path, ()) or definition.line in found.definers.get(path, ())
-    ]
-    chosen = _choose(query, matched)
-    if not chosen:
-        return _lone_function(found, files)
-    parts: list[Part] = []
-    room = _DEFINITIONS_ROOM
-    for index, (file, definition) in enumerate(chosen):
-        share = max(room // min(len(chosen) - index, 2), _LONE_FUNCTION_ROOM // 4)
-        view = view_definition(
-            file, definition, min(share, _LONE_FUNCTION_ROOM) if definition.kind == "value" else share
-        )
-        room -= sum(file.size(part.start, part.end) for part in view if isinstance(part, Excerpt))
-        parts += view
-    return parts
-
-
-def _choose(query: Query, matched: Sequence[Defined]) -> list[Defined]:
-    def fold(name: str) -> str:
-        return (name.lower() if query.ignore_case else name).strip("#?!")
-
-    chosen: list[Defined] = []
-    for name in sorted(map(fold, query.names), key=fold(query.pattern).find):
-        exact = [(file, d) for file, d in matched if fold(d.name) == name]
-        partial = [(file, d) for file, d in matched if name in fold(d.name) and _is_source_code(file, d)]
-        candidates = exact or (partial if len(partial) <= 2 else [])
-        best = min(map(_rank, candidates), default=None)
-        candidates = [candidate for candidate in candidates if _rank(candidate) == best]
-        if len({(file.path, d.label) for file, d in candidates}) <= _MAX_NAMESAKES:
-            chosen += [candidate for candidate in candidates[: 2 * _MAX_NAMESAKES] if candidate not in chosen]
-    return chosen[: 3 * _MAX_NAMESAKES]
-
-
-def _rank(defined: Defined) -> tuple[Role, bool]:
-    file, definition = defined
-    return role_of(file.path), definition.kind == "value" and definition.depth > 0
-
-
-def _is_source_code(file: SourceFile, definition: Definition) -> bool:
-    return role_of(file.path) == Role.SOURCE and definition.kind in ("function", "class")
-
-
-def _lone_function(found: Found, files: Mapping[str, SourceFile]) -> list[Part]:
-    """A search for a message or an expression that leads to one short function would be followed by a look at it."""
-    paths = [path for path in found.lines if role_of(path) == Role.SOURCE]
-    if len(paths) != 1 or paths[0] not in files:
-        return []
-    file = files[paths[0]]
-    function, *others = {file.around(line) for line in found.lines[file.path]}
-    if others or not function or function.kind != "function":
-        return []
-    fits = file.size(function.start, function.end) <= _LONE_FUNCTION_ROOM
-    return view_definition(file, function) if fits else []
-
-
 def _hits(file: SourceFile, lines: Mapping[int, str], share: int, context: int, query: Query) -> list[Part]:
-    """A file's share of its hits. Those that define something come first, and imports last."""
+    """A file's share of its hits. Whole words and definitions come first, and imports last."""
     headers = {definition.line for definition in file.definitions}
-    ranked = sorted(lines, key=lambda n: (n not in headers, file.around(n) is None, n))
+    names = query.names
+    partial = {number for number, text in lines.items() if names.isdisjoint(re.findall(r"\w+", text))}
+    ranked = sorted(lines, key=lambda n: (n in partial, n not in headers, file.around(n) is None, n))
     numbers, omitted = sorted(ranked[:share]), len(ranked[share:])
     is_plain = all(n <= len(file.lines) and len(file.lines[n - 1]) <= 3 * _LINE_WIDTH for n in numbers)
     if context <= 0 or not is_plain:

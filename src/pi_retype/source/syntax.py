@@ -5,6 +5,7 @@ Every pattern here either succeeds once it has started or has a bounded length, 
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import PurePosixPath
 
 STRING = "\x01"
@@ -28,7 +29,14 @@ class Syntax:
 
     def mask(self, text: str) -> str:
         """The text at the same length, with comments as spaces and strings as `STRING`."""
-        return re.sub(rf"(?P<comment>{self.comments})|{self.strings}", _blank, text, flags=re.MULTILINE)
+        return self._lexer.sub(_blank, text)
+
+    def strings_in(self, text: str) -> list[re.Match[str]]:
+        return [match for match in self._lexer.finditer(text) if not match["comment"]]
+
+    @cached_property
+    def _lexer(self) -> re.Pattern[str]:
+        return re.compile(rf"(?P<comment>{self.comments})|{self.strings}", re.MULTILINE)
 
 
 def _blank(match: re.Match[str]) -> str:

@@ -17,14 +17,14 @@ _OUTLINE_ENTRIES = 250
 def view_definition(file: SourceFile, definition: Definition, room: int = _WHOLE_FUNCTION) -> list[Part]:
     """A definition in about `room` characters at most."""
     start, end, label = definition.start, definition.end, definition.label
-    members = [] if definition.kind == "function" else _listed(file.members(definition))
+    members = [] if definition.kind == "function" else _listed(file, file.members(definition))
     if file.size(start, end) <= (min(room, _WHOLE_CLASS) if members else room):
         return [Excerpt(file, start, end, label)]
     if not members:
         return _opening(file, start, end, room, label)
     # A long leading comment must not crowd out the line that names the class.
     first = start if file.size(start, definition.line) < _OPENING else definition.line
-    opening = _opening(file, first, _before(file, members[0], definition.line), _OPENING, label)
+    opening = _opening(file, first, max(file.text_above(members[0].start), definition.line), _OPENING, label)
     return [*opening, *_contents(file, f"{file.path}:{definition.span} {label}, outline", members)]
 
 
@@ -34,32 +34,21 @@ def view_file(file: SourceFile) -> list[Part]:
     if not length:
         return [Note(f"== {file.path} is empty")]
     if len(file.text) <= _WHOLE_FILE:
-        return _whole(file)
-    listed = _listed(file.definitions)
+        return [Excerpt(file, 1, length, "whole file")]
+    listed = _listed(file, file.definitions)
     if not listed:
         return _opening(file, 1, length, _WHOLE_FILE // 2)
     contents = _contents(file, f"{file.path}, {length} lines, outline", listed)
-    start, end = _first_import(file, listed[0].start), _before(file, listed[0], 0)
+    start, end = _first_import(file, listed[0].start), file.text_above(listed[0].start)
     return [*_opening(file, start, end, _OPENING), *contents] if start <= end else contents
-
-
-def _whole(file: SourceFile) -> list[Part]:
-    return [Excerpt(file, 1, len(file.lines), "whole file")]
 
 
 def _first_import(file: SourceFile, before: int) -> int:
     """Skips a licence or a long introduction."""
     words = ("import ", "from ", "use ", "using ", "#include", "require ", "package ")
     first = next((n for n in range(1, before) if file.lines[n - 1].startswith(words)), 1)
-    return first if file.size(1, first) > _OPENING // 3 else 1
-
-
-def _before(file: SourceFile, definition: Definition, floor: int) -> int:
-    """The last line with text before a definition."""
-    line = max(definition.start - 1, floor)
-    while line > floor and not file.lines[line - 1].strip():
-        line -= 1
-    return line
+    lead = "\n".join(file.lines[: first - 1])
+    return first if len(lead) > _OPENING // 3 or "copyright" in lead.lower() else 1
 
 
 def _opening(file: SourceFile, start: int, end: int, room: int, label: str = "") -> list[Part]:
@@ -73,15 +62,14 @@ def _opening(file: SourceFile, start: int, end: int, room: int, label: str = "")
     return parts
 
 
-def _listed(definitions: Sequence[Definition]) -> list[Definition]:
-    """What an outline names: neither fields nor the insides of functions, but the tests in a suite."""
+def _listed(file: SourceFile, definitions: Sequence[Definition]) -> list[Definition]:
+    """What an outline names: neither inner values nor the insides of functions, but the tests in a suite."""
     listed = []
     function_end = 0
     for definition in definitions:
-        titled = " " in definition.name
-        if (definition.line <= function_end and not titled) or (
-            definition.kind == "value" and definition.depth
-        ):
+        if definition.line <= function_end and " " not in definition.name:
+            continue
+        if definition.kind == "value" and (definition.owners or file.indent(definition.line)):
             continue
         listed.append(definition)
         if definition.kind == "function":

@@ -1,0 +1,91 @@
+import pytest
+
+from pi_retype.source import Seen, near_paths, show
+from pi_retype.toolboxes import ToolError
+
+ADD = "    def add(self, item):\n        self.items.append(item)"
+
+
+@pytest.mark.parametrize("place", ["#Cart.add", "#add", "::Cart::add", ":add", ":16", ":16:9", "#L16"])
+async def test_ways_to_name_a_method(call, shop, place):
+    assert (await show(call, [f"web/shop.py{place}"])).text == f"== web/shop.py:15-16 Cart.add\n{ADD}"
+
+
+@pytest.mark.parametrize(
+    ("place", "start", "end"),
+    [("", 1, 21), (":3-8", 3, 8), (":8-3", 3, 8), (":-2", 20, 21), (":19-", 19, 21), (":0-99", 1, 21)],
+)
+async def test_ranges_are_verbatim(call, shop, place, start, end):
+    listing = await show(call, [f"web/shop.py{place}"])
+    assert listing.data == [{"path": "web/shop.py", "start": start, "end": end}]
+    assert listing.text.split("\n")[1:] == shop.read_text().split("\n")[start - 1 : end]
+
+
+async def test_bad_places_are_explained_and_lose_nothing(call, shop, save):
+    save("logo.bin", "\0\1")
+    places = ["web/shop.py#Cart.ad", "shpo.py#add", "web/shop.py:99", "logo.bin", "web", "web/shop.py#add"]
+    assert (await show(call, places)).text == (
+        "No #Cart.ad in web/shop.py. Nearest: Cart.add 15-16\n"
+        "No shpo.py. Nearest: web/shop.py\n"
+        "web/shop.py has only 21 lines.\n"
+        "logo.bin is not text.\n"
+        "== web/\nshop.py\n"
+        f"== web/shop.py:15-16 Cart.add\n{ADD}"
+    )
+
+
+async def test_a_block_is_passed_on_in_its_own_words():
+    async def call(name, arguments):
+        raise ToolError("Blocked by policy")
+
+    assert (await show(call, [".env:3"])).text == ".env: Blocked by policy"
+    assert await near_paths(call, "a.py") == []
+
+
+async def test_a_long_file_and_a_huge_class_show_as_outlines(call, save):
+    body = "        pass\n" * 400
+    save("a.py", f"import os\n\nclass Big:\n    size = 1\n    def a(self):\n{body}    def b(self):\n{body}")
+    assert (await show(call, ["a.py"])).text == (
+        "== a.py:1\nimport os\n== a.py, 806 lines, outline\nBig 3-806: a 5-405, b 406-806"
+    )
+    assert (await show(call, ["a.py#Big"])).text == (
+        "== a.py:3-4 Big\nclass Big:\n    size = 1\n== a.py:3-806 Big, outline\na 5-405\nb 406-806"
+    )
+
+
+async def test_a_cut_names_the_place_that_has_the_rest(call, save):
+    save("a.log", "0123456789\n" * 1000)
+    assert (await show(call, ["a.log"])).text.endswith("\n[not shown: a.log:364-1000]")
+
+
+async def test_a_heading_in_a_file_as_people_save_it(call, save):
+    save("C# notes.md", "\ufeff# Set-up (Linux)\r\n\r\nRun it.\r\n\r\n# Use\r\n")
+    text = (await show(call, ["C# notes.md#set-up"])).text
+    assert text == "== C# notes.md:1-3 Set-up (Linux)\n# Set-up (Linux)\r\n\r\nRun it."
+
+
+async def test_nothing_is_printed_twice_in_one_reply_unless_the_file_changed(call, shop):
+    seen = Seen()
+    (await show(call, ["web/shop.py#pay"])).render(seen)
+    assert (await show(call, ["./web/shop.py:19"])).render(
+        seen
+    ) == "== web/shop.py:18-21 Cart.pay (shown above)"
+    assert (await show(call, ["web/shop.py#Cart"])).render(seen).endswith(f"{ADD}\n\n[18-21 shown above]")
+    shop.write_text(shop.read_text().replace("empty", "bare"))
+    assert "the cart is bare" in (await show(call, ["web/shop.py#pay"])).render(seen)
+
+
+@pytest.mark.parametrize(
+    ("wrong", "right"),
+    [
+        ("lib/mock.py", ["lib/dynamic/_mock.py"]),
+        ("lib/setings.py", ["conf/Settings.py"]),
+        ("src/index.js", ["src/index.ts"]),
+        ("nothing/[alike].py", []),
+        ("", []),
+    ],
+)
+async def test_near_paths(call, save, wrong, right):
+    for path in ("lib/dynamic/_mock.py", "lib/core.py", "conf/Settings.py", "src/index.ts", ".git/index"):
+        save(path, "")
+    assert await near_paths(call, wrong) == right

@@ -1,0 +1,124 @@
+import pytest
+
+from pi_retype.source import find
+from pi_retype.toolboxes import ToolError
+
+
+async def test_the_definition_is_whole_and_other_hits_name_their_place(call, shop):
+    listing = await find(call, "total")
+    assert listing.text == (
+        "== web/shop.py:6-9 total\n"
+        "# Prices are in cents.\n@cache\ndef total(items):\n    return math.ceil(sum(items) * (1 + TAX))\n"
+        "== web/shop.py\n#Cart.pay 18-21\n 21: return total(self.items)\n"
+        "== tests/test_shop.py\n#test_sum 1-2\n 2: assert total([5]) == 6"
+    )
+    assert [(hit["line"], hit["symbol"]) for hit in listing.data] == [
+        (8, "total"),
+        (21, "Cart.pay"),
+        (2, "test_sum"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("pattern", "titles"),
+    [
+        ("def add|def pay", ["15-16 Cart.add", "18-21 Cart.pay"]),
+        (r"class Cart\b", ["12-21 Cart"]),
+        (r"total\(", ["6-9 total"]),
+        ("TAX", ["3 TAX"]),
+        ("Cart.pay", ["18-21 Cart.pay"]),
+        ("def tota", ["6-9 total"]),
+        ("cart is empty", ["18-21 Cart.pay"]),
+        (r"\bitems\b", []),
+    ],
+)
+async def test_what_is_shown_whole(call, shop, pattern, titles):
+    lines = (await find(call, pattern)).text.split("\n")
+    assert [line.removeprefix("== web/shop.py:") for line in lines if "shop.py:" in line] == titles
+
+
+@pytest.mark.parametrize(
+    ("pattern", "note"),
+    [
+        ("total(", "Not a valid regex, so searched as text."),
+        (r"nothing(|def total\b", "Not a valid regex, so searched as text."),
+        ("total(items)", "No matches. As text:"),
+        (r"nothing\|total", r"No matches. With | for \|:"),
+        ("Total", "No matches. Ignoring case:"),
+    ],
+)
+async def test_a_slip_in_the_pattern_costs_no_turn(call, shop, pattern, note):
+    listing = await find(call, pattern)
+    assert listing.text.startswith(f"{note}\n== web/shop.py:6-9 total\n")
+    assert bool(listing.data) != note.startswith("No matches")
+
+
+@pytest.mark.parametrize(
+    ("pattern", "message"),
+    [
+        ("a(?!b)", "look-around"),
+        (r"a\nb", "one line"),
+        ("", "src.show"),
+    ],
+)
+async def test_a_pattern_that_cannot_work_says_what_does(call, shop, pattern, message):
+    with pytest.raises(ToolError, match=message):
+        await find(call, pattern)
+
+
+async def test_no_matches(call, shop, save):
+    save(".git/ORIG_HEAD", "refund")
+    assert (await find(call, "refund")).text == "No matches."
+
+
+async def test_a_wrong_path_does_not_lose_the_others(call, shop):
+    text = (await find(call, "total", path=["shop.py", "tests"])).text
+    assert text.startswith("No shop.py. Nearest: web/shop.py\n== tests/test_shop.py\n")
+
+
+async def test_context_is_verbatim(call, shop):
+    assert (await find(call, "append|ceil", glob="*.py", context=1)).text == (
+        "== web/shop.py:8-10 in total 6-9\ndef total(items):\n    return math.ceil(sum(items) * (1 + TAX))\n\n"
+        "== web/shop.py:15-17 in Cart.add 15-16\n    def add(self, item):\n        self.items.append(item)\n"
+    )
+
+
+async def test_thousands_of_hits_give_a_short_answer_that_has_the_definition(call, shop, save):
+    for number in range(40):
+        save(f"tests/test_{number}.py", "x = total(1)\n" * 100)
+        save(f"app/use_{number}.py", "x = total(1)\n" * 100)
+    listing = await find(call, "total")
+    assert listing.text.startswith("== web/shop.py:6-9 total\n")
+    assert listing.text.endswith("narrow the pattern, path or glob.")
+    assert listing.truncated
+    assert len(listing.text) < 3000
+
+
+async def test_a_type_is_shown_rather_than_the_many_methods_of_its_name(call, save):
+    methods = "".join(f"func (w *Writer{n}) Header() Header {{\n\treturn nil\n}}\n" for n in range(6))
+    save("a.go", f"{methods}type Header struct {{\n\tName string\n}}\n")
+    text = (await find(call, "Header")).text
+    assert text.startswith("== a.go:19-21 Header\n")
+    assert "return nil" not in text
+
+
+async def test_a_minified_line_is_cut_and_comes_last(call, shop, save):
+    save("a.min.js", "x;" * 150 + "total();" + "y;" * 5000)
+    last = (await find(call, "total")).text.split("\n")[-1]
+    assert last.startswith("1: …")
+    assert "total()" in last
+    assert len(last) < 170
+
+
+async def test_a_blocked_read_leaves_the_hits_and_a_blocked_search_fails(call, shop):
+    def blocking(tool):
+        async def guarded(name, arguments):
+            if name == tool:
+                raise ToolError("Blocked by policy")
+            return await call(name, arguments)
+
+        return guarded
+
+    assert (await find(blocking("read"), "def total")).text == "== web/shop.py\n8: def total(items):"
+    with pytest.raises(ToolError, match="Blocked by policy"):
+        await find(blocking("grep"), "total")
