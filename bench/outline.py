@@ -118,7 +118,7 @@ class Grade:
 def grade(language: str, *, held_out: bool = False, every: int = 1) -> Grade:
     """How many of tree-sitter's definitions have the same name and last line in the outline.
 
-    Files that tree-sitter cannot parse are left out, since it gives no reference for them.
+    Definitions that tree-sitter cannot parse are left out, since it gives no reference for them.
     """
     subject = SUBJECTS[language]
     grammar = import_module(f"tree_sitter_{language}")
@@ -132,16 +132,23 @@ def grade(language: str, *, held_out: bool = False, every: int = 1) -> Grade:
     for path in paths[::every]:
         source = path.read_bytes()
         root = Parser(parsed).parse(source).root_node
-        if root.has_error:
-            continue
         ours = {(d.name, d.end) for d in SourceFile(path.name, source.decode(errors="replace")).definitions}
         for _, captured in QueryCursor(query).matches(root):
             node = captured["definition"][0]
+            if _is_misparsed(node):
+                continue
             name, end = _name(captured["name"][0]), _last_line(node)
             total += 1
             if (name, end) not in ours:
                 misses.append(f"{path}:{node.start_point[0] + 1}-{end} {name}")
     return Grade(total, misses)
+
+
+def _is_misparsed(node: Node) -> bool:
+    """An error in the node, or in a block around it, means that the parser was guessing."""
+    while node.parent and node.parent.parent:
+        node = node.parent
+    return node.has_error or bool(node.parent and node.parent.is_error)
 
 
 def _name(node: Node) -> str:
@@ -188,7 +195,11 @@ def _workloads(folder: str) -> Iterator[tuple[str, str, Callable[[str], object]]
     yield "outline, Go", (CORPUS / "go/net/http/server.go").read_text(), partial(outline, "a.go")
     yield "outline, nothing ever closed", "function f(a) { g([\n", partial(outline, "a.ts")
     yield "find", python, partial(_find, folder)
-    yield "explain a failed edit", python, lambda text: explain_mismatch(text, "def print(self, *things):\n")
+    yield (
+        "explain a failed edit",
+        python,
+        lambda text: explain_mismatch(text, "def clear(self, home=True):\n"),
+    )
 
 
 def main(arguments: Sequence[str]) -> None:

@@ -89,3 +89,10 @@ async def test_near_paths(call, save, wrong, right):
     for path in ("lib/dynamic/_mock.py", "lib/core.py", "conf/Settings.py", "src/index.ts", ".git/index"):
         save(path, "")
     assert await near_paths(call, wrong) == right
+
+
+async def test_many_definitions_of_one_name_share_the_room(call, save):
+    save("a.rs", ("impl S {\n" + "    // filler\n" * 350 + "}\n") * 12)
+    text = (await show(call, ["a.rs#S"])).text
+    assert len(text) < 16000
+    assert text.endswith("S 3873-4224")

@@ -78,12 +78,13 @@ async def test_a_wrong_path_does_not_lose_the_others(call, shop):
 
 async def test_context_is_verbatim(call, shop):
     assert (await find(call, "append|ceil", glob="*.py", context=1)).text == (
-        "== web/shop.py:8-10 in total 6-9\ndef total(items):\n    return math.ceil(sum(items) * (1 + TAX))\n\n"
+        "== web/shop.py:8-10 in total 6-9\n"
+        "def total(items):\n    return math.ceil(sum(items) * (1 + TAX))\n\n"
         "== web/shop.py:15-17 in Cart.add 15-16\n    def add(self, item):\n        self.items.append(item)\n"
     )
 
 
-async def test_thousands_of_hits_give_a_short_answer_that_has_the_definition(call, shop, save):
+async def test_thousands_of_hits_give_a_short_answer_with_the_definition(call, shop, save):
     for number in range(40):
         save(f"tests/test_{number}.py", "x = total(1)\n" * 100)
         save(f"app/use_{number}.py", "x = total(1)\n" * 100)

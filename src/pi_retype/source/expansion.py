@@ -4,10 +4,10 @@ from collections.abc import Callable, Mapping, Sequence
 
 from pi_retype.source.file import SourceFile
 from pi_retype.source.hits import Found, Query
-from pi_retype.source.listing import Excerpt, Note, Part
+from pi_retype.source.listing import Note, Part
 from pi_retype.source.outline import Definition
 from pi_retype.source.paths import Role, role_of
-from pi_retype.source.views import view_definition
+from pi_retype.source.views import view_definitions
 
 _MAX_NAMESAKES = 4
 """A name with more definitions is a protocol, such as `__init__`: which one matters is the model's call."""
@@ -33,7 +33,7 @@ def expand(query: Query, found: Found, files: Mapping[str, SourceFile]) -> list[
         chosen += [defined for defined in _best(namesakes) if defined not in chosen]
         others += namesakes
     del chosen[_MAX_DEFINITIONS:]
-    parts = _views(chosen) or _lone_function(found, files)
+    parts = view_definitions(chosen, _ROOM) or _lone_function(found, files)
     if found.capped and (places := [f"{f.path}#{d.label}" for f, d in others if (f, d) not in chosen]):
         parts.append(Note(f"Defined at: {', '.join(list(dict.fromkeys(places))[:_MAX_DEFINITIONS])}"))
     return parts
@@ -75,18 +75,6 @@ def _lowest(
     return [defined for defined in among if rank(*defined) == lowest]
 
 
-def _views(chosen: Sequence[_Defined]) -> list[Part]:
-    """Each definition may take half of the room that is left, and the last one all of it."""
-    parts: list[Part] = []
-    room = _ROOM
-    for index, (file, definition) in enumerate(chosen):
-        share = max(room // min(len(chosen) - index, 2), _SHORT // 4)
-        view = view_definition(file, definition, min(share, _SHORT) if definition.kind == "value" else share)
-        room -= sum(file.size(part.start, part.end) for part in view if isinstance(part, Excerpt))
-        parts += view
-    return parts
-
-
 def _lone_function(found: Found, files: Mapping[str, SourceFile]) -> list[Part]:
     """When all hits in the source lie in one short function, the next turn would ask for it."""
     paths = [path for path in found.lines if role_of(path) == Role.SOURCE]
@@ -96,4 +84,4 @@ def _lone_function(found: Found, files: Mapping[str, SourceFile]) -> list[Part]:
     function, *others = {file.around(line) for line in found.lines[paths[0]]}
     if others or not function or function.kind != "function":
         return []
-    return view_definition(file, function) if file.size(function.start, function.end) <= _SHORT else []
+    return view_definitions([(file, function)]) if file.size(function.start, function.end) <= _SHORT else []

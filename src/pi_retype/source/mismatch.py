@@ -74,7 +74,7 @@ def _nearest(lines: Sequence[str], wanted: Sequence[str]) -> tuple[int, int] | N
     spans = [_align(lines, wanted, start) for start, _ in votes.most_common(5)]
     likeness = {span: _likeness(lines[span[0] - 1 : span[1]], wanted) for span in spans}
     best = max(likeness, key=likeness.__getitem__, default=None)
-    return best if best and likeness[best] >= 0.5 else None
+    return best if best and likeness[best] >= 0.4 else None
 
 
 def _align(lines: Sequence[str], wanted: Sequence[str], start: int) -> tuple[int, int]:
@@ -92,9 +92,10 @@ def _align(lines: Sequence[str], wanted: Sequence[str], start: int) -> tuple[int
 
 
 def _likeness(lines: Sequence[str], wanted: Sequence[str]) -> float:
-    """The share of the wanted words and signs that the lines have."""
-    theirs, ours = (Counter(re.findall(r"\w+|\S", "\n".join(text))) for text in (lines, wanted))
-    return (theirs & ours).total() / max(ours.total(), 1)
+    """The share of the wanted text's words, by length, that the lines have."""
+    theirs, ours = (Counter(re.findall(r"\w+", "\n".join(text))) for text in (lines, wanted))
+    shared, total = (sum(map(len, words.elements())) for words in (theirs & ours, ours))
+    return shared / total if total else 1
 
 
 def _quote(file: SourceFile, start: int, end: int, wanted: Sequence[str]) -> str:

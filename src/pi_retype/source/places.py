@@ -9,7 +9,7 @@ from typing import Any
 from pi_retype.source.file import Call, SourceFile, read
 from pi_retype.source.listing import Excerpt, Listing, Note, Part
 from pi_retype.source.paths import explain_failure
-from pi_retype.source.views import view_definition, view_file
+from pi_retype.source.views import view_definitions, view_file
 from pi_retype.toolboxes import ToolError
 
 _AROUND_LINE = 6000
@@ -106,9 +106,9 @@ def _symbol(file: SourceFile, symbol: str) -> list[Part]:
         if len(several) > 1:
             return [part for name in several if name for part in _symbol(file, name)]
         return [Note(file.missing(symbol))]
-    parts = [part for definition in found[:_MAX_NAMESAKES] for part in view_definition(file, definition)]
+    parts = view_definitions([(file, definition) for definition in found[:_MAX_NAMESAKES]])
     if rest := found[_MAX_NAMESAKES:]:
-        parts.append(Note("Also: " + ", ".join(f"{d.label} {d.span}" for d in rest[:_MAX_ENTRIES])))
+        parts.append(Note("Also: " + ", ".join(f"{d.label} {d.span}" for d in rest[: 4 * _MAX_NAMESAKES])))
     return parts
 
 

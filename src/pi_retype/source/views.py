@@ -10,22 +10,39 @@ from pi_retype.source.outline import Definition
 _WHOLE_FILE = 8000
 _WHOLE_CLASS = 6000
 _WHOLE_FUNCTION = 12000
+_WHOLE_VALUE = 4000
 _OPENING = 1500
 _OUTLINE_ENTRIES = 250
 
 
-def view_definition(file: SourceFile, definition: Definition, room: int = _WHOLE_FUNCTION) -> list[Part]:
+def _view_definition(file: SourceFile, definition: Definition, room: int) -> list[Part]:
     """A definition in about `room` characters at most."""
     start, end, label = definition.start, definition.end, definition.label
     members = [] if definition.kind == "function" else _listed(file, file.members(definition))
     if file.size(start, end) <= (min(room, _WHOLE_CLASS) if members else room):
         return [Excerpt(file, start, end, label)]
+    # A long leading comment must not crowd out the code.
+    first = start if file.size(start, definition.line - 1) < min(room, _OPENING) // 2 else definition.line
     if not members:
-        return _opening(file, start, end, room, label)
-    # A long leading comment must not crowd out the line that names the class.
-    first = start if file.size(start, definition.line) < _OPENING else definition.line
-    opening = _opening(file, first, max(file.text_above(members[0].start), definition.line), _OPENING, label)
-    return [*opening, *_contents(file, f"{file.path}:{definition.span} {label}, outline", members)]
+        return _opening(file, first, end, room, label)
+    last = max(file.text_above(members[0].start), definition.line)
+    contents = _contents(file, f"{file.path}:{definition.span} {label}, outline", members)
+    return [*_opening(file, first, last, min(room, _OPENING), label), *contents]
+
+
+def view_definitions(
+    definitions: Sequence[tuple[SourceFile, Definition]], room: int = _WHOLE_FUNCTION
+) -> list[Part]:
+    """Definitions that share the room. Each may take half of what is left, and the last one all of it."""
+    parts: list[Part] = []
+    for index, (file, definition) in enumerate(definitions):
+        share = max(room // min(len(definitions) - index, 2), _OPENING // 2)
+        if definition.kind == "value":  # a table of data is told by its first rows
+            share = min(share, _WHOLE_VALUE)
+        view = _view_definition(file, definition, share)
+        room -= sum(file.size(part.start, part.end) for part in view if isinstance(part, Excerpt))
+        parts += view
+    return parts
 
 
 def view_file(file: SourceFile) -> list[Part]:
@@ -80,6 +97,8 @@ def _listed(file: SourceFile, definitions: Sequence[Definition]) -> list[Definit
 def _contents(file: SourceFile, title: str, listed: Sequence[Definition]) -> list[Part]:
     """Gives each definition that has members a row of its own, and drops depth until the outline is short."""
     shown = list(listed)
+    if len(shown) > _OUTLINE_ENTRIES:
+        shown = [definition for definition in shown if definition.end > definition.start] or shown
     while len(shown) > _OUTLINE_ENTRIES:
         deepest = max(definition.depth for definition in shown)
         shallower = [definition for definition in shown if definition.depth < deepest]
@@ -92,4 +111,7 @@ def _contents(file: SourceFile, title: str, listed: Sequence[Definition]) -> lis
         else:
             rows.append((definition, []))
     left_out = len(listed) - len(shown)
-    return [Contents(file, title, rows), *([Note(f"+{left_out} more")] if left_out else [])]
+    return [
+        Contents(file, title, rows),
+        *([Note(f"+{left_out} short or inner definitions")] if left_out else []),
+    ]
