@@ -1,1 +1,22 @@
-"""Retype: one gateway tool for coding agents."""
+"""Retype: one gateway tool for coding agents.
+
+Pi starts the core through this package, so the public names are imported only when they are first used.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from pi_retype.hosts.library import Retype
+    from pi_retype.reply import Reply
+    from pi_retype.toolboxes import Image, ToolError
+
+__all__ = ["Image", "Reply", "Retype", "ToolError"]
+
+_MODULES = {"Image": "toolboxes", "Reply": "reply", "Retype": "hosts.library", "ToolError": "toolboxes"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_MODULES[name]}"), name)

@@ -6,7 +6,7 @@ import pytest
 
 from pi_retype.toolboxes import Image, ToolError
 from pi_retype.toolboxes.mcp import McpToolbox, connection
-from pi_retype.toolboxes.mcp.servers_file import Entry, ServersFileError, read_servers
+from pi_retype.toolboxes.mcp.servers_file import FRONTED_VARIABLE, Entry, read_servers
 from tests.toolboxes.servers import SHOP, SILENT, bare, servers_file, shop_over
 from tests.toolboxes.waiting import is_gone, until
 
@@ -16,7 +16,7 @@ async def front(project):
     opened = []
 
     def connect(**servers):
-        opened.append(McpToolbox(read_servers(servers_file(project, **servers)), project))
+        opened.append(McpToolbox(servers_file(project, **servers), project))
         return opened[-1]
 
     yield connect
@@ -129,6 +129,11 @@ def test_servers_that_are_off_and_retype_itself_are_left_out(project):
     assert [entry.name for entry in read_servers(file)] == ["on"]
 
 
+def test_a_retype_that_is_itself_an_upstream_server_fronts_nothing(project, monkeypatch):
+    monkeypatch.setenv(FRONTED_VARIABLE, "1")
+    assert read_servers(servers_file(project, wrapped={"command": "./start-retype"})) == []
+
+
 def test_variables_are_expanded_as_each_client_writes_them(project, monkeypatch):
     monkeypatch.setenv("SET", "yes")
     args = ["${SET}", "${env:SET}", "${RETYPE_TEST_UNSET:-no}", "${workspaceFolder}", "$SET", 8080]
@@ -147,5 +152,5 @@ def test_a_file_with_a_bom_and_crlf_is_read(project):
 )
 def test_an_unusable_file_is_refused_with_the_cause(project, content, message):
     (project / "s.json").write_text(content)
-    with pytest.raises(ServersFileError, match=message):
+    with pytest.raises(ValueError, match=message):
         read_servers(project / "s.json")

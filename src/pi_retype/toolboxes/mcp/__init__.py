@@ -4,7 +4,7 @@ import asyncio
 import dataclasses
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import jsonschema
@@ -13,14 +13,15 @@ from mcp import types
 
 from pi_retype.toolboxes import Arguments, Image, OnOutput, Result, Tool, ToolError
 from pi_retype.toolboxes.mcp.connection import Connection
-from pi_retype.toolboxes.mcp.servers_file import Entry
+from pi_retype.toolboxes.mcp.servers_file import read_servers
 
 
 class McpToolbox:
     """Starts to connect to all servers at once. End it with `close`."""
 
-    def __init__(self, entries: Iterable[Entry], cwd: Path) -> None:
-        self._connections = [Connection(entry, cwd) for entry in entries]
+    def __init__(self, servers_file: Path, cwd: Path) -> None:
+        self._connections = [Connection(entry, cwd) for entry in read_servers(servers_file)]
+        self.prefixes = [_prefix(connection) for connection in self._connections]
         self._indexed: list[dict[str, Tool]] = []
         self._tools: list[Tool] = []
         self._routes: dict[str, tuple[Connection, Tool]] = {}
@@ -33,7 +34,7 @@ class McpToolbox:
         for connection in self._connections:
             if wait_for == "":
                 await connection.settled.wait()
-            elif wait_for and _identifier(wait_for).startswith(_prefix(connection)):
+            elif wait_for and _identifier(wait_for).startswith(f"{_prefix(connection)}__"):
                 await connection.connect()
         self._index()
         return self._tools
@@ -69,7 +70,7 @@ def _identifier(name: str) -> str:
 
 
 def _prefix(connection: Connection) -> str:
-    return _identifier(f"mcp__{connection.name}__")
+    return _identifier(f"mcp__{connection.name}")
 
 
 def _violation(tool: Tool, arguments: Arguments) -> str | None:

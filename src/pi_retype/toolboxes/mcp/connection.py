@@ -17,12 +17,10 @@ from mcp.types.methods import validate_server_result
 from mcp.types.version import LATEST_HANDSHAKE_VERSION
 
 from pi_retype.toolboxes import Arguments, OnOutput, Tool, ToolError
-from pi_retype.toolboxes.mcp.servers_file import Address, Entry
+from pi_retype.toolboxes.mcp.servers_file import FRONTED_VARIABLE, Address, Entry
 from pi_retype.version import VERSION
 
 CONNECT_SECONDS = 60
-FRONTED_VARIABLE = "RETYPE_FRONTED"
-"""Set for upstream servers. A Retype that finds it fronts nothing: it might start itself for ever."""
 
 _log = logging.getLogger(__name__)
 

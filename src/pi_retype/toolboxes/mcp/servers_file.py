@@ -10,12 +10,11 @@ from typing import Any
 
 import pydantic
 
+FRONTED_VARIABLE = "RETYPE_FRONTED"
+"""Set for upstream servers. A Retype that finds it fronts nothing: it might start itself for ever."""
+
 _VARIABLE = re.compile(r"\$\{(?:env:)?(?P<name>\w+)(?::-(?P<default>[^}]*))?\}")
 _SHAPE = '{"mcpServers": {"name": {"command": "…"} or {"url": "…"}}}'
-
-
-class ServersFileError(Exception):
-    """The file as a whole cannot be used."""
 
 
 @pydantic.dataclasses.dataclass(frozen=True, config=pydantic.ConfigDict(coerce_numbers_to_str=True))
@@ -52,16 +51,18 @@ class Entry:
 
 
 def read_servers(file: Path) -> list[Entry]:
-    """The servers that are switched on, apart from Retype itself."""
+    """The servers that are switched on, apart from Retype itself. Raises `ValueError` with the fault."""
+    if FRONTED_VARIABLE in os.environ:
+        return []
     try:
         content = json.loads(file.read_bytes())
     except OSError as error:
-        raise ServersFileError(f"Cannot read {file}: {error.strerror}.") from None
+        raise ValueError(f"Cannot read {file}: {error.strerror}.") from None
     except ValueError as error:
-        raise ServersFileError(f"{file} is not JSON: {error}. It should hold {_SHAPE}.") from None
+        raise ValueError(f"{file} is not JSON: {error}. It should hold {_SHAPE}.") from None
     servers = content.get("mcpServers") if isinstance(content, dict) else None
     if not isinstance(servers, dict):
-        raise ServersFileError(f'{file} has no "mcpServers" object. It should hold {_SHAPE}.')
+        raise ValueError(f'{file} has no "mcpServers" object. It should hold {_SHAPE}.')
     return [Entry(name, values) for name, values in servers.items() if not _is_left_out(values)]
 
 

@@ -1,0 +1,112 @@
+"""`pi-retype runs` and `runs show`: read the records that every host leaves."""
+
+import dataclasses
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from rich.rule import Rule
+from rich.syntax import Syntax
+from rich.table import Column, Table
+
+from pi_retype.hosts.cli.calls import call_table
+from pi_retype.hosts.cli.terminal import duration, emit_json, inert, line, mark, out, refuse, warn
+from pi_retype.limits import format_size
+from pi_retype.runs.call import Call
+from pi_retype.runs.recorder import SUFFIXES
+from pi_retype.runs.records import NoRecord, Records, Summary
+from pi_retype.settings import default_agent_dir
+from pi_retype.toolboxes import Result
+
+_SHOWN_CALLS = 40
+
+runs_app = typer.Typer()
+
+
+@runs_app.callback(invoke_without_command=True)
+def list_runs(
+    context: typer.Context,
+    limit: Annotated[int, typer.Option("--limit", "-n", min=1, help="How many of the latest runs.")] = 20,
+    here: Annotated[bool, typer.Option("--here", help="Only runs in the current folder.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+) -> None:
+    """List the latest runs of every host."""
+    if context.invoked_subcommand:
+        return
+    records = Records(default_agent_dir())
+    summaries = [s for s in records.summaries() if not here or Path(s.cwd).resolve() == Path.cwd()][-limit:]
+    if as_json:
+        emit_json([dataclasses.asdict(summary) for summary in summaries])
+    elif not summaries:
+        warn(f"No runs{' of this folder' if here else ''} in {records.folder}.")
+    else:
+        out.print(_table(summaries))
+
+
+def _table(summaries: list[Summary]) -> Table:
+    fixed = [Column(name, no_wrap=True) for name in ("Run", "Started", "Host", "Status")]
+    numbers = [Column(name, no_wrap=True, justify="right") for name in ("Calls", "Time")]
+    table = Table(*fixed, *numbers, Column("Stage", ratio=1), box=None, pad_edge=False, expand=True)
+    for run in summaries:
+        table.add_row(
+            run.id,
+            f"{datetime.fromtimestamp(run.started):%b %d %H:%M}",
+            line(run.host),
+            line(run.status, str(mark(run.status).style)),
+            str(run.calls),
+            duration(run.seconds),
+            line(run.title, "dim"),
+        )
+    return table
+
+
+@runs_app.command()
+def show(
+    id: Annotated[str, typer.Argument(help="A run's id, or `last`.")],
+    as_json: Annotated[bool, typer.Option("--json", help="Print the whole record, uncut, as JSON.")] = False,
+) -> None:
+    """Show one run: its stage, its calls and its reply."""
+    records = Records(default_agent_dir())
+    if id == "last" and (summaries := records.summaries()):
+        id = summaries[-1].id
+    try:
+        run = records.summary(id)
+    except NoRecord as error:
+        refuse(f"{error}. `pi-retype runs` lists the ids.")
+    code, reply = records.read(id, f"stage.{SUFFIXES[run.language]}"), records.read(id, "reply.txt")
+    if as_json:
+        emit_json({**dataclasses.asdict(run), "code": code, "reply": reply, **records.recall(id)})
+        return
+    started = f"{datetime.fromtimestamp(run.started):%Y-%m-%d %H:%M:%S}"
+    out.print(
+        mark(run.status), inert(f"{id} {run.status} in {duration(run.seconds)}, from {run.host}, {started}")
+    )
+    sizes = f"{format_size(run.tool_bytes)} from tools, {format_size(run.reply_bytes)} in the reply"
+    out.print(
+        inert(f"{sizes}\nFolder: {run.cwd}\nRecord: {records.folder / id}"), style="dim", soft_wrap=True
+    )
+    out.print(Rule("Stage", align="left", style="dim"))
+    out.print(
+        Syntax(inert(code).rstrip(), run.language, theme="ansi_dark", line_numbers=True, word_wrap=True)
+    )
+    if calls := [call for call in records.calls(id) if not call.get("inner")]:
+        which = f", the last {_SHOWN_CALLS} of {len(calls)}" if len(calls) > _SHOWN_CALLS else ""
+        out.print(Rule(f"Calls{which}", align="left", style="dim"))
+        out.print(call_table([_recorded_call(call) for call in calls[-_SHOWN_CALLS:]]))
+    # A run that is still going, or was cut off, has printed but not replied.
+    out.print(Rule("Reply" if reply else "Printed", align="left", style="dim"))
+    out.print(inert(reply or records.read(id, "logs.txt")[-4096:]).rstrip(), soft_wrap=True)
+
+
+def _recorded_call(fields: dict[str, Any]) -> Call:
+    return Call(
+        fields["index"],
+        fields["name"],
+        fields["args"],
+        status=fields["status"],
+        result=Result("", exit_code=fields.get("exitCode")),
+        error=fields.get("error"),
+        started=1,  # any origin but 0, which `ended` would read as "not yet"
+        ended=1 + fields["ms"] / 1000,
+    )

@@ -1,0 +1,65 @@
+"""The gateway of the hosts that bring no tools and cannot push: the library, the command line and MCP."""
+
+import dataclasses
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from pi_retype.gateway import Gateway
+from pi_retype.reply import Reply
+from pi_retype.runs.run import Watch
+from pi_retype.settings import Trust
+from pi_retype.toolboxes import Tool, Toolbox
+from pi_retype.toolboxes.combined import CombinedToolbox
+
+if TYPE_CHECKING:
+    from pi_retype.toolboxes.mcp import McpToolbox
+
+
+class StandaloneGateway(Gateway):
+    """Needs a running event loop. An unusable `servers` file raises `ValueError`."""
+
+    def __init__(
+        self,
+        cwd: Path,
+        *,
+        functions: Iterable[Callable[..., Any]] = (),
+        standard_tools: bool = True,
+        servers: Path | None = None,
+        trusted: bool = False,
+        **options: Any,
+    ) -> None:
+        # These need libraries, and the MCP SDK alone takes a second to import.
+        from pi_retype.toolboxes.embedded import EmbeddedToolbox
+        from pi_retype.toolboxes.functions import FunctionToolbox
+
+        if not cwd.is_dir():
+            raise ValueError(f"{cwd} is not a folder.")
+        cwd = cwd.absolute()
+        toolboxes: list[Toolbox] = [FunctionToolbox(functions)]
+        if standard_tools:
+            toolboxes.append(EmbeddedToolbox(cwd))
+        self._upstream: McpToolbox | None = None
+        if servers:
+            from pi_retype.toolboxes import mcp
+
+            self._upstream = mcp.McpToolbox(servers, cwd)
+            toolboxes.append(self._upstream)
+        trust: Trust = "trusted" if trusted else "undecided"
+        super().__init__(CombinedToolbox(*toolboxes), cwd=cwd, trust=trust, **options)
+
+    async def declarations(self, servers: Iterable[str] = ()) -> list[Tool]:
+        """They name upstream servers without waiting for any."""
+        return await super().declarations([*servers, *(self._upstream.prefixes if self._upstream else ())])
+
+    async def call(self, name: str, arguments: Mapping[str, Any], watch: Watch | None = None) -> Reply:
+        """The replies of jobs that have ended ride on this one."""
+        reply = await super().call(name, arguments, watch)
+        replies = [reply, *self.finished_jobs()]
+        images = tuple(image for each in replies for image in each.images)
+        return dataclasses.replace(reply, text="\n\n".join(each.text for each in replies), images=images)
+
+    async def close(self, reason: str = "") -> None:
+        await super().close(reason)
+        if self._upstream:
+            await self._upstream.close()
