@@ -22,3 +22,10 @@ def format_size(size: int) -> str:
         if size >= scale:
             return f"{size / scale:.1f}".removesuffix(".0") + f" {unit}"
     return f"{size} B"
+
+
+def format_seconds(seconds: float) -> str:
+    for unit, scale, least in (("h", 3600, 3600), ("min", 60, 120)):
+        if seconds >= least:
+            return f"{seconds / scale:.1f}".removesuffix(".0") + f" {unit}"
+    return f"{seconds:.1f}".removesuffix(".0") + " s"

@@ -1,0 +1,46 @@
+"""Adds to a failed call's message what the model needs to fix it in one turn."""
+
+import contextlib
+import re
+
+from pi_retype import source
+from pi_retype.calls.catalog import signature
+from pi_retype.toolboxes import Arguments, Tool, ToolError
+
+_MISSING = re.compile("ENOENT|Path not found")
+_MISMATCH = re.compile("Could not find|occurrences of")
+_HINTED_EDITS = 3
+
+
+async def explain(message: str, tool: Tool, arguments: Arguments, call: source.Call) -> str:
+    if message.startswith("Validation failed"):
+        # The model has just written the arguments, so their echo is dropped.
+        problems = message.partition("Received arguments")[0].partition(":")[2]
+        return f"{'; '.join(filter(None, map(_unbulleted, problems.splitlines())))}. Use {signature(tool)}"
+    path = arguments.get("path")
+    if not isinstance(path, str):
+        return message
+    if tool.name in ("read", "edit", "grep", "find", "ls") and _MISSING.search(message):
+        near = await source.near_paths(call, path)
+        return f"ENOENT: no {path}." + (f" Nearest: {', '.join(near)}" if near else "")
+    if tool.name == "edit" and _MISMATCH.search(message):
+        with contextlib.suppress(ToolError):
+            if mismatches := _mismatches((await call("read", {"path": path})).text, arguments):
+                return f"{path} is unchanged. " + "\n".join(mismatches)
+    return message
+
+
+def _unbulleted(line: str) -> str:
+    return line.strip(" -.")
+
+
+def _mismatches(text: str, arguments: Arguments) -> list[str]:
+    edits = arguments["edits"] if isinstance(arguments.get("edits"), list) else [arguments]
+    found = []
+    for index, edit in enumerate(edits):
+        old = edit.get("oldText") if isinstance(edit, dict) else None
+        if isinstance(old, str) and (explanation := source.explain_mismatch(text, old)):
+            found.append(f"edits[{index}]: {explanation}" if len(edits) > 1 else explanation)
+        if len(found) == _HINTED_EDITS:
+            break
+    return found

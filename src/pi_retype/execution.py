@@ -1,0 +1,129 @@
+"""Executes an admitted stage on a worker, and leaves nothing of it running."""
+
+import asyncio
+import os
+import signal
+from collections.abc import Mapping
+from typing import Any
+
+from pi_retype.calls.api import StageApi
+from pi_retype.limits import CALLS_AT_ONCE, HEAP_BYTES, VALUE_BYTES, format_size
+from pi_retype.reply.values import print_values
+from pi_retype.runs.run import Failure, Outcome, Run, failed
+from pi_retype.toolboxes import ToolError
+from pi_retype.wire import Frame, WireError
+from pi_retype.workers.worker import Listener, Worker
+
+_LIMITS = {"valueBytes": VALUE_BYTES, "callsAtOnce": CALLS_AT_ONCE, "heapBytes": HEAP_BYTES}
+_GRACE_SECONDS = 1.0  # for calls that are under way when a stage fails: a write should not stop halfway
+_V8_HEAP_REPORT = b"\n<--- Last few GCs"
+
+
+class Execution:
+    def __init__(self, run: Run, worker: Worker, api: StageApi, preamble_lines: int) -> None:
+        self._run = run
+        self._worker = worker
+        self._api = api
+        self._preamble_lines = preamble_lines
+        self._requests: set[asyncio.Task[None]] = set()
+        self._unanswered = 0
+        self._ready = False
+
+    async def complete(self, stage: Mapping[str, Any]) -> None:
+        """Returns when the run has ended, for whatever reason. `stage` goes to the worker."""
+        run, worker = self._run, self._worker
+        watcher = asyncio.create_task(self._watch_exit())
+        try:
+            worker.listen(Listener(self._on_frame, self._on_output, self._on_garbage))
+            environment = {} if worker.recipe.sandboxed else dict(os.environ)
+            place = {"cwd": str(worker.recipe.cwd), "env": environment}
+            worker.send({"type": "run", **stage, **place, "limits": _LIMITS})
+            await run.ended.wait()
+            worker.close()
+            if self._requests and run.status == "failed":
+                await asyncio.wait(self._requests, timeout=_GRACE_SECONDS)
+        finally:
+            worker.close()
+            watcher.cancel()
+            if unfinished := [request for request in self._requests if request.cancel()]:
+                await asyncio.wait(unfinished, timeout=_GRACE_SECONDS)
+
+    def _on_output(self, chunk: bytes) -> None:
+        if self._run.status == "running":
+            self._run.printed.add(chunk)
+            self._run.changed()
+
+    def _on_garbage(self, error: WireError) -> None:
+        self._run.finish(failed(f"The stage wrote to Retype's private pipe: {error}."))
+
+    def _on_frame(self, frame: Frame) -> None:
+        """A stage can write to the wire itself, so nothing about a frame is taken for granted."""
+        if self._run.status != "running":
+            return
+        match frame:
+            case {"type": "request", "id": int(id), "method": str(method), "params": dict(params)}:
+                if self._unanswered + self._worker.backlog >= CALLS_AT_ONCE:
+                    raise WireError(f"over {CALLS_AT_ONCE} calls at a time")
+                self._unanswered += 1
+                request = asyncio.create_task(self._answer(id, method, params))
+                self._requests.add(request)
+                request.add_done_callback(self._requests.discard)
+            case {"type": "print", "values": list(values)}:
+                self._print(print_values(values, self._run.printed) + "\n")
+            case {"type": "write", "text": str(text)}:
+                self._print(text)
+            case {"type": "end", "failures": list()}:
+                self._run.finish(self._outcome(frame))
+            case {"type": "ready"}:
+                self._ready = True
+            case _:
+                raise WireError("an unknown frame")
+
+    def _print(self, text: str) -> None:
+        self._on_output(text.encode(errors="surrogatepass"))
+
+    async def _answer(self, id: int, method: str, params: dict[str, Any]) -> None:
+        try:
+            self._worker.send({"type": "answer", "id": id, "result": await self._api.answer(method, params)})
+        except Exception as error:
+            message = str(error) if isinstance(error, ToolError) else f"{type(error).__name__}: {error}"
+            self._worker.send({"type": "answer", "id": id, "error": message})
+        finally:
+            self._unanswered -= 1
+
+    def _outcome(self, frame: Frame) -> Outcome:
+        failures = tuple(self._failure(each, bool(frame.get("unawaited"))) for each in frame["failures"])
+        changes, removals = frame.get("changes", {}), frame.get("removals", [])
+        if not isinstance(changes, dict) or not isinstance(removals, list):
+            raise WireError("an unknown frame")
+        if failures:
+            return Outcome("failed", "value" in frame, frame.get("value"), failures)
+        return Outcome(
+            "succeeded", "value" in frame, frame.get("value"), (), changes, tuple(map(str, removals))
+        )
+
+    def _failure(self, fields: Any, unawaited: bool) -> Failure:
+        if not isinstance(fields, dict):
+            raise WireError("an unknown frame")
+        line = fields["line"] - self._preamble_lines if isinstance(fields.get("line"), int) else None
+        return Failure(("Not awaited, and failed: " if unawaited else "") + str(fields.get("message")), line)
+
+    async def _watch_exit(self) -> None:
+        status = await self._worker.exited()
+        run, sandboxed = self._run, self._worker.recipe.sandboxed
+        if sandboxed and status > 128:  # how bubblewrap passes a signal on
+            status = 128 - status
+        if status < 0 and run.printed.drop_from(_V8_HEAP_REPORT):
+            cause = f"Out of memory: a stage's heap is limited to {format_size(HEAP_BYTES)}."
+        elif status < 0:
+            cause = f"The stage's process was killed: {signal.strsignal(-status)} (signal {-status})."
+        elif not self._ready:
+            what = (
+                "The sandbox is unavailable, so stages are refused"
+                if sandboxed
+                else "The worker did not start"
+            )
+            cause = f"{what} (exit status {status})."
+        else:
+            cause = f"The stage ended its own process, with exit status {status}. Use return."
+        run.finish(failed(cause))

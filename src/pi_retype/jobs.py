@@ -1,0 +1,108 @@
+"""The runs in the background, and their replies until the model has had each of them once."""
+
+import asyncio
+import contextlib
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from pi_retype.limits import format_seconds
+from pi_retype.reply import Reply
+from pi_retype.reply.fit import Text, fit
+from pi_retype.reply.render import render_progress
+from pi_retype.runs.records import NoRecord, Records
+from pi_retype.runs.run import Run
+
+ACTIONS = ("list", "get", "wait", "cancel")
+_REMEMBERED = 8
+
+
+@dataclass(frozen=True)
+class _Ended:
+    line: str
+    reply: Reply
+
+
+class Jobs:
+    def __init__(self, records: Records) -> None:
+        self.running: dict[str, Run] = {}
+        self.on_change: Callable[[], None] = lambda: None
+        self._records = records
+        self._ended: dict[str, _Ended] = {}
+        self._undelivered: dict[str, Reply] = {}
+        self._some_ended = asyncio.Event()
+
+    @property
+    def undelivered(self) -> list[str]:
+        return list(self._undelivered)
+
+    def add(self, run: Run) -> None:
+        self.running[run.id] = run
+        self.on_change()
+
+    def end(self, run: Run, reply: Reply) -> None:
+        del self.running[run.id]
+        self._undelivered[run.id] = reply
+        self._ended[run.id] = _Ended(_line(run), reply)
+        if len(self._ended) > _REMEMBERED:
+            del self._ended[next(iter(self._ended))]
+        self._some_ended.set()
+        self._some_ended = asyncio.Event()
+        self.on_change()
+
+    def take(self) -> list[Reply]:
+        """The replies that the model has not had. The caller must pass them on."""
+        replies, self._undelivered = list(self._undelivered.values()), {}
+        if replies:
+            self.on_change()
+        return replies
+
+    async def until_ended(self, id: str | None = None) -> None:
+        """Waits for that job, or for all."""
+        while id in self.running if id else self.running:
+            await self._some_ended.wait()
+
+    async def act(self, action: str, id: str | None, limit: int, max_wait: float) -> Reply:
+        """The `retype_job` tool."""
+        if action == "list":
+            lines = [*map(_line, self.running.values()), *(ended.line for ended in self._ended.values())]
+            return Reply(fit(Text("\n".join(lines) or "No jobs."), limit))
+        if action == "wait":
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(max_wait):
+                    if id:
+                        await self.until_ended(id)
+                    elif self.running and not self._undelivered:
+                        await self._some_ended.wait()
+            id = id or next(iter(self._undelivered or self.running), None)
+            if not id:
+                return Reply("No job is running.")
+        id = id or (next(iter(self.running)) if len(self.running) == 1 else None)
+        if not id:
+            return Reply(
+                f"{action} needs an id. Running: {', '.join(self.running) or 'none'}.", is_error=True
+            )
+        if action == "cancel" and id in self.running:
+            self.running[id].cancel()
+            await self.until_ended(id)
+            return Reply(self._get(id, limit).text, run_id=id)
+        return self._get(id, limit)
+
+    def _get(self, id: str, limit: int) -> Reply:
+        if run := self.running.get(id):
+            heading = f"Job {id} is still running after {format_seconds(run.seconds)}."
+            return render_progress(run, limit, heading, with_calls=True)
+        if reply := self._undelivered.pop(id, None):
+            self.on_change()
+            return reply
+        if id in self._ended:
+            return self._ended[id].reply
+        try:
+            status = self._records.summary(id).status
+        except NoRecord:
+            return Reply(fit(Text(f"No such job: {id[:40]}"), limit), is_error=True)
+        text = self._records.read(id, "reply.txt") or f'Run {id}: {status}. recall("{id}") has what it did.'
+        return Reply(fit(Text(text), limit), is_error=status != "succeeded", run_id=id)
+
+
+def _line(run: Run) -> str:
+    return f"{run.id} {run.status} {format_seconds(run.seconds)}: {run.title}"

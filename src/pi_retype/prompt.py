@@ -1,0 +1,89 @@
+"""Declares the two tools. Every word here is paid for on every turn."""
+
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+
+from pi_retype.calls.catalog import signature
+from pi_retype.jobs import ACTIONS
+from pi_retype.reply.fit import valid_text
+from pi_retype.settings import Trust
+from pi_retype.toolboxes import STANDARD_TOOLS, Tool
+
+STAGE_TOOL, JOB_TOOL = "retype", "retype_job"
+_SHIPPED = {"typescript": "retype.md", "python": "retype.python.md"}
+_DESCRIBED_CHARS = 1200
+_NAMED_CHARS = 400
+_SENTENCE_CHARS = 100
+
+_STAGE_PARAMETERS = {
+    "type": "object",
+    "required": ["code"],
+    "properties": {
+        "code": {"type": "string"},
+        "texts": {"type": "object", "additionalProperties": {"type": "string"}},
+        "timeout_ms": {"type": "number", "description": "Then it goes on as a job"},
+    },
+}
+_JOB_PARAMETERS = {
+    "type": "object",
+    "properties": {"action": {"type": "string", "enum": list(ACTIONS)}, "id": {"type": "string"}},
+}
+
+
+def load_prompt(
+    agent_dir: Path, cwd: Path, trust: Trust, language: str, notify: Callable[[str], None]
+) -> str:
+    """The project's prompt, else the user's, else the shipped one."""
+    for path in [cwd / ".pi/retype.md"] * (trust != "refused") + [agent_dir / "retype.md"]:
+        try:
+            if prompt := path.read_text("utf-8-sig").strip():
+                return valid_text(prompt)
+            notify(f"{path} is empty, so it is not used. Write a prompt in it, or remove it.")
+        except (FileNotFoundError, NotADirectoryError):
+            continue
+        except UnicodeDecodeError:
+            notify(f"{path} is not UTF-8 text, so it is not used. Save it as UTF-8.")
+        except OSError as error:
+            notify(f"{path} cannot be read, so it is not used: {error.strerror}.")
+    package = Path(__file__).parent
+    folder = package / "prompts" if (package / "prompts").is_dir() else package.parents[1] / "prompts"
+    return (folder / _SHIPPED[language]).read_text("utf-8").strip()
+
+
+def declare(prompt: str, tools: Sequence[Tool], servers: Iterable[str], language: str) -> list[Tool]:
+    """`servers` names the MCP servers whose tools may not be there yet."""
+    description = "\n".join([prompt, *describe_other_tools(tools, servers, language)])
+    return [
+        Tool(STAGE_TOOL, description, _STAGE_PARAMETERS),
+        Tool(JOB_TOOL, "Stages in the background", _JOB_PARAMETERS),
+    ]
+
+
+def describe_other_tools(tools: Sequence[Tool], servers: Iterable[str], language: str) -> list[str]:
+    """A few tools in full, more by name, and MCP servers as one name each."""
+    others = [tool for tool in tools if tool.name not in STANDARD_TOOLS]
+    prefixes = {*servers, *("__".join(t.name.split("__")[:2]) for t in others if _is_mcp(t))}
+    lines, names, room = [], [f"{prefix}__*" for prefix in sorted(prefixes)], _DESCRIBED_CHARS
+    for tool in others:
+        if not _is_mcp(tool):
+            line = f"{signature(tool)} // {_first_sentence(tool.description)}".removesuffix(" // ")
+            room -= len(line)
+            (lines if room >= 0 else names).append(line if room >= 0 else tool.name)
+    if names:
+        listed = ", ".join(names)
+        listed = listed if len(listed) <= _NAMED_CHARS else listed[:_NAMED_CHARS].rpartition(", ")[0] + ", …"
+        lines.append(f"More tools: {listed}")
+    if others or names:
+        lookups = "searchTools(query), describeTools([name])"
+        lookups = lookups.replace("Tools", "_tools") if language == "python" else lookups
+        lines.append(f"{lookups} // full schemas; call as tools[name](args), giving {{text, data}}")
+    return lines
+
+
+def _is_mcp(tool: Tool) -> bool:
+    return tool.name.startswith("mcp__")
+
+
+def _first_sentence(description: str) -> str:
+    sentence = " ".join(description.strip().partition("\n")[0].split()).partition(". ")[0].removesuffix(".")
+    return sentence if len(sentence) <= _SENTENCE_CHARS else sentence[:_SENTENCE_CHARS] + "…"

@@ -1,0 +1,53 @@
+"""Shortens the texts that a run's own calls gave: logs fold, and `src` shows nothing twice.
+
+It finds them wherever the stage put them: returned whole, as `.text`, in a template, or printed.
+"""
+
+from collections.abc import Callable, Sequence
+
+from pi_retype.reply.logs import fold_log
+from pi_retype.runs.call import Call
+from pi_retype.source import Seen
+
+_SEARCHED_CALLS = 32
+_LEAST_CHARS = 120
+
+
+class Condenser:
+    def __init__(self, calls: Sequence[Call], recall_call: Callable[[Call], str]) -> None:
+        self._calls = calls
+        self._recall_call = recall_call
+        self._seen = Seen()
+        candidates = [call for call in calls if call.result and (call.render or call.name == "bash")]
+        texts = ((call.result.text.strip(), call) for call in candidates[-_SEARCHED_CALLS:] if call.result)
+        self._known = {text: call for text, call in texts if len(text) >= _LEAST_CHARS}
+
+    def __call__(self, text: str, index: int | None) -> str:
+        call = self._calls[index] if index is not None and 0 <= index < len(self._calls) else None
+        if call and call.result and call.result.text == text:
+            cut = call.result.truncated and call.name == "bash"
+            return (self._shorten(call) or text) + ("\n[the host cut this output]" if cut else "")
+        pieces, position = [], 0
+        for start, _, known in sorted(self._occurrences(text)):
+            if start >= position and (short := self._shorten(self._known[known])):
+                pieces += [text[position:start], short.strip()]
+                position = start + len(known)
+        return "".join([*pieces, text[position:]]) if pieces else text
+
+    def _occurrences(self, text: str) -> list[tuple[int, int, str]]:
+        found = []
+        for known in self._known if len(text) >= _LEAST_CHARS else ():
+            start = text.find(known)
+            while start >= 0:
+                found.append((start, -len(known), known))
+                start = text.find(known, start + len(known))
+        return found
+
+    def _shorten(self, call: Call) -> str | None:
+        if call.render:
+            return call.render(self._seen)
+        command = call.arguments.get("command") if call.name == "bash" else None
+        folded = fold_log(command, call.result.text) if isinstance(command, str) and call.result else None
+        if folded and folded.omitted_lines and (source := self._recall_call(call)):
+            return f"{folded.text.rstrip()}\n[whole log: {source}]"
+        return folded.text if folded else None

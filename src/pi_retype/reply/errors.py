@@ -1,0 +1,53 @@
+"""Words a failure: the message, the model's own line, and the fix where it is known."""
+
+import re
+from collections.abc import Iterator
+
+from pi_retype.runs.run import Failure
+from pi_retype.toolboxes import STANDARD_TOOLS
+
+_LINE_CHARS = 160
+_API = "tools|tool|src|sh|texts|state|recall"
+_UNDEFINED = r"(?:ReferenceError: |NameError: name ')(NAME)'? is not defined"
+# A pattern in the message, and the fix. \1 is the pattern's group.
+_FIXES = (
+    (_UNDEFINED.replace("NAME", "|".join(STANDARD_TOOLS)), r"Write tools.\1."),
+    (r"ReferenceError: (fs|path|os|child_process|util|assert) is not", r'Add: import \1 from "node:\1"'),
+    (r"asyncio\.run\(\) cannot be called", "A stage is already async: write `return await main()`."),
+    (r"await is only valid in async|await isn't allowed in non-async", "Make the inner function async."),
+    (r"parameter property is not supported", "Declare the field, and assign it in the constructor."),
+    (r"namespace declaration is not supported", "Use a plain object."),
+)
+_QUOTING = re.compile(r"SyntaxError: (Unterminated|unterminated|Expected|Expression expected|Bad character)")
+_SHADOWED = re.compile(rf"\b({_API})\b(?:'? before init|[.\w]* is not a function|' where it is not assoc)")
+
+
+def describe_failure(failure: Failure, code: str) -> str:
+    lines = code.rstrip().split("\n")
+    number = (
+        min(failure.line, len(lines)) if failure.line and failure.line > 0 else _throwing_line(failure, lines)
+    )
+    if "TypeScript enum is not supported" in failure.message:
+        return f'Error on line {number}: no enum here; write const E = {{A: "A"}} as const'
+    if not number:
+        return f"Error: {failure.message}"
+    source = lines[number - 1].strip()
+    source = source if len(source) <= _LINE_CHARS else source[:_LINE_CHARS] + "…"
+    return "\n".join([f"Error on line {number}: {source}", failure.message, *_fixes(failure.message, code)])
+
+
+def _throwing_line(failure: Failure, lines: list[str]) -> int | None:
+    """A thrown string or plain object has no stack, but often only one `throw` can have been it."""
+    throws = [n for n, line in enumerate(lines, 1) if re.search(r"""\bthrow\s+["'`{]""", line)]
+    throws = [n for n in throws if failure.message in lines[n - 1]] or throws
+    return throws[0] if len(throws) == 1 and not failure.message.startswith(("The stage", "Out of")) else None
+
+
+def _fixes(message: str, code: str) -> Iterator[str]:
+    for pattern, fix in _FIXES:
+        if match := re.search(pattern, message):
+            yield match.expand(fix)
+    if (match := _SHADOWED.search(message)) and re.search(rf"\b{match[1]}\s*(:[^=\n]+)?=[^=]", code):
+        yield f"Your own `{match[1]}` hides Retype's: rename it."
+    if _QUOTING.match(message) and re.search(r"newText|content|src\.insert", code):
+        yield "Nothing ran. Text passed in `texts` needs no quoting or escapes."

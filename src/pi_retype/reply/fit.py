@@ -1,0 +1,122 @@
+"""Fits a tree of texts into a number of bytes: the largest parts shrink first, and each cut says so."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from pi_retype.limits import format_size
+
+MIN_SHARE = 320
+"""A part is left out rather than cut shorter than this."""
+
+_NOT_TEXT = re.compile("[\0\ud800-\udfff]")
+
+
+def valid_text(text: str) -> str:
+    """Providers refuse a lone surrogate or a NUL, and would go on refusing it on every later turn."""
+    if text.isascii() and "\0" not in text:
+        return text
+    return _NOT_TEXT.sub(lambda match: "␀" if match[0] == "\0" else "\ufffd", text)
+
+
+@dataclass
+class Text:
+    text: str
+    source: str = ""
+    """The expression that gets the whole of it."""
+    label: str = ""
+    ends_matter: bool = False
+    """As in a command's output, where the end says more than the start."""
+    size: int = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.text, self.label = valid_text(self.text), valid_text(self.label)
+        self.size = len(self.label.encode()) + len(self.text.encode())
+
+
+@dataclass
+class Group:
+    parts: Sequence["Text | Group"]
+    separator: str = "\n"
+    source: str = ""
+    label: str = ""
+    in_order: bool = False
+    """If parts must go, the last ones do. Otherwise the largest."""
+    left_out: int = 0
+    """Further parts that could never have fitted."""
+    size: int = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.label = valid_text(self.label)
+        joints = len(self.separator) * max(0, len(self.parts) - 1)
+        self.size = len(self.label.encode()) + sum(part.size for part in self.parts) + joints
+        self.size += len(_more(self, self.left_out).encode()) if self.left_out else 0
+
+
+Part = Text | Group
+
+
+def fit(part: Part, budget: int) -> str:
+    """`part` as text of at most `budget` bytes."""
+    room = budget - len(part.label.encode())
+    text = part.label + (_fit_text(part, room) if isinstance(part, Text) else _fit_group(part, room))
+    # Only a budget too small for a label and a cut's notice needs this.
+    return text if part.size <= budget else text.encode()[: max(0, budget)].decode(errors="ignore")
+
+
+def _more(group: Group, count: int) -> str:
+    return f"\n[{count} more cut{f': {group.source}' if group.source else ''}]"
+
+
+def _fit_group(group: Group, budget: int) -> str:
+    parts, gap = group.parts, len(group.separator)
+    floors = [min(part.size, MIN_SHARE) + gap for part in parts]
+    kept = list(range(len(parts)))
+    if group.left_out or sum(floors) - gap > budget:
+        budget -= len(_more(group, len(parts) + group.left_out).encode())
+        order = kept if group.in_order else sorted(kept, key=floors.__getitem__)
+        kept, used = [], -gap
+        for index in order:
+            used += floors[index]
+            if used > budget and kept:
+                break
+            kept.append(index)
+
+    # From the smallest up, each part may take an equal share of what the smaller ones left.
+    texts: dict[int, str] = {}
+    room = budget - gap * (len(kept) - 1)
+    for index in sorted(kept, key=lambda index: parts[index].size):
+        share = room // (len(kept) - len(texts))
+        texts[index] = fit(parts[index], share)
+        room -= len(texts[index].encode())
+    missing = len(parts) - len(kept) + group.left_out
+    return group.separator.join(texts[i] for i in sorted(kept)) + (_more(group, missing) if missing else "")
+
+
+def _fit_text(part: Text, budget: int) -> str:
+    data = part.text.encode()
+    if len(data) <= budget:
+        return part.text
+
+    def notice(start: int, end: int) -> bytes:
+        first, last = data.count(b"\n", 0, start) + 1, data.count(b"\n", 0, end - 1) + 1
+        lines = f"lines {first}-{last}, " if last > first else ""
+        source = f": {part.source}" if part.source else ""
+        return f"[cut {lines}{format_size(end - start)}{source}]".encode()
+
+    room = max(0, budget - len(notice(0, len(data))) - 24)  # the final numbers may be longer
+    head_end = _boundary(data, room // 3 if part.ends_matter else room * 3 // 4, forward=False)
+    tail_start = _boundary(data, len(data) - (room - head_end), forward=True)
+    head, tail = data[:head_end], data[tail_start:]
+    before = b"" if not head or head.endswith(b"\n") else b"\n"
+    return (head + before + notice(head_end, tail_start) + (b"\n" + tail if tail else b"")).decode()
+
+
+def _boundary(data: bytes, position: int, *, forward: bool) -> int:
+    """The start of a line next to `position`, or of a character if the whole span is within one line."""
+    line_start = data.find(b"\n", position - 1, -1) + 1 if forward else data.rfind(b"\n", 0, position) + 1
+    if line_start:
+        return line_start
+    while 0 < position < len(data) and data[position] & 0xC0 == 0x80:
+        position += 1 if forward else -1
+    return position

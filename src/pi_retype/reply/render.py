@@ -1,0 +1,137 @@
+"""Composes the reply to a run: what it printed and returned, or how it failed and what had happened."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+
+from pi_retype.limits import format_seconds
+from pi_retype.reply import Reply
+from pi_retype.reply.condense import Condenser
+from pi_retype.reply.errors import describe_failure
+from pi_retype.reply.fit import Group, Part, Text, fit
+from pi_retype.reply.images import check_images
+from pi_retype.reply.values import Layout
+from pi_retype.runs.call import Call, result_to_json
+from pi_retype.runs.run import Run
+
+_READ_ONLY = ("read", "grep", "find", "ls", "src.find", "src.show")
+_LISTED = 8
+_TARGET_CHARS = 70
+_LATEST_CHARS = 600
+_HOUR = 3600
+
+
+def render_reply(run: Run, limit: int, *, recallable: bool = True, heading: str = "") -> Reply:
+    """The reply to a run that has ended, in at most `limit` bytes."""
+
+    def recall(part: str) -> str:
+        return f'(await recall("{run.id}")).{part}' if recallable else ""
+
+    condense = Condenser(run.calls, lambda call: recall(f"calls[{call.index}].text"))
+    layout = Layout(limit, condense, run.printed.shown_calls, [*run.printed.images])
+    outcome, calls = run.outcome, [call for call in run.calls if not call.inner]
+    parts: list[Part] = [*_bad_news(run)]
+    if run.printed:
+        printed = condense(run.printed.text().removesuffix("\n"), None)
+        parts.append(Text(printed, recall("logs"), "Printed:\n" if parts else "", ends_matter=True))
+    if outcome.has_value:
+        parts.append(layout.of(outcome.value, recall("value"), "Returned" if outcome.failures else None))
+
+    commands = [c for c in calls if c.name == "bash" and c.index not in layout.shown_calls]
+    if outcome.status == "succeeded":
+        if not any(part.size for part in parts):
+            parts = [Text(_without_value(calls))]
+        parts += _unseen_failures(commands)
+    else:
+        parts += map(Text, _effects(calls))
+        parts += _outputs(commands, layout, recall("calls"))
+    images, image_notes = check_images(layout.images)
+    if notes := [Text(f"[{note}]") for note in (*run.notes, *image_notes)]:
+        parts.append(Group(notes, in_order=True))
+    whole = Group(parts, source=recall("value").removesuffix(".value"), label=heading, in_order=True)
+    return Reply(fit(whole, limit), images, outcome.status != "succeeded", run.id)
+
+
+def _bad_news(run: Run) -> Iterator[Part]:
+    failures = run.outcome.failures
+    if run.status == "rejected":
+        yield Text(f"Nothing ran: {failures[0].message}")
+    elif run.status == "cancelled":
+        yield Text(f"The stage was cancelled. {failures[0].message}".strip())
+    elif failures:
+        texts = dict.fromkeys(describe_failure(failure, run.code) for failure in failures)
+        yield Group([*map(Text, texts)], in_order=True)
+
+
+def _without_value(calls: Sequence[Call]) -> str:
+    if calls:
+        return f"Nothing returned. Called: {_summary(calls)}"
+    return "Nothing was called or returned. A stage is a function body: call what you define, and return."
+
+
+def _brief(call: Call) -> str:
+    target = call.target
+    return f"{call.name} {target if len(target) <= _TARGET_CHARS else target[:_TARGET_CHARS] + '…'}".strip()
+
+
+def _summary(calls: Sequence[Call]) -> str:
+    """Few calls by their targets, many as counts. Of a tool used only a little, the targets stay."""
+    counts = Counter(call.name for call in calls)
+    few = {name for name, count in counts.items() if count <= (_LISTED if len(calls) <= _LISTED else 3)}
+    listed = [_brief(call) for call in calls if call.name in few]
+    return "; ".join(listed + [f"{name} ×{count}" for name, count in counts.items() if name not in few])
+
+
+def _unseen_failures(commands: Sequence[Call]) -> Iterator[Part]:
+    failed = [(call, call.result.exit_code) for call in commands if call.result and call.result.exit_code]
+    for call, status in failed[:_LISTED]:
+        yield Text(f"[exit {status}: {_brief(call).removeprefix('bash ')}]")
+    if len(failed) > _LISTED:
+        yield Text(f"[{len(failed) - _LISTED} more commands exited non-zero]")
+
+
+def _effects(calls: Sequence[Call]) -> Iterator[str]:
+    changing = [call for call in calls if call.name not in _READ_ONLY]
+    if done := [call for call in changing if call.status == "ok"]:
+        yield f"Took effect: {_summary(done)}"
+    elif calls:
+        looked = [call for call in calls if call.status == "ok"]
+        yield "No call took effect." + (f" Done: {_summary(looked)}" if len(looked) > _LISTED else "")
+    if stopped := [call for call in changing if call.status in ("running", "cancelled")]:
+        yield f"Stopped midway: {_summary(stopped)}"
+
+
+def _outputs(commands: Sequence[Call], layout: Layout, calls_source: str) -> Iterator[Part]:
+    def has_news(call: Call) -> bool:
+        if call.result:
+            return bool(call.result.text or call.result.exit_code)
+        return bool(call.output) and call.status != "error"  # an error's message has the output
+
+    worth_showing = [call for call in commands if has_news(call)]
+    if (earlier := len(worth_showing) - _LISTED) > 0:
+        yield Text(f"[{earlier} earlier commands' output{f': {calls_source}' if calls_source else ''}]")
+    for call in worth_showing[-_LISTED:]:
+        value = {"$call": call.index, **result_to_json(call.result)} if call.result else call.output.rstrip()
+        output = layout.of(value, calls_source and f"{calls_source}[{call.index}]")
+        yield Group([output], label=f"$ {_brief(call).removeprefix('bash ')}\n")
+
+
+def render_progress(run: Run, limit: int, heading: str, *, with_calls: bool = False) -> Reply:
+    """What a run that is still going has done so far."""
+    calls = [call for call in run.calls if not call.inner]
+    running = [call for call in calls if call.status == "running"]
+    parts: list[Part] = [Text(heading), *map(Text, _waiting_on(running[:_LISTED]))]
+    if with_calls and (ended := [call for call in calls if call.status != "running"]):
+        parts.append(Text(_summary(ended), label="Done: "))
+    latest = _LATEST_CHARS * (4 if with_calls else 1)
+    if output := "\n".join(filter(None, [run.printed.latest(), *(call.output for call in running[:3])])):
+        parts.append(Text(output.rstrip()[-latest:], label="Latest output:\n", ends_matter=True))
+    return Reply(fit(Group(parts, in_order=True), limit), run_id=run.id)
+
+
+def _waiting_on(calls: Iterable[Call]) -> Iterator[str]:
+    for call in calls:
+        limit = f" (limit {format_seconds(call.limit_seconds)})" if call.limit_seconds else ""
+        in_seconds = (
+            "; timeout is in seconds" if call.name == "bash" and (call.limit_seconds or 0) > _HOUR else ""
+        )
+        yield f"Running: {_brief(call)}{limit}{in_seconds}"

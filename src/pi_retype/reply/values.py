@@ -1,0 +1,124 @@
+"""Lays a stage's value out for reading: strings verbatim, results as their text, small data as JSON."""
+
+import json
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+from pi_retype.reply.fit import MIN_SHARE, Group, Part, Text, fit
+from pi_retype.runs.printed import Printed
+
+_PLAIN_BYTES = 2048
+_KEY_CHARS = 60
+_SOURCE_CHARS = 110
+_UNLIMITED = 2**62
+_PRINTED_IMAGES = 16
+
+_compact = json.JSONEncoder(separators=(",", ":"), ensure_ascii=False).encode
+
+
+def _is_result(value: Any) -> bool:
+    return (
+        isinstance(value, dict) and isinstance(value.get("$call"), int) and isinstance(value.get("text"), str)
+    )
+
+
+def _is_image(value: Any) -> bool:
+    return isinstance(value, dict) and value.get("type") == "image" and "data" in value
+
+
+def _is_small_and_plain(value: Any) -> bool:
+    """Whether compact JSON shows it well: it is short, and no string in it would be escaped."""
+    room, pending = _PLAIN_BYTES, [value]
+    while pending:
+        item = pending.pop()
+        room -= len(item) + 2 if isinstance(item, str | list | dict) else 2
+        if room < 0 or _is_result(item) or _is_image(item):
+            return False
+        if isinstance(item, str) and _compact(item) != f'"{item}"':
+            return False
+        if isinstance(item, list | dict):
+            pending += [*item, *item.values()] if isinstance(item, dict) else item
+    return True
+
+
+@dataclass
+class Layout:
+    """Lays values out, and collects their images and the calls that they show."""
+
+    limit: int = _UNLIMITED
+    condense: Callable[[str, int | None], str] = lambda text, call: text
+    """Shortens a string, given the call whose result it is."""
+    shown_calls: set[int] = field(default_factory=set)
+    images: list[dict[str, Any]] = field(default_factory=list)
+
+    def of(self, value: Any, source: str = "", key: str | None = None) -> Part:
+        if isinstance(value, str):
+            return _labelled(key, self.condense(value, None) or "(empty)", source)
+        if _is_result(value):
+            return self._result(value, source, key)
+        if _is_image(value):
+            self.images.append(value)
+            return _labelled(key, "[image]", source)
+        if not isinstance(value, list | dict) or _is_small_and_plain(value):
+            return _labelled(key, _compact(value), source)
+        if isinstance(value, dict):
+            return self._object(value, source, key)
+        return self._list(value, source, key)
+
+    def _result(self, result: dict[str, Any], source: str, key: str | None) -> Part:
+        self.shown_calls.add(result["$call"])
+        images = result.get("images")
+        self.images += filter(_is_image, images if isinstance(images, list) else [])
+        text, status = self.condense(result["text"], result["$call"]), result.get("exitCode")
+        if status is not None:
+            text = (text.rstrip("\r\n") or "(no output)") + (f"\n[exit {status}]" if status else "")
+        elif not text and result.get("data") is not None:
+            return self.of(result["data"], _inside(source, "data"), key)
+        part = _labelled(key, text or ("[image]" if images else "(empty)"), _inside(source, "text"))
+        part.ends_matter = status is not None
+        return part
+
+    def _object(self, value: dict[str, Any], source: str, key: str | None) -> Part:
+        names = list(value)[: self.limit // 4]
+        prefix = f"{key}." if key else ""
+        parts = [self.of(value[name], _inside(source, name), prefix + name[:_KEY_CHARS]) for name in names]
+        return Group(
+            parts, "\n\n" if _any_multiline(parts) else "\n", source, left_out=len(value) - len(parts)
+        )
+
+    def _list(self, value: list[Any], source: str, key: str | None) -> Part:
+        parts: list[Part] = []
+        least = 0
+        for index, item in enumerate(value):
+            if least > self.limit:
+                break
+            parts.append(self.of(item, _inside(source, index)))
+            least += min(parts[-1].size, MIN_SHARE) + 1
+        separator = "\n---\n" if _any_multiline(parts) else "\n"
+        label = f"{key}:\n" if key is not None else ""
+        return Group(parts, separator, source, label, in_order=True, left_out=len(value) - len(parts))
+
+
+def _labelled(key: str | None, text: str, source: str) -> Text:
+    return Text(text, source, "" if key is None else f"{key}:\n" if "\n" in text else f"{key}: ")
+
+
+def _inside(source: str, key: str | int) -> str:
+    """Brackets, which both stage languages read. A path that grows too long ends at an outer part."""
+    if not source or source.endswith(" …"):
+        return source
+    inner = f"{source}[{json.dumps(key)}]"
+    return inner if len(inner) <= _SOURCE_CHARS else f"{source} …"
+
+
+def _any_multiline(parts: Iterable[Part]) -> bool:
+    return any(isinstance(part, Group) or "\n" in part.text for part in parts)
+
+
+def print_values(values: list[Any], printed: Printed) -> str:
+    """The line that `console.log(...values)` prints."""
+    layout = Layout(shown_calls=printed.shown_calls)
+    texts = [value if isinstance(value, str) else fit(layout.of(value), _UNLIMITED) for value in values]
+    printed.images += layout.images[: _PRINTED_IMAGES - len(printed.images)]
+    return " ".join(texts)

@@ -1,0 +1,87 @@
+"""One use of a tool, or of `src`, by a run."""
+
+import json
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+from pi_retype.toolboxes import Arguments, Result
+
+_TARGET_KEYS = ("command", "pattern", "path", "places", "query", "url")
+_TARGET_CHARS = 200
+
+
+@dataclass
+class Call:
+    index: int
+    name: str
+    arguments: Arguments
+    inner: bool = False
+    """Made by Retype on the stage's behalf, as `src.show` makes a `read`."""
+    limit_seconds: float | None = None
+    status: Literal["running", "ok", "error", "cancelled"] = "running"
+    result: Result | None = None
+    error: str | None = None
+    size: int = 0
+    """Bytes of text that the tool returned."""
+    output: str = ""
+    """The tail of the output while it runs."""
+    render: Callable[[Any], str] | None = None
+    """For `src`: its text, less what the reply has shown already."""
+    started: float = field(default_factory=time.monotonic)
+    ended: float | None = None
+
+    @property
+    def seconds(self) -> float:
+        return (self.ended or time.monotonic()) - self.started
+
+    @property
+    def target(self) -> str:
+        """What the call is about, on one line."""
+        main = next((self.arguments[key] for key in _TARGET_KEYS if key in self.arguments), self.arguments)
+        if isinstance(main, list):
+            main = " ".join(map(str, main))
+        text = main if isinstance(main, str) else json.dumps(main, ensure_ascii=False) if main else ""
+        return " ".join(text[:_TARGET_CHARS].split())
+
+    def in_brief(self) -> "Call":
+        """A copy with no more of the arguments than tells what the call was about."""
+        key = next((key for key in _TARGET_KEYS if key in self.arguments), "path")
+        return replace(self, arguments={key: self.target})
+
+    def to_json(self) -> dict[str, Any]:
+        """The call as `recall` and the record give it."""
+        fields = {"name": self.name, "args": self.arguments, "status": self.status}
+        extras = {"inner": self.inner or None, "error": self.error, "output": self.output or None}
+        return {
+            "index": self.index,
+            **fields,
+            "ms": round(self.seconds * 1000, 1),
+            "bytes": self.size,
+            **{key: value for key, value in extras.items() if value is not None},
+            **(result_to_json(self.result) if self.result else {}),
+        }
+
+
+def result_to_json(result: Result) -> dict[str, Any]:
+    """A result as a stage sees it."""
+    fields: dict[str, Any] = {"text": result.text}
+    if result.data is not None:
+        fields["data"] = result.data
+    if result.exit_code is not None:
+        fields["exitCode"] = result.exit_code
+    if result.truncated:
+        fields["truncated"] = True
+    if result.images:
+        fields["images"] = [{"type": "image", "data": i.data, "mimeType": i.mime_type} for i in result.images]
+    return fields
+
+
+def weigh(data: Any) -> int:
+    """Roughly how many bytes JSON data takes."""
+    if isinstance(data, str):
+        return len(data) if data.isascii() else len(data.encode(errors="replace"))
+    if isinstance(data, dict):
+        return weigh([*data, *data.values()])
+    return sum(map(weigh, data)) if isinstance(data, list) else 4

@@ -1,0 +1,120 @@
+"""Writes one run's record as the run goes. A disk that fails costs the record, never the run."""
+
+import fcntl
+import json
+import os
+import random
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from pi_retype.runs.call import Call
+from pi_retype.runs.records import FORMAT, Records, Summary
+from pi_retype.runs.run import Run
+
+SUFFIXES = {"typescript": "ts", "python": "py"}
+
+_random = random.SystemRandom()  # a host may have seeded the shared one
+
+
+def _new_id() -> str:
+    # A letter and six digits: three tokens, and never mistaken for a number.
+    return f"{_random.choice('abcdefghjkmnpqrstuvwxyz')}{_random.randrange(10**6):06}"
+
+
+class Recorder:
+    def __init__(self, records: Records, on_failure: Callable[[str], None]) -> None:
+        self._parent = records.folder
+        self._on_failure = on_failure
+        self._folder: int | None = None
+        self._files: dict[str, int] = {}
+        self.id = _new_id()
+        self.intact = True
+        try:
+            self._claim_folder()
+        except OSError as error:
+            self._give_up(error)
+
+    def _claim_folder(self) -> None:
+        while self._folder is None:
+            try:
+                os.mkdir(self._parent / self.id, 0o700)
+            except FileExistsError:
+                self.id = _new_id()
+            except FileNotFoundError:
+                self._parent.mkdir(0o700, parents=True, exist_ok=True)
+            else:
+                self._folder = os.open(self._parent / self.id, os.O_RDONLY)
+                fcntl.flock(self._folder, fcntl.LOCK_EX)
+
+    def open(self, run: Run, texts: Mapping[str, str], host: str, cwd: Path) -> None:
+        self._summary = Summary(run.id, "running", host, str(cwd), run.language, run.title, time.time())
+        self._write("run.json", self._summary_json())
+        self._write(f"stage.{SUFFIXES[run.language]}", run.code)
+        if texts:
+            self._write("texts.json", json.dumps(texts))
+
+    def admit(self, code: str, runtime: str) -> None:
+        self._write(f"ran.{SUFFIXES[self._summary.language]}", code)
+        self._write("runtime.txt", runtime + "\n")
+
+    def add_call(self, call: Call) -> None:
+        self._write("calls.jsonl", json.dumps(call.to_json(), default=str) + "\n")
+
+    def add_printed(self, chunk: bytes) -> None:
+        self._write("logs.txt", chunk)
+
+    def add_value(self, value: Any) -> None:
+        self._write("value.json", json.dumps(value) + "\n")
+
+    def close(self, run: Run, reply: str) -> None:
+        outcome = run.outcome
+        self._summary = replace(
+            self._summary,
+            status=run.status,
+            job=run.is_job,
+            seconds=round(run.seconds, 3),
+            calls=sum(not call.inner for call in run.calls),
+            tool_bytes=sum(call.size for call in run.calls),
+            reply_bytes=len(reply.encode()),
+            error=outcome.failures[0].message[:2000] if outcome.failures else None,
+        )
+        self._write("reply.txt", reply)
+        self._write("run.json.new", self._summary_json())
+        if self.intact:
+            try:
+                os.replace("run.json.new", "run.json", src_dir_fd=self._folder, dst_dir_fd=self._folder)
+            except OSError as error:
+                self._give_up(error)
+        self._let_go()
+
+    def _summary_json(self) -> str:
+        return json.dumps({"format": FORMAT, **vars(self._summary)}) + "\n"
+
+    def _write(self, name: str, content: str | bytes) -> None:
+        if self._folder is None:
+            return
+        data = memoryview(content.encode(errors="backslashreplace") if isinstance(content, str) else content)
+        try:
+            if name not in self._files:
+                self._files[name] = os.open(name, os.O_WRONLY | os.O_CREAT, 0o600, dir_fd=self._folder)
+            while data:
+                data = data[os.write(self._files[name], data) :]
+        except OSError as error:
+            self._give_up(error)
+
+    def _give_up(self, error: OSError) -> None:
+        self.intact = False
+        self._let_go()
+        self._on_failure(
+            f"Runs are not being recorded in {self._parent}: {error.strerror}. Stages still run."
+        )
+
+    def _let_go(self) -> None:
+        while self._files:
+            os.close(self._files.popitem()[1])
+        if self._folder is not None:
+            os.close(self._folder)
+            self._folder = None

@@ -1,0 +1,125 @@
+"""Reads and prunes the run records in the agent folder. docs/jobs-and-records.md gives the format."""
+
+import contextlib
+import fcntl
+import json
+import os
+import re
+import shutil
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pi_retype.runs.run import Status
+
+FORMAT = 1
+ID_PATTERN = re.compile(r"[a-z][0-9]{6}")
+
+
+class NoRecord(Exception):
+    """There is no readable record with that id."""
+
+
+@dataclass(frozen=True)
+class Summary:
+    """A record's `run.json`."""
+
+    id: str
+    status: Status
+    host: str
+    cwd: str
+    language: str
+    title: str
+    """The start of the stage, on one line."""
+    started: float
+    """Seconds since the epoch."""
+    job: bool = False
+    seconds: float = 0.0
+    calls: int = 0
+    tool_bytes: int = 0
+    reply_bytes: int = 0
+    error: str | None = None
+
+
+class Records:
+    def __init__(self, agent_dir: Path) -> None:
+        self.folder = agent_dir / "retype/runs"
+
+    def ids(self) -> list[str]:
+        try:
+            return [name for name in os.listdir(self.folder) if ID_PATTERN.fullmatch(name)]
+        except OSError:
+            return []
+
+    def summaries(self, ids: list[str] | None = None) -> list[Summary]:
+        """The readable ones among `ids`, or among all, oldest first."""
+        found = []
+        for id in self.ids() if ids is None else ids:
+            with contextlib.suppress(NoRecord):
+                found.append(self.summary(id))
+        return sorted(found, key=lambda summary: summary.started)
+
+    def summary(self, id: str) -> Summary:
+        try:
+            # Ask first: a writer lets go only after it has stored the final status.
+            is_open = _is_open(self._path(id))
+            fields = json.loads(self.read(id, "run.json"))
+            if (version := fields.pop("format")) > FORMAT:
+                raise NoRecord(f"Run {id} has record format {version}. Upgrade Retype to read it.")
+            if fields["status"] == "running" and not is_open:
+                fields["status"] = "interrupted"
+            return Summary(**{name: fields[name] for name in Summary.__dataclass_fields__ if name in fields})
+        except (OSError, ValueError, KeyError, TypeError, AttributeError):
+            raise NoRecord(f"No such run: {id}") from None
+
+    def read(self, id: str, name: str) -> str:
+        """One file of a record, or "" if the run had nothing to put in it."""
+        try:
+            return (self._path(id) / name).read_bytes().decode(errors="replace")
+        except FileNotFoundError:
+            return ""
+
+    def recall(self, id: str) -> dict[str, Any]:
+        """`{value, logs, calls}`, uncut."""
+        self.summary(id)
+        return {
+            "value": next(_json_lines(self.read(id, "value.json")), None),
+            "logs": self.read(id, "logs.txt"),
+            "calls": self.calls(id),
+        }
+
+    def calls(self, id: str) -> list[dict[str, Any]]:
+        # A call's last line supersedes the one written when it started.
+        latest = {call["index"]: call for call in _json_lines(self.read(id, "calls.jsonl"))}
+        return [latest[index] for index in sorted(latest)]
+
+    def prune(self, keep_days: int) -> None:
+        oldest = time.time() - keep_days * 86_400
+        for path in map(self._path, self.ids()):
+            with contextlib.suppress(OSError):  # another process may be pruning too
+                if path.stat().st_mtime < oldest and not _is_open(path):
+                    shutil.rmtree(path)
+
+    def _path(self, id: str) -> Path:
+        if not ID_PATTERN.fullmatch(id):
+            raise NoRecord(f"No such run: {id[:40]}")
+        return self.folder / id
+
+
+def _json_lines(text: str) -> Iterator[Any]:
+    # A crash can leave the last line unfinished.
+    return map(json.loads, text.split("\n")[:-1])
+
+
+def _is_open(folder: Path) -> bool:
+    """Whether a live process is writing this record. Its lock ends with it, however it ends."""
+    handle = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(handle, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return True
+    finally:
+        os.close(handle)
+    return False

@@ -1,0 +1,112 @@
+"""One execution of a stage, and the moves that it may make.
+
+    running ──▶ succeeded | failed | cancelled | rejected
+
+The first `finish` wins and later ones do nothing, so a cancel, a crash and a result may race freely.
+While running, a run may become a job, once. `interrupted` is never set: it is how a record reads that
+still says `running` when its writer is gone.
+"""
+
+import asyncio
+import time
+from collections.abc import Callable, Coroutine, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypeVar
+
+from pi_retype.runs.call import Call
+from pi_retype.runs.printed import Printed
+
+T = TypeVar("T")
+Status = Literal["running", "succeeded", "failed", "cancelled", "rejected", "interrupted"]
+
+
+@dataclass(frozen=True)
+class Failure:
+    message: str
+    line: int | None = None
+    """As the model numbered it."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    status: Status
+    has_value: bool = False
+    value: Any = None
+    """JSON data, in which an object with a `$call` key is that call's result."""
+    failures: tuple[Failure, ...] = ()
+    state_changes: Mapping[str, Any] = field(default_factory=dict)
+    state_removals: tuple[str, ...] = ()
+
+
+def failed(message: str, line: int | None = None) -> Outcome:
+    return Outcome("failed", failures=(Failure(message, line),))
+
+
+class Run:
+    def __init__(self, id: str, code: str, language: str, watch: "Watch | None" = None) -> None:
+        self.id = id
+        self.code = code
+        """Numbered as the model numbered it; once policy has passed it, as it runs."""
+        self.language = language
+        self.outcome = Outcome("running")
+        self.is_job = False
+        self.calls: list[Call] = []
+        self.printed = Printed()
+        self.notes: dict[str, None] = {}
+        """Things that the reply must mention, each once, in order."""
+        self.ended = asyncio.Event()
+        self.left_foreground = asyncio.Event()
+        self._started = time.monotonic()
+        self._ended_at: float | None = None
+        self._watch = watch
+
+    @property
+    def status(self) -> Status:
+        return self.outcome.status
+
+    @property
+    def seconds(self) -> float:
+        return (self._ended_at or time.monotonic()) - self._started
+
+    @property
+    def title(self) -> str:
+        """The start of the stage, on one line."""
+        return " ".join(self.code[:400].split())[:80]
+
+    def note(self, text: str) -> None:
+        self.notes[text] = None
+
+    def changed(self) -> None:
+        if self._watch:
+            self._watch(self)
+
+    def become_job(self) -> bool:
+        if self.status != "running" or self.is_job:
+            return False
+        self.is_job = True
+        self.left_foreground.set()
+        return True
+
+    def finish(self, outcome: Outcome) -> None:
+        if self.status == "running":
+            self.outcome = outcome
+            self._ended_at = time.monotonic()
+            self.ended.set()
+
+    async def unless_ended(self, work: Coroutine[Any, Any, T]) -> T | None:
+        """The result of `work`, which is cancelled if the run ends first."""
+        task, ended = asyncio.create_task(work), asyncio.create_task(self.ended.wait())
+        try:
+            await asyncio.wait((task, ended), return_when=asyncio.FIRST_COMPLETED)
+            result = task.result() if task.done() else None
+            return result if self.status == "running" else None
+        finally:
+            task.cancel()
+            ended.cancel()
+
+    def cancel(self, reason: str = "") -> None:
+        self.finish(Outcome("cancelled", failures=(Failure(reason),)))
+
+
+Watch = Callable[[Run], None]
+"""Called when a run opens, and after each change to its calls or output. It must be quick."""

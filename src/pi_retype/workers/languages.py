@@ -1,0 +1,90 @@
+"""The stage languages, and how to start a worker for each."""
+
+import functools
+import os
+import platform
+import re
+import shutil
+import subprocess
+import sys
+import sysconfig
+from dataclasses import dataclass
+from pathlib import Path
+
+from pi_retype.limits import HEAP_BYTES, MIB
+from pi_retype.version import VERSION
+
+_HERE = Path(__file__).resolve().parent
+_OLDEST_NODE = (22, 18)
+
+
+class Unavailable(Exception):
+    """No worker can be started. The message gives the cause and the fix."""
+
+
+@dataclass(frozen=True)
+class Runtime:
+    """The program that executes one language's stages."""
+
+    description: str
+    argv: tuple[str, ...]
+    reads: tuple[Path, ...]
+    """The files and folders that it needs, beyond itself and shared libraries."""
+
+
+def find_runtime(language: str) -> Runtime:
+    if language == "python":
+        return _python()
+    return _node(os.environ.get("RETYPE_NODE") or "node", os.environ.get("PATH"))
+
+
+def default_language() -> str:
+    """TypeScript where it can run."""
+    try:
+        find_runtime("typescript")
+    except Unavailable:
+        return "python"
+    return "typescript"
+
+
+@functools.cache
+def _python() -> Runtime:
+    folder = _HERE / "python"
+    return Runtime(
+        f"Python {platform.python_version()} ({sys.executable}), Retype {VERSION}",
+        (sys.executable, "-I", "-X", "utf8", str(folder / "main.py")),
+        (folder, Path(sysconfig.get_path("stdlib"))),
+    )
+
+
+@functools.cache
+def _node(name: str, search_path: str | None) -> Runtime:
+    fix = 'Install Node 22.18 or later, name it in RETYPE_NODE, or set "language": "python".'
+    executable = shutil.which(name, path=search_path)
+    if not executable:
+        raise Unavailable(f"TypeScript stages need Node, and `{name}` was not found. {fix}")
+    try:
+        answer = subprocess.run(
+            [executable, "--version"],
+            env=worker_environment(),
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=10,
+        ).stdout.strip()
+    except (OSError, subprocess.TimeoutExpired) as error:
+        raise Unavailable(f"{executable} does not run: {error}. {fix}") from None
+    if tuple(map(int, re.findall(r"\d+", answer)[:2])) < _OLDEST_NODE:
+        raise Unavailable(f"{executable} is {answer or 'not Node'}, too old for TypeScript stages. {fix}")
+    folder = _HERE / "node"
+    flags = ("--no-warnings", f"--max-old-space-size={HEAP_BYTES // MIB}")
+    return Runtime(
+        f"Node {answer} ({executable}), Retype {VERSION}",
+        (os.path.abspath(executable), *flags, str(folder / "main.mjs")),
+        (folder,),
+    )
+
+
+def worker_environment() -> dict[str, str]:
+    """The user's environment, less what would change Node. The stage gets the whole of it back."""
+    return {name: value for name, value in os.environ.items() if name != "NODE_OPTIONS"}

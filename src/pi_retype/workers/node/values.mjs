@@ -1,0 +1,110 @@
+// Turns any value into JSON data that still reads as what it was.
+import { isUtf8 } from "node:buffer";
+import { inspect, types } from "node:util";
+import { limits, overValueLimit } from "./wire.mjs";
+
+const MAX_DEPTH = 100;
+
+/** What a call resolves to. */
+export class Result {
+  #call;
+  /** @param {Record<string, any>} fields */
+  constructor({ $call, text, ...rest }) {
+    this.#call = $call;
+    /** @type {string} */
+    this.text = text;
+    Object.assign(this, rest);
+  }
+  /** @param {Result} result */
+  static callOf(result) {
+    return result.#call;
+  }
+  toString() {
+    return this.text;
+  }
+}
+
+/** @param {unknown} error */
+export function describeError(error) {
+  if (!(error instanceof Error)) return typeof error === "string" ? error : inspect(error);
+  const name = error.name === "ToolError" ? "" : `${error.name}: `;
+  const inner = error instanceof AggregateError ? error.errors : error.cause ? [error.cause] : [];
+  const causes = inner.map((cause) => (cause instanceof Error ? cause.message : inspect(cause)));
+  return `${name}${error.message}${causes.length > 0 ? ` (${causes.join("; ")})` : ""}`;
+}
+
+/**
+ * @param {unknown} root
+ * @param {(promise: Promise<unknown>) => unknown} valueOf What stands for a promise inside the value.
+ */
+export function toData(root, valueOf = () => "[Promise: await it]") {
+  const ancestors = new Set();
+  let size = 0;
+
+  /** @param {any} value @returns {unknown} */
+  function convert(value) {
+    size += typeof value === "string" ? value.length + 2 : 2;
+    if (size > limits.valueBytes) throw overValueLimit();
+    if (value === null || typeof value === "string" || typeof value === "boolean") return value;
+    if (typeof value === "number" && Number.isFinite(value)) return value;
+    if (typeof value !== "object") return inspect(value);
+    if (ancestors.has(value)) return "[Circular]";
+    if (ancestors.size >= MAX_DEPTH) return `[nested deeper than ${MAX_DEPTH}]`;
+    ancestors.add(value);
+    const data = convertObject(value);
+    ancestors.delete(value);
+    return data;
+  }
+
+  /** @param {Iterable<[any, unknown]>} entries */
+  function convertEntries(entries) {
+    return Object.fromEntries(Array.from(entries, ([key, value]) => [key, convert(value)]));
+  }
+
+  /** @param {any} value @returns {unknown} */
+  function convertObject(value) {
+    if (Array.isArray(value)) return Array.from(value, convert);
+    if (value instanceof Result) return { $call: Result.callOf(value), ...convertEntries(Object.entries(value)) };
+    if (types.isPromise(value)) return convert(valueOf(value));
+    if (value instanceof Error) return convert(describeError(value));
+    if (value instanceof Uint8Array) {
+      const bytes = Buffer.from(value);
+      return convert(isUtf8(bytes) ? bytes.toString() : `base64:${bytes.toString("base64")}`);
+    }
+    if (value instanceof Map && value.size > 0 && [...value.keys()].every((key) => typeof key === "string")) {
+      return convertEntries(value);
+    }
+    if (typeof value.toJSON === "function") return convert(value.toJSON() ?? inspect(value));
+    if (Symbol.iterator in value && value.size !== 0) return Array.from(value, convert);
+    const keys = Object.keys(value);
+    const isPlain = [Object.prototype, null].includes(Object.getPrototypeOf(value));
+    if (keys.length === 0 && !isPlain) return inspect(value);
+    return convertEntries(keys.map((key) => [key, property(value, key)]));
+  }
+
+  return convert(root);
+}
+
+/** @param {any} owner @param {string} key */
+function property(owner, key) {
+  try {
+    return owner[key];
+  } catch (error) {
+    return error; // a getter threw
+  }
+}
+
+/**
+ * `toData`, with every promise inside the value awaited.
+ * @param {unknown} root
+ */
+export async function toSettledData(root) {
+  const settled = new Map();
+  for (;;) {
+    /** @type {Set<Promise<unknown>>} */
+    const open = new Set();
+    const data = toData(root, (promise) => (settled.has(promise) ? settled.get(promise) : open.add(promise).size));
+    if (open.size === 0) return data;
+    await Promise.all([...open].map(async (promise) => settled.set(promise, await promise)));
+  }
+}

@@ -1,0 +1,62 @@
+// The worker's end of the wire: frames come in on descriptor 3 and go out on 4.
+import { writeSync } from "node:fs";
+import { Socket } from "node:net";
+
+/** @typedef {Record<string, any>} Frame */
+
+const input = new Socket({ fd: 3, readable: true, writable: false });
+// A stage may replace these globals.
+const { parse, stringify } = JSON;
+const exit = process.exit.bind(process);
+
+export const limits = { valueBytes: Number.POSITIVE_INFINITY, callsAtOnce: 1 };
+
+export function overValueLimit() {
+  return new RangeError(`One value is over the limit of ${limits.valueBytes / 2 ** 20} MiB. Pass less.`);
+}
+
+/** @param {Frame} frame */
+export function serialize(frame) {
+  const bytes = Buffer.from(`${stringify(frame)}\n`);
+  if (bytes.length > limits.valueBytes) throw overValueLimit();
+  return bytes;
+}
+
+/**
+ * Blocks until the core has taken the bytes: nothing is lost in a crash, and nothing piles up here.
+ * @param {Buffer} bytes
+ */
+export function write(bytes) {
+  try {
+    for (let sent = 0; sent < bytes.length; ) sent += writeSync(4, bytes, sent);
+  } catch {
+    exit(1); // the core is gone
+  }
+}
+
+/** @param {Frame} frame */
+export function send(frame) {
+  write(serialize(frame));
+}
+
+/** @param {(frame: Frame) => void} onFrame */
+export function receive(onFrame) {
+  let partial = "";
+  input.setEncoding("latin1"); // the core sends ASCII
+  input.on("data", (/** @type {string} */ chunk) => {
+    const lines = chunk.split("\n");
+    lines[0] = partial + lines[0];
+    partial = lines.pop() ?? "";
+    for (const line of lines) onFrame(parse(line));
+  });
+  input.on("close", () => exit(1));
+}
+
+/**
+ * While no answer is due the wire does not hold the process, so a stage that can never go on is noticed.
+ * @param {boolean} due
+ */
+export function expectAnswers(due) {
+  if (due) input.ref();
+  else input.unref();
+}

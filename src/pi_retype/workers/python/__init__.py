@@ -1,0 +1,1 @@
+"""What runs inside a Python worker. It imports nothing from the rest of Retype."""

@@ -1,0 +1,117 @@
+"""Asks the core for things, a limited number at a time, and knows when all have been answered."""
+
+import asyncio
+import inspect
+from collections import deque
+from collections.abc import Callable, Coroutine, Generator
+from typing import Any
+
+from .wire import Fields, limits, serialize, write
+
+STAGE_FILE = "[stage]"
+
+
+class ToolError(Exception):
+    """A call failed."""
+
+    line: int | None = None
+
+
+class Answer(Coroutine[Any, Any, Any]):
+    """A request that is under way whether or not it is awaited. `asyncio` takes it for a coroutine."""
+
+    def __init__(self, convert: Callable[[Any], Any]) -> None:
+        self.future: asyncio.Future[Any] = asyncio.get_running_loop().create_future()
+        self.convert = convert
+        self.awaited = False
+        self.line = _stage_line()
+        self._steps = self.__await__()
+
+    def __await__(self) -> Generator[Any, Any, Any]:
+        self.awaited = True
+        return (yield from self.future)
+
+    def send(self, value: Any) -> Any:
+        return self._steps.send(value)
+
+    def throw(self, *error: Any) -> Any:  # type: ignore[override]
+        self.awaited = True
+        return self._steps.throw(*error)
+
+    def close(self) -> None:
+        self._steps.close()
+
+    def __getattr__(self, name: str) -> Any:
+        """Forgives `await sh("ls").text`."""
+        if name not in ("text", "data", "exit_code", "value", "logs", "calls"):
+            raise AttributeError(f"A call has no {name!r}: `await` it first.")
+
+        async def field() -> Any:
+            return getattr(await self, name)
+
+        return field()
+
+    def __str__(self) -> str:
+        raise TypeError("A call was used as text without `await`.")
+
+
+def _stage_line() -> int | None:
+    frame = inspect.currentframe()
+    while frame and frame.f_code.co_filename != STAGE_FILE:
+        frame = frame.f_back
+    return frame.f_lineno if frame else None
+
+
+class Requests:
+    def __init__(self) -> None:
+        self.unanswered: dict[int, Answer] = {}
+        self.closed = False
+        """Set when the stage has ended, so that it does no more."""
+        self._unsent: deque[bytes] = deque()
+        self._failed: list[tuple[Answer, ToolError]] = []
+        self._last_id = 0
+        self._idle = asyncio.Event()
+
+    def ask(self, method: str, params: dict[str, Any], convert: Callable[[Any], Any] = lambda x: x) -> Answer:
+        answer = Answer(convert)
+        self._last_id += 1
+        self._unsent.append(
+            serialize({"type": "request", "id": self._last_id, "method": method, "params": params})
+        )
+        self.unanswered[self._last_id] = answer
+        self._send_more()
+        return answer
+
+    def answer(self, frame: Fields) -> None:
+        answer = self.unanswered.pop(frame["id"], None)
+        if answer and not answer.future.done() and not self.closed:
+            if "error" in frame:
+                error = ToolError(frame["error"])
+                error.line = answer.line
+                answer.future.set_exception(error)
+                answer.future.exception()  # `unawaited_failures` reports it, so asyncio need not
+                self._failed.append((answer, error))
+            else:
+                answer.future.set_result(answer.convert(frame["result"]))
+        self._send_more()
+        if not self.unanswered:
+            self._idle.set()
+
+    async def all_answered(self) -> None:
+        """Returns once every request is answered, those that the answers lead to included."""
+        while True:
+            for _ in range(10):  # lets tasks that were just woken get to their next request
+                await asyncio.sleep(0)
+            if not self.unanswered:
+                return
+            self._idle.clear()
+            await self._idle.wait()
+
+    def unawaited_failures(self) -> list[BaseException]:
+        return [error for answer, error in self._failed if not answer.awaited]
+
+    def _send_more(self) -> None:
+        while self._unsent and not self.closed:
+            if len(self.unanswered) - len(self._unsent) >= limits["callsAtOnce"]:
+                break
+            write(self._unsent.popleft())

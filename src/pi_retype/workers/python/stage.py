@@ -1,0 +1,144 @@
+"""Executes the one stage that the worker is sent, and reports how it ended."""
+
+import ast
+import asyncio
+import json
+import os
+import resource
+import selectors
+import signal
+import sys
+import threading
+import traceback
+from collections.abc import Callable
+from typing import Any
+
+from .api import capture_printing, stage_globals
+from .requests import STAGE_FILE, Requests, ToolError
+from .values import describe_error, to_data, to_settled_data
+from .wire import Fields, limits, receive, send
+
+_OWN_DESCRIPTORS = 2  # the wire, and the event loop's wake-up socket
+
+
+def _compile(code: str, names: dict[str, Any]) -> Callable[[], Any]:
+    """Wraps the parsed stage, not its text, so that lines and multi-line strings stay as they are."""
+    body = ast.parse(code, STAGE_FILE).body
+    module = ast.parse("async def __stage(): pass")
+    function = module.body[0]
+    assert isinstance(function, ast.AsyncFunctionDef)
+    module_only = [
+        node
+        for node in body
+        if isinstance(node, ast.ImportFrom) and (node.module == "__future__" or node.names[0].name == "*")
+    ]
+    # Models write a stage as they would a script, where `global` reaches the top level's variables.
+    shared = {name for top in body for n in ast.walk(top) if isinstance(n, ast.Global) for name in n.names}
+    function.body += [ast.Global(sorted(shared))] if shared else []
+    function.body += [node for node in body if node not in module_only]
+    module.body[:0] = module_only
+    exec(compile(ast.fix_missing_locations(module), STAGE_FILE, "exec"), names)
+    return names.pop("__stage")  # type: ignore[no-any-return]
+
+
+def _failure(error: BaseException) -> dict[str, Any]:
+    lines = [
+        n for frame, n in traceback.walk_tb(error.__traceback__) if frame.f_code.co_filename == STAGE_FILE
+    ]
+    line = lines[-1] if lines else None
+    if isinstance(error, ToolError):
+        line = error.line
+    elif isinstance(error, SyntaxError) and error.filename == STAGE_FILE:
+        line = error.lineno
+    return {"message": describe_error(error)[: 2**20], "line": line}
+
+
+def _abort(message: str) -> None:
+    send({"type": "end", "failures": [{"message": message}]})
+
+
+def _check_memory(*_: object) -> None:
+    # A watchdog, since children would inherit a resource limit.
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    if peak > limits["heapBytes"]:
+        _abort(f"Out of memory: a stage may use {limits['heapBytes'] / 2**30:g} GiB.")
+        os._exit(1)
+
+
+class _Worker(selectors.DefaultSelector):
+    """Also the event loop's selector: that is where a stage that can never go on shows."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._requests = Requests()
+        self._task: asyncio.Task[None] | None = None
+        self._unawaited: list[BaseException] = []
+
+    def select(self, timeout: float | None = None) -> list[tuple[selectors.SelectorKey, int]]:
+        if timeout is None and self._is_stuck():
+            if events := super().select(0):
+                return events
+            self._requests.closed = True
+            _abort("The stage awaits something that nothing can complete.")
+        return super().select(timeout)
+
+    def _is_stuck(self) -> bool:
+        waits_on_others = len(self.get_map()) > _OWN_DESCRIPTORS or threading.active_count() > 1
+        return bool(self._task) and not (
+            self._requests.closed or self._requests.unanswered or waits_on_others
+        )
+
+    async def serve(self) -> None:
+        asyncio.get_running_loop().set_exception_handler(self._on_lost_exception)
+        receive(self._on_frame)
+        send({"type": "ready"})
+        await asyncio.Event().wait()
+
+    def _on_lost_exception(self, _: object, context: dict[str, Any]) -> None:
+        if "exception" in context:
+            self._unawaited.append(context["exception"])
+
+    def _on_frame(self, frame: Fields) -> None:
+        if frame["type"] == "run":
+            self._task = asyncio.create_task(self._execute(frame))
+        else:
+            self._requests.answer(frame)
+
+    async def _execute(self, run: Fields) -> None:
+        try:
+            send({"type": "end", "unawaited": True, **await self._outcome(run)})
+        except SystemExit as stop:
+            if not isinstance(stop.code, int | None):
+                print(stop.code)
+            os._exit(stop.code if isinstance(stop.code, int) else int(stop.code is not None))
+        except BaseException as error:
+            send({"type": "end", "failures": [_failure(error)]})
+        self._requests.closed = True
+
+    async def _outcome(self, run: Fields) -> dict[str, Any]:
+        limits.update(run["limits"])
+        os.environ.update(run["env"])
+        os.chdir(run["cwd"])
+        signal.signal(signal.SIGVTALRM, _check_memory)
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0.02, 0.02)
+        before = {key: json.dumps(value) for key, value in dict.items(run["state"])}
+        names = stage_globals(run, self._requests)
+
+        returned = await _compile(run["code"], names)()
+        await self._requests.all_answered()
+        value = {} if returned is None else {"value": await to_settled_data(returned)}
+        await self._requests.all_answered()
+        after = to_data(dict(names["state"]))
+        return {
+            **value,
+            "failures": [*map(_failure, (self._requests.unawaited_failures() + self._unawaited)[:100])],
+            "changes": {key: item for key, item in after.items() if json.dumps(item) != before.get(key)},
+            "removals": [key for key in before if key not in after],
+        }
+
+
+def main() -> None:
+    sys.set_int_max_str_digits(0)
+    capture_printing()
+    worker = _Worker()
+    asyncio.SelectorEventLoop(worker).run_until_complete(worker.serve())
