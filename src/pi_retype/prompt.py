@@ -63,7 +63,8 @@ def describe_other_tools(tools: Sequence[Tool], servers: Iterable[str], language
     """A few tools in full, more by name, and MCP servers as one name each."""
     others = [tool for tool in tools if tool.name not in STANDARD_TOOLS]
     prefixes = {*servers, *("__".join(t.name.split("__")[:2]) for t in others if _is_mcp(t))}
-    lines, names, room = [], [f"{prefix}__*" for prefix in sorted(prefixes)], _DESCRIBED_CHARS
+    lines: list[str] = []
+    names, room = [f"{prefix}__*" for prefix in sorted(prefixes)], _DESCRIBED_CHARS
     for tool in others:
         if not _is_mcp(tool):
             line = f"{signature(tool)} // {_first_sentence(tool.description)}".removesuffix(" // ")

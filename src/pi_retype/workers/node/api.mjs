@@ -27,13 +27,15 @@ function toolFunction(name) {
 }
 
 /** @param {PropertyKey} key Whether JavaScript itself asks for it, to await or print an object. */
-const isProbe = (key) => typeof key === "symbol" || key === "then" || key === "toJSON" || key in Object.prototype;
+const isProbe = (key) =>
+  typeof key === "symbol" || key === "then" || key === "toJSON" || key in Object.prototype;
 
 /** @param {string[]} names */
 function makeTools(names) {
   const known = Object.fromEntries(names.map((name) => [name, toolFunction(name)]));
   return new Proxy(known, {
-    get: (target, key) => (key in target || isProbe(key) ? Reflect.get(target, key) : toolFunction(String(key))),
+    get: (target, key) =>
+      key in target || isProbe(key) ? Reflect.get(target, key) : toolFunction(String(key)),
   });
 }
 
@@ -79,7 +81,8 @@ export function defineApi({ tools, texts, state }, filename) {
   Object.assign(globalThis, {
     tools: makeTools(tools),
     tool,
-    sh: (/** @type {unknown} */ command, /** @type {object} */ options) => tool("bash", { command, ...options }),
+    sh: (/** @type {unknown} */ command, /** @type {object} */ options) =>
+      tool("bash", { command, ...options }),
     describeTools: (/** @type {unknown[]} */ ...names) => request("describe", { names: names.flat() }),
     searchTools: (/** @type {unknown} */ query) => request("search", { query }),
     recall: (/** @type {unknown} */ id) => request("recall", { id }),

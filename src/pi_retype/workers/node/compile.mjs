@@ -2,7 +2,8 @@
 import { stripTypeScriptTypes } from "node:module";
 import { constants, runInThisContext } from "node:vm";
 
-const IMPORT = /\bimport(?!\s*[(.])\s*(?:(type\s)?([^"';]*?)\s*from\s*)?(["'][^"'\n]*["'])(\s*with\s*\{[^}]*\})?;?/;
+const IMPORT =
+  /\bimport(?!\s*[(.])\s*(?:(type\s)?([^"';]*?)\s*from\s*)?(["'][^"'\n]*["'])(\s*with\s*\{[^}]*\})?;?/;
 const EXPORT = /\bexport\s+(?:default\s+)?/;
 
 export class CompileError extends SyntaxError {

@@ -64,7 +64,8 @@ export function toData(root, valueOf = () => "[Promise: await it]") {
   /** @param {any} value @returns {unknown} */
   function convertObject(value) {
     if (Array.isArray(value)) return Array.from(value, convert);
-    if (value instanceof Result) return { $call: Result.callOf(value), ...convertEntries(Object.entries(value)) };
+    if (value instanceof Result)
+      return { $call: Result.callOf(value), ...convertEntries(Object.entries(value)) };
     if (types.isPromise(value)) return convert(valueOf(value));
     if (value instanceof Error) return convert(describeError(value));
     if (value instanceof Uint8Array) {
@@ -103,7 +104,9 @@ export async function toSettledData(root) {
   for (;;) {
     /** @type {Set<Promise<unknown>>} */
     const open = new Set();
-    const data = toData(root, (promise) => (settled.has(promise) ? settled.get(promise) : open.add(promise).size));
+    const data = toData(root, (promise) =>
+      settled.has(promise) ? settled.get(promise) : open.add(promise).size,
+    );
     if (open.size === 0) return data;
     await Promise.all([...open].map(async (promise) => settled.set(promise, await promise)));
   }

@@ -102,7 +102,7 @@ def _print(*values: Any, **options: Any) -> None:
 
 def capture_printing() -> None:
     """Sends all that the stage prints over the wire, so that it keeps its order and survives a crash."""
-    sys.stdout = sys.stderr = io.TextIOWrapper(_WireStream(), "utf-8", "replace", write_through=True)  # type: ignore[type-var]
+    sys.stdout = sys.stderr = io.TextIOWrapper(_WireStream(), "utf-8", "replace", write_through=True)
 
 
 def stage_globals(run: Fields, requests: Requests) -> dict[str, Any]:

@@ -34,7 +34,7 @@ class Answer(Coroutine[Any, Any, Any]):
     def send(self, value: Any) -> Any:
         return self._steps.send(value)
 
-    def throw(self, *error: Any) -> Any:  # type: ignore[override]
+    def throw(self, *error: Any) -> Any:
         self.awaited = True
         return self._steps.throw(*error)
 
