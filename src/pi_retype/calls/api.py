@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import Mapping
 from typing import Any
 
-from pi_retype import source
 from pi_retype.calls import catalog
 from pi_retype.calls.caller import Caller
 from pi_retype.runs.call import Call, result_to_json
@@ -64,6 +63,8 @@ class StageApi:
         return _tagged(call, result)
 
     async def _use_source(self, call: Call, params: Mapping[str, Any]) -> Result:
+        from pi_retype import source  # not at the top: a host's start-up would wait for it
+
         inner, get = self._caller.call_inner, params.get
         if call.name == "src.insert":
             path, text = params["path"], params["text"]
@@ -81,7 +82,7 @@ class StageApi:
                 ignore_case=bool(get("ignoreCase")),
             )
         call.render = listing.render
-        return Result(listing.text, listing.data)
+        return Result(listing.text, listing.data, truncated=listing.truncated)
 
     def _check(self, method: str, params: Mapping[str, Any]) -> None:
         if method not in _METHODS:

@@ -2,17 +2,22 @@
 
 import contextlib
 import re
+from typing import TYPE_CHECKING
 
-from pi_retype import source
 from pi_retype.calls.catalog import signature
 from pi_retype.toolboxes import Arguments, Tool, ToolError
+
+if TYPE_CHECKING:
+    from pi_retype.source import Call
 
 _MISSING = re.compile("ENOENT|Path not found")
 _MISMATCH = re.compile("Could not find|occurrences of")
 _HINTED_EDITS = 3
 
 
-async def explain(message: str, tool: Tool, arguments: Arguments, call: source.Call) -> str:
+async def explain(message: str, tool: Tool, arguments: Arguments, call: "Call") -> str:
+    from pi_retype import source  # not at the top: a host's start-up would wait for it
+
     if message.startswith("Validation failed"):
         # The model has just written the arguments, so their echo is dropped.
         problems = message.partition("Received arguments")[0].partition(":")[2]
@@ -35,6 +40,8 @@ def _unbulleted(line: str) -> str:
 
 
 def _mismatches(text: str, arguments: Arguments) -> list[str]:
+    from pi_retype import source
+
     edits = arguments["edits"] if isinstance(arguments.get("edits"), list) else [arguments]
     found = []
     for index, edit in enumerate(edits):

@@ -4,10 +4,13 @@ It finds them wherever the stage put them: returned whole, as `.text`, in a temp
 """
 
 from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
 
-from pi_retype.reply.logs import fold_log
 from pi_retype.runs.call import Call
-from pi_retype.source import Seen
+
+if TYPE_CHECKING:
+    from pi_retype.source import Seen
 
 _SEARCHED_CALLS = 32
 _LEAST_CHARS = 120
@@ -17,10 +20,15 @@ class Condenser:
     def __init__(self, calls: Sequence[Call], recall_call: Callable[[Call], str]) -> None:
         self._calls = calls
         self._recall_call = recall_call
-        self._seen = Seen()
         candidates = [call for call in calls if call.result and (call.render or call.name == "bash")]
         texts = ((call.result.text.strip(), call) for call in candidates[-_SEARCHED_CALLS:] if call.result)
         self._known = {text: call for text, call in texts if len(text) >= _LEAST_CHARS}
+
+    @cached_property
+    def _seen(self) -> "Seen":
+        from pi_retype.source import Seen  # not at the top: a host's start-up would wait for it
+
+        return Seen()
 
     def __call__(self, text: str, index: int | None) -> str:
         call = self._calls[index] if index is not None and 0 <= index < len(self._calls) else None
@@ -46,6 +54,8 @@ class Condenser:
     def _shorten(self, call: Call) -> str | None:
         if call.render:
             return call.render(self._seen)
+        from pi_retype.reply.logs import fold_log
+
         command = call.arguments.get("command") if call.name == "bash" else None
         folded = fold_log(command, call.result.text) if isinstance(command, str) and call.result else None
         if folded and folded.omitted_lines and (source := self._recall_call(call)):

@@ -16,7 +16,10 @@ class ToolError extends Error {
   name = "ToolError";
 }
 
-/** A promise that forgives `await sh("ls").text`, and will not turn into "[object Promise]". */
+/**
+ * A promise that forgives `await sh("ls").text`, and will not turn into "[object Promise]".
+ * @extends {Promise<any>}
+ */
 class Answer extends Promise {
   static get [Symbol.species]() {
     return Promise;

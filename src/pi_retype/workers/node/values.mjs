@@ -35,9 +35,9 @@ export function describeError(error) {
 
 /**
  * @param {unknown} root
- * @param {(promise: Promise<unknown>) => unknown} valueOf What stands for a promise inside the value.
+ * @param {(promise: Promise<unknown>) => unknown} standIn What stands for a promise inside the value.
  */
-export function toData(root, valueOf = () => "[Promise: await it]") {
+export function toData(root, standIn = () => "[Promise: await it]") {
   const ancestors = new Set();
   let size = 0;
 
@@ -66,7 +66,7 @@ export function toData(root, valueOf = () => "[Promise: await it]") {
     if (Array.isArray(value)) return Array.from(value, convert);
     if (value instanceof Result)
       return { $call: Result.callOf(value), ...convertEntries(Object.entries(value)) };
-    if (types.isPromise(value)) return convert(valueOf(value));
+    if (types.isPromise(value)) return convert(standIn(value));
     if (value instanceof Error) return convert(describeError(value));
     if (value instanceof Uint8Array) {
       const bytes = Buffer.from(value);
