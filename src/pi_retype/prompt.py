@@ -1,10 +1,10 @@
 """Declares the two tools. Every word here is paid for on every turn."""
 
+import json
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from pi_retype.calls.catalog import signature
-from pi_retype.jobs import ACTIONS
 from pi_retype.reply.fit import valid_text
 from pi_retype.settings import Trust
 from pi_retype.toolboxes import STANDARD_TOOLS, Tool
@@ -14,20 +14,8 @@ _SHIPPED = {"typescript": "retype.md", "python": "retype.python.md"}
 _DESCRIBED_CHARS = 1200
 _NAMED_CHARS = 400
 _SENTENCE_CHARS = 100
-
-_STAGE_PARAMETERS = {
-    "type": "object",
-    "required": ["code"],
-    "properties": {
-        "code": {"type": "string"},
-        "texts": {"type": "object", "additionalProperties": {"type": "string"}},
-        "timeout_ms": {"type": "number", "description": "Then it goes on as a job"},
-    },
-}
-_JOB_PARAMETERS = {
-    "type": "object",
-    "properties": {"action": {"type": "string", "enum": list(ACTIONS)}, "id": {"type": "string"}},
-}
+# In a file, because the extension must register the tools before the core has started.
+_PARAMETERS = json.loads(Path(__file__).with_name("parameters.json").read_bytes())
 
 
 def load_prompt(
@@ -54,8 +42,8 @@ def declare(prompt: str, tools: Sequence[Tool], servers: Iterable[str], language
     """`servers` names the MCP servers whose tools may not be there yet."""
     description = "\n".join([prompt, *describe_other_tools(tools, servers, language)])
     return [
-        Tool(STAGE_TOOL, description, _STAGE_PARAMETERS),
-        Tool(JOB_TOOL, "Stages in the background", _JOB_PARAMETERS),
+        Tool(STAGE_TOOL, description, _PARAMETERS[STAGE_TOOL]),
+        Tool(JOB_TOOL, "Stages in the background", _PARAMETERS[JOB_TOOL]),
     ]
 
 

@@ -12,7 +12,7 @@ from typing import Annotated, Any
 from pydantic import Field
 from wcmatch import glob as globs
 
-from pi_retype.toolboxes import Result
+from pi_retype.toolboxes import Result, path_below
 from pi_retype.toolboxes.embedded.call import Call
 from pi_retype.toolboxes.embedded.ripgrep import ripgrep
 
@@ -71,7 +71,9 @@ async def grep(
                 break
 
     prefix = path if subject == "." else os.path.dirname(path or "")
-    data = [{"path": _join(prefix, hit.path), "line": hit.number, "text": hit.text} for hit in sorted(hits)]
+    data = [
+        {"path": path_below(prefix, hit.path), "line": hit.number, "text": hit.text} for hit in sorted(hits)
+    ]
     text = "\n".join(map(str, sorted(lines))) or "No matches found"
     return Result(text + _limit_notice(most) * more, data, truncated=more)
 
@@ -136,11 +138,9 @@ async def ls(
 def _listing(names: list[str], most: int, folder: str | None, when_empty: str) -> Result:
     kept, more = names[:most], len(names) > most
     text = "\n".join(kept) or when_empty
-    return Result(text + _limit_notice(most) * more, [_join(folder, name) for name in kept], truncated=more)
-
-
-def _join(folder: str | None, name: str) -> str:
-    return os.path.normpath(os.path.join(folder or "", name)) + "/" * name.endswith("/")
+    return Result(
+        text + _limit_notice(most) * more, [path_below(folder, name) for name in kept], truncated=more
+    )
 
 
 def _at_least_one(limit: float | None, default: int) -> int:

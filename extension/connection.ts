@@ -1,0 +1,108 @@
+// One conversation's link to a core. If the core dies, the next request starts another.
+import { resolve } from "node:path";
+import {
+  type ExtensionContext,
+  getAgentDir,
+  hasTrustRequiringProjectResources,
+  ProjectTrustStore,
+} from "@earendil-works/pi-coding-agent";
+import { type Core, type Listener, startCore } from "./core.ts";
+import type { Events } from "./frames.ts";
+
+export interface Settings {
+  enabled: boolean;
+  directTools: string[];
+}
+
+type Heard = Events & { death: { cause: string } };
+
+/** Pi calls a project trusted without asking, if it holds nothing that Pi itself would load. */
+function trustOf(ctx: ExtensionContext): "trusted" | "undecided" | "refused" {
+  if (!ctx.isProjectTrusted()) return "refused";
+  if (hasTrustRequiringProjectResources(ctx.cwd)) return "trusted";
+  const saved = new ProjectTrustStore(getAgentDir()).get(ctx.cwd);
+  return saved === null ? "undecided" : saved ? "trusted" : "refused";
+}
+
+/** Pi's own Node runs the stages, unless it is too old or is Pi's single-file build. */
+function stageEnvironment(): NodeJS.ProcessEnv {
+  const [major = 0, minor = 0] = process.versions.node.split(".").map(Number);
+  const isNode = !process.versions.bun && /\/node[^/]*$/.test(process.execPath);
+  const fits = isNode && major * 1000 + minor >= 22_018;
+  return fits ? { RETYPE_NODE: process.execPath, ...process.env } : process.env;
+}
+
+export class Connection {
+  onRequest: Listener["onRequest"] = () => {};
+  /** Set while the conversation is open. Pi's objects throw once it has ended, so late callbacks ask. */
+  ctx?: ExtensionContext;
+  #starting?: Promise<Core>;
+  #opened?: Promise<{ core: Core; settings: Settings }>;
+  #handlers = new Map<string, ((params: never) => void)[]>();
+
+  constructor(starting: Promise<Core>) {
+    this.#starting = starting;
+  }
+
+  on<Name extends keyof Heard>(name: Name, handler: (params: Heard[Name]) => void): void {
+    this.#handlers.set(name, [...(this.#handlers.get(name) ?? []), handler]);
+  }
+
+  /** As they were when the core started. Rejects if no core can start. */
+  async settings(): Promise<Settings> {
+    return (await this.#open()).settings;
+  }
+
+  async ask<Result>(method: string, params?: object): Promise<Result> {
+    return (await this.#open()).core.ask(method, params);
+  }
+
+  /** For news that only a core that is already running needs. */
+  tell(method: string, params: object): void {
+    this.#opened?.then(({ core }) => core.ask(method, params)).catch(() => {});
+  }
+
+  notify(text: string): void {
+    const inert = `Retype: ${text}`.replaceAll(/[^\P{Cc}\n]/gu, "\ufffd");
+    if (this.ctx?.hasUI) this.ctx.ui.notify(inert, "warning");
+    else console.error(inert);
+  }
+
+  close(): void {
+    this.ctx = undefined;
+    this.#starting?.then((core) => core.kill()).catch(() => {});
+    this.#starting = this.#opened = undefined;
+  }
+
+  #open() {
+    this.#opened ??= this.#connect();
+    return this.#opened;
+  }
+
+  async #connect() {
+    const { ctx } = this;
+    if (!ctx) throw new Error("The conversation has ended.");
+    const place = { cwd: ctx.cwd, agent_dir: resolve(getAgentDir()), trust: trustOf(ctx) };
+    this.#starting ??= startCore();
+    const core = await this.#starting;
+    core.listener = {
+      onRequest: this.onRequest,
+      onEvent: (name, params) => this.#emit(name, params),
+      onDeath: (cause) => {
+        this.#starting = this.#opened = undefined;
+        this.#emit("death", { cause });
+      },
+    };
+    return { core, settings: await core.ask<Settings>("open", { ...place, env: stageEnvironment() }) };
+  }
+
+  #emit(name: string, params: unknown): void {
+    for (const handler of this.#handlers.get(name) ?? []) {
+      try {
+        if (this.ctx) handler(params as never);
+      } catch (error) {
+        console.error("Retype:", error); // thrown from here, it would end Pi
+      }
+    }
+  }
+}

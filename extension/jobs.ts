@@ -1,0 +1,105 @@
+// Gives the model each job's reply, once.
+//
+// A reply stays in the core, where `retype_job` can still claim it, until it can go straight into the
+// session: between two turns, or while Pi is idle. Pi's message queues would not do, as Escape empties them.
+import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import type { Connection } from "./connection.ts";
+import { contentOf, type JobsView, type Reply } from "./frames.ts";
+import { JOB_MESSAGE, runsOf } from "./session.ts";
+
+const RETRY_MS = 500;
+const CLOSE_MS = 3000;
+
+export class Jobs {
+  view: JobsView = { running: [], undelivered: [] };
+  #pi: ExtensionAPI;
+  #connection: Connection;
+  /** Jobs that the model still waits for, but that an earlier core ran. */
+  #orphans: string[] = [];
+  #unread = false;
+  #retry?: NodeJS.Timeout;
+  #stopWatchingTurns?: () => void;
+
+  constructor(pi: ExtensionAPI, connection: Connection, isTerminated: () => boolean) {
+    this.#pi = pi;
+    this.#connection = connection;
+    connection.on("jobs", (view) => this.#update(view));
+    connection.on("death", () => {
+      this.#orphans.push(...this.view.running.map(({ id }) => id), ...this.view.undelivered);
+      this.#update({ running: [], undelivered: [] });
+    });
+    pi.on("session_start", (_, ctx) => this.#findOrphans(ctx));
+    pi.on("session_tree", (_, ctx) => this.#findOrphans(ctx));
+    pi.on("before_agent_start", () => this.#deliver());
+    pi.on("turn_start", () => {
+      this.#unread = false;
+    });
+    pi.on("agent_before_settle", async ({ outcome }, ctx) => {
+      if (outcome !== "completed" || isTerminated()) return;
+      // Elsewhere this would keep the user from interrupting, and a job can wake the model later.
+      const willExit = ctx.mode === "print" || ctx.mode === "json";
+      if (willExit && !this.#unread && this.view.running.length > 0) {
+        await connection.ask("await_job").catch(() => {}); // a dead core leaves orphans
+      }
+      await this.#deliver();
+      return this.#unread ? { continue: true } : undefined;
+    });
+    // The user has stopped the model, so what is due waits for their next prompt.
+    pi.on("agent_settled", ({ aborted }) => (aborted ? this.#deliver() : undefined));
+  }
+
+  /** Cancels all runs, and leaves word of it in the session. */
+  async close(reason: string): Promise<void> {
+    const closing = async () => {
+      if (this.view.running.length > 0) await this.#connection.ask("close", { reason });
+      else this.#connection.tell("close", { reason });
+      await this.#deliver();
+    };
+    await Promise.race([closing(), new Promise((resolve) => setTimeout(resolve, CLOSE_MS).unref())]);
+  }
+
+  get #isDue(): boolean {
+    return this.#orphans.length + this.view.undelivered.length > 0;
+  }
+
+  #findOrphans(ctx: ExtensionContext): void {
+    const known = [...this.view.running.map(({ id }) => id), ...this.view.undelivered];
+    const awaited = [...runsOf(ctx)].filter(([, { run }]) => run?.status === "running");
+    this.#orphans = awaited.map(([id]) => id).filter((id) => !known.includes(id));
+  }
+
+  #update(view: JobsView): void {
+    this.view = view;
+    this.#stopWatchingTurns?.();
+    this.#stopWatchingTurns = undefined;
+    if (!this.#isDue) return;
+    // Only now: with any such handler, Pi copies the whole session after every turn.
+    this.#stopWatchingTurns = this.#pi.on("turn_end", () => this.#deliver());
+    this.#wakeModel();
+  }
+
+  #wakeModel(): void {
+    clearTimeout(this.#retry);
+    const { ctx } = this.#connection;
+    if (!ctx || !this.#isDue) return;
+    if (ctx.isIdle() && (ctx.mode === "tui" || ctx.mode === "rpc")) void this.#deliver({ wake: true });
+    else this.#retry = setTimeout(() => this.#wakeModel(), RETRY_MS).unref();
+  }
+
+  async #deliver({ wake = false } = {}): Promise<void> {
+    if (!this.#isDue) return;
+    const orphans = this.#orphans.splice(0);
+    try {
+      const replies = await this.#connection.ask<Reply[]>("take", { orphans });
+      for (const reply of replies) {
+        const triggerTurn = wake && reply === replies.at(-1) && this.#connection.ctx?.isIdle() === true;
+        const message = { content: contentOf(reply), details: reply.details, display: true };
+        this.#pi.sendMessage({ customType: JOB_MESSAGE, ...message }, { triggerTurn });
+        this.#unread = true;
+      }
+    } catch {
+      // The core or the conversation has ended. The session still shows these jobs as awaited.
+      this.#orphans.push(...orphans);
+    }
+  }
+}

@@ -1,0 +1,131 @@
+// Decides what the model is offered: Retype's two tools, or Pi's own.
+import type {
+  ExtensionAPI,
+  ExtensionContext,
+  ToolLoadout,
+  ToolLoadoutChanges,
+} from "@earendil-works/pi-coding-agent";
+import type { Connection, Settings } from "./connection.ts";
+import { JOB_TOOL, STAGE_TOOL } from "./frames.ts";
+import { latest, store } from "./session.ts";
+import { callableTools, isRival, pendingServers } from "./toolbox.ts";
+
+const SEARCH_TOOLS = ["grep", "find", "ls"];
+const ECHOED_CHARS = 200;
+
+export class Loadout {
+  #pi: ExtensionAPI;
+  #connection: Connection;
+  #on = true;
+  #settings?: Settings;
+  #descriptions?: Record<string, string>;
+  #initialTools?: string[];
+  #addedTools: string[] = [];
+  #hidden = new Set<string>();
+  #hasWarned = false;
+
+  constructor(pi: ExtensionAPI, connection: Connection) {
+    this.#pi = pi;
+    this.#connection = connection;
+    pi.on("session_start", (_, ctx) => {
+      this.#addSearchTools(ctx);
+      void this.#loadSettings();
+    });
+    pi.on("before_agent_start", (_, ctx) => this.#decide(ctx));
+    pi.on("tool_call", ({ toolName, input, parentToolCallId }) => {
+      if (parentToolCallId || !this.#hidden.has(toolName)) return;
+      return { block: true, reason: this.#refusal(toolName, input) };
+    });
+    pi.on("context_with_system", ({ messages }) => {
+      // Pi's MCP support adds these after every hook that could leave them out. Both point to codemode.
+      for (const message of this.isOn ? messages : []) {
+        if (message.role !== "system" || !message.sections) continue;
+        const { codemode, mcp_servers, ...others } = message.sections;
+        message.sections = others;
+      }
+    });
+  }
+
+  /** Whether the model works through Retype. The user can also leave it out of Pi's tools. */
+  get isOn(): boolean {
+    return this.#on && this.#pi.getActiveTools().includes(STAGE_TOOL);
+  }
+
+  /** For this conversation. Rejects if Retype cannot start. */
+  async switch(on: boolean, ctx: ExtensionContext): Promise<void> {
+    if (on) await this.#connection.settings();
+    store(this.#pi, "retype-switch", { on });
+    await this.#decide(ctx);
+  }
+
+  /** Pi asks before every request. */
+  prepare({ declared, getExposure }: ToolLoadout): ToolLoadoutChanges {
+    const names = declared.map(({ name }) => name);
+    this.#initialTools ??= names;
+    const stays = (name: string) =>
+      this.#settings?.directTools.includes(name) || (getExposure(name) === "model-only" && !isRival(name));
+    const isOn = this.#on && names.includes(STAGE_TOOL);
+    this.#hidden = new Set(isOn ? names.filter((name) => !stays(name)) : [STAGE_TOOL, JOB_TOOL]);
+    return { descriptions: this.#descriptions, hiddenDeclarations: [...this.#hidden] };
+  }
+
+  async #loadSettings(): Promise<void> {
+    try {
+      this.#settings ??= await this.#connection.settings();
+    } catch (error) {
+      if (!this.#hasWarned && this.#connection.ctx) {
+        this.#connection.notify(`${(error as Error).message} Until then, Pi uses its own tools.`);
+      }
+      this.#hasWarned = true;
+    }
+  }
+
+  async #decide(ctx: ExtensionContext): Promise<void> {
+    const pi = this.#pi;
+    await this.#loadSettings();
+    const wasOn = this.#on;
+    this.#on = this.#settings !== undefined && (latest(ctx, "retype-switch")?.on ?? this.#settings.enabled);
+    if (this.#on !== wasOn) {
+      const others = pi.getActiveTools().filter((name) => !this.#addedTools.includes(name));
+      pi.setActiveTools(this.#on ? [...others, ...this.#addedTools] : others);
+    }
+    if (!this.isOn) return;
+    if (!latest(ctx, "retype-tools")) store(pi, "retype-tools", { added: this.#addedTools });
+    // Once: a change would cost the provider's cache.
+    this.#descriptions ??= await this.#connection.ask("declare", {
+      tools: callableTools(pi),
+      servers: pendingServers(pi).map(({ namespace }) => namespace.name),
+    });
+  }
+
+  /** Pi leaves these inactive by default. They are added unless someone has narrowed the tools. */
+  #addSearchTools(ctx: ExtensionContext): void {
+    const pi = this.#pi;
+    const active = pi.getActiveTools();
+    const earlier = latest(ctx, "retype-tools");
+    if (earlier) {
+      this.#addedTools = earlier.added;
+      this.#on = latest(ctx, "retype-switch")?.on ?? true;
+      return;
+    }
+    const configured = pi.getSettings().defaultTools;
+    const flags = process.argv.flatMap((flag, i) => (/^(--tools|-t)$/.test(flag) ? process.argv[i + 1] : []));
+    const modifiers = [...(configured ?? []), ...flags.join().split(",")].map((entry) => entry.trim());
+    const isNarrowed =
+      configured?.some((entry) => !/^[+-]/.test(entry)) ||
+      [STAGE_TOOL, "read", ...(this.#initialTools ?? [])].some((name) => !active.includes(name));
+    if (isNarrowed) return;
+    this.#addedTools = SEARCH_TOOLS.filter(
+      (name) => !active.includes(name) && !modifiers.includes(`-${name}`),
+    );
+    pi.setActiveTools([...active, ...this.#addedTools]);
+  }
+
+  #refusal(name: string, input: unknown): string {
+    if (!this.isOn) return "Retype is off. Call the other tools directly.";
+    if (isRival(name)) return `Use ${STAGE_TOOL} instead.`;
+    const args = JSON.stringify(input);
+    const call = `tool(${JSON.stringify(name)}, ${args.length <= ECHOED_CHARS ? args : "{…}"})`;
+    return `Not run. Call it in a stage, through ${STAGE_TOOL}: return await ${call}`;
+  }
+}

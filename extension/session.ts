@@ -1,0 +1,50 @@
+// What Retype keeps in Pi's session, so that it survives a resume and follows the branch.
+import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { type Details, JOB_TOOL, STAGE_TOOL, type StateChange } from "./frames.ts";
+
+export const JOB_MESSAGE = "retype-job";
+
+interface Entries {
+  /** `anchor` is the entry at which the stage was sent. Its job may end while another branch is open. */
+  "retype-state": StateChange & { anchor: string | null };
+  "retype-switch": { on: boolean };
+  /** Which of Pi's search tools Retype has activated. */
+  "retype-tools": { added: string[] };
+}
+
+export function store<Type extends keyof Entries>(pi: ExtensionAPI, type: Type, data: Entries[Type]): void {
+  pi.appendEntry(type, data);
+}
+
+export function latest<Type extends keyof Entries>(ctx: ExtensionContext, type: Type) {
+  const entry = ctx.sessionManager.getBranch().findLast((e) => e.type === "custom" && e.customType === type);
+  return entry?.type === "custom" ? (entry.data as Entries[Type]) : undefined;
+}
+
+export function stateOf(ctx: ExtensionContext): Record<string, unknown> {
+  const branch = new Set<string | null>(ctx.sessionManager.getBranch().map((entry) => entry.id));
+  const state = new Map<string, unknown>();
+  for (const entry of ctx.sessionManager.getEntries()) {
+    if (entry.type !== "custom" || entry.customType !== "retype-state") continue;
+    const { anchor, changes, removals } = entry.data as Entries["retype-state"];
+    if (!branch.has(anchor)) continue;
+    for (const key of removals) state.delete(key);
+    for (const [key, value] of Object.entries(changes)) state.set(key, value);
+  }
+  return Object.fromEntries(state);
+}
+
+/** The last that the model was told of each run on this branch, oldest run first. */
+export function runsOf(ctx: ExtensionContext): Map<string, Details> {
+  const runs = new Map<string, Details>();
+  for (const entry of ctx.sessionManager.getBranch()) {
+    let details: unknown;
+    if (entry.type === "custom_message" && entry.customType === JOB_MESSAGE) details = entry.details;
+    if (entry.type === "message" && entry.message.role === "toolResult") {
+      if ([STAGE_TOOL, JOB_TOOL].includes(entry.message.toolName)) details = entry.message.details;
+    }
+    const id = (details as Details | undefined)?.id;
+    if (id) runs.set(id, details as Details);
+  }
+  return runs;
+}

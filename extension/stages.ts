@@ -1,0 +1,129 @@
+// Passes the model's calls to the core, and serves the runs that they open for as long as those last.
+import type {
+  AgentToolResult,
+  AgentToolUpdateCallback,
+  ExtensionAPI,
+  ExtensionToolContext,
+} from "@earendil-works/pi-coding-agent";
+import type { Connection } from "./connection.ts";
+import { CoreDied } from "./core.ts";
+import { contentOf, type Details, type Reply } from "./frames.ts";
+import { stateOf, store } from "./session.ts";
+import { awaitServers, callableTools, type Executor, execute } from "./toolbox.ts";
+
+const INTERRUPT_MS = 3000;
+
+/** One call of the model. */
+interface Origin {
+  executor: Executor;
+  anchor: string | null;
+  onUpdate?: AgentToolUpdateCallback<Details>;
+  runId?: string;
+  isJob?: boolean;
+  terminate?: boolean;
+}
+
+export class Stages {
+  /** Whether a tool asked, in the last stage, that the agent stop. */
+  terminated = false;
+  #pi: ExtensionAPI;
+  #connection: Connection;
+  #origins = new Map<number, Origin>();
+  #lastOrigin = 0;
+  #sentTools = "";
+  #stateIsStale = true;
+
+  constructor(pi: ExtensionAPI, connection: Connection) {
+    this.#pi = pi;
+    this.#connection = connection;
+    connection.onRequest = async (method, params, signal, output) => {
+      const origin = this.#origins.get(params.origin);
+      if (!origin || !connection.ctx) throw new Error("The run has ended.");
+      if (method === "tools") {
+        await awaitServers(pi, params.waitFor);
+        this.#sentTools = "";
+        return callableTools(pi);
+      }
+      const answer = await execute(origin.executor, params, signal, output);
+      origin.terminate ||= answer.terminate;
+      return answer;
+    };
+    connection.on("opened", ({ origin, id }) =>
+      Object.assign(this.#origins.get(origin) ?? {}, { runId: id }),
+    );
+    connection.on("progress", ({ origin, run }) => {
+      this.#origins.get(origin)?.onUpdate?.({ content: [], details: { id: run.id, run } });
+    });
+    connection.on("state", ({ origin, ...change }) => {
+      this.#stateIsStale = true;
+      store(pi, "retype-state", { ...change, anchor: this.#origins.get(origin)?.anchor ?? null });
+    });
+    connection.on("jobs", ({ running }) => {
+      for (const [number, origin] of this.#origins) {
+        if (running.some(({ id }) => id === origin.runId)) origin.isJob = true;
+        else if (origin.isJob) this.#origins.delete(number);
+      }
+    });
+    connection.on("death", () => {
+      this.#origins.clear();
+      this.#sentTools = "";
+      this.#stateIsStale = true;
+    });
+    pi.on("session_tree", () => {
+      this.#stateIsStale = true;
+    });
+    pi.on("agent_start", () => {
+      this.terminated = false;
+    });
+    pi.on("ui_prompt_start", () => connection.tell("dialog", { is_open: true }));
+    pi.on("ui_prompt_end", () => connection.tell("dialog", { is_open: false }));
+  }
+
+  async call(
+    name: string,
+    args: unknown,
+    signal: AbortSignal | undefined,
+    onUpdate: AgentToolUpdateCallback<Details> | undefined,
+    ctx: ExtensionToolContext,
+  ): Promise<AgentToolResult<Details>> {
+    signal?.throwIfAborted();
+    const number = ++this.#lastOrigin;
+    const origin: Origin = { executor: ctx, anchor: ctx.sessionManager.getLeafId(), onUpdate };
+    this.#origins.set(number, origin);
+    const unanswered = Promise.withResolvers<never>();
+    const interrupt = () => {
+      this.#connection.tell("interrupt", { origin: number });
+      setTimeout(() => unanswered.reject(new Error("The stage was cancelled.")), INTERRUPT_MS).unref();
+    };
+    signal?.addEventListener("abort", interrupt);
+    try {
+      const asked = this.#connection.ask<Reply>("call", { origin: number, name, args, ...this.#news(ctx) });
+      const reply = await Promise.race([asked, unanswered.promise]);
+      this.terminated = Boolean(origin.terminate);
+      const { details, isError } = reply;
+      return { content: contentOf(reply), details, isError, terminate: origin.terminate };
+    } catch (error) {
+      if (!(error instanceof CoreDied)) throw error;
+      const record = origin.runId ? ` recall("${origin.runId}") has what the stage did.` : "";
+      const text = `Interrupted: Retype's core died (${error.message}).${record} The next stage will work.`;
+      return { content: [{ type: "text", text }], details: { id: origin.runId }, isError: true };
+    } finally {
+      signal?.removeEventListener("abort", interrupt);
+      origin.onUpdate = undefined;
+      if (!origin.isJob) this.#origins.delete(number);
+    }
+  }
+
+  /** What has changed since the core last heard of it. */
+  #news(ctx: ExtensionToolContext) {
+    const tools = callableTools(this.#pi);
+    const listed = tools.map(({ name, description }) => name + description).join();
+    const news = {
+      tools: listed === this.#sentTools ? undefined : tools,
+      state: this.#stateIsStale ? stateOf(ctx) : undefined,
+    };
+    this.#sentTools = listed;
+    this.#stateIsStale = false;
+    return news;
+  }
+}

@@ -1,0 +1,86 @@
+"""Requests and events between the core and the extension, in both directions."""
+
+import asyncio
+import itertools
+import logging
+import sys
+from collections.abc import Awaitable, Callable, Mapping
+from typing import Any
+
+from pi_retype.limits import MIB, VALUE_BYTES
+from pi_retype.toolboxes import OnOutput, ToolError
+from pi_retype.wire import Frame, FrameReader, encode_frame
+
+_log = logging.getLogger("pi_retype")
+
+
+class Channel(asyncio.Protocol):
+    """`handle` gets each of the extension's requests, in the order in which they were sent."""
+
+    def __init__(self, handle: Callable[[str, dict[str, Any]], Awaitable[Any]]) -> None:
+        self.closed = asyncio.Event()
+        self._handle = handle
+        self._reader = FrameReader(2 * VALUE_BYTES)  # the extension refuses to send more
+        self._ids = itertools.count(1)
+        self._asked: dict[int, tuple[asyncio.Future[Any], OnOutput | None]] = {}
+        self._answering: set[asyncio.Task[None]] = set()
+
+    async def connect(self) -> None:
+        loop = asyncio.get_running_loop()
+        self._output, _ = await loop.connect_write_pipe(asyncio.Protocol, sys.stdout)
+        sys.stdout = sys.stderr
+        await loop.connect_read_pipe(lambda: self, sys.stdin)
+        self._send({"type": "ready"})
+
+    @property
+    def is_congested(self) -> bool:
+        return self._output.get_write_buffer_size() > MIB // 16
+
+    def tell(self, name: str, params: Mapping[str, Any]) -> None:
+        self._send({"type": "event", "method": name, "params": params})
+
+    async def ask(self, method: str, params: Mapping[str, Any], on_output: OnOutput | None) -> Any:
+        """Cancelling this cancels the work in Pi."""
+        id, answer = next(self._ids), asyncio.get_running_loop().create_future()
+        self._send({"type": "request", "id": id, "method": method, "params": params})
+        self._asked[id] = answer, on_output
+        try:
+            return await answer
+        finally:
+            if self._asked.pop(id, None):
+                self._send({"type": "cancel", "id": id})
+
+    def data_received(self, data: bytes) -> None:
+        for frame in self._reader.feed(data):
+            if frame["type"] == "request":
+                task = asyncio.create_task(self._answer(frame))
+                self._answering.add(task)
+                task.add_done_callback(self._answering.discard)
+            elif asked := self._asked.get(frame["id"]):
+                self._receive(frame, *asked)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self.closed.set()
+
+    def _receive(self, frame: Frame, answer: asyncio.Future[Any], on_output: OnOutput | None) -> None:
+        if frame["type"] == "output":
+            if on_output:
+                on_output(frame["text"])
+        elif not answer.done():
+            del self._asked[frame["id"]]
+            if "error" in frame:
+                answer.set_exception(ToolError(frame["error"]))
+            else:
+                answer.set_result(frame["result"])
+
+    async def _answer(self, frame: Frame) -> None:
+        try:
+            result = await self._handle(frame["method"], frame["params"])
+            self._send({"type": "answer", "id": frame["id"], "result": result})
+        except Exception as error:
+            _log.exception("The request %s failed", frame["method"])
+            self._send({"type": "answer", "id": frame["id"], "error": f"Retype itself failed: {error!r}"})
+
+    def _send(self, frame: Frame) -> None:
+        if not self._output.is_closing():
+            self._output.write(encode_frame(frame))

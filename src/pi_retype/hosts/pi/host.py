@@ -1,0 +1,150 @@
+"""Serves one conversation of Pi. Each public method of `Host` is a request that the extension may send."""
+
+import asyncio
+import contextlib
+import importlib
+import os
+from collections.abc import Mapping
+from contextvars import ContextVar
+from pathlib import Path
+from typing import Any
+
+from pi_retype.gateway import Gateway
+from pi_retype.hosts.pi.channel import Channel
+from pi_retype.hosts.pi.view import view_of
+from pi_retype.hosts.pi.watcher import Watcher
+from pi_retype.limits import WAIT_SECONDS, format_seconds
+from pi_retype.reply import Reply
+from pi_retype.runs.run import Run
+from pi_retype.settings import Trust
+from pi_retype.toolboxes import OnOutput
+from pi_retype.toolboxes.pi import PiToolbox
+
+Json = dict[str, Any]
+
+_WARM_UP_SECONDS = 0.05  # lets Pi send its first request before we compete for the CPU
+_SLOW_MODULES = ("pi_retype.source", "pi_retype.reply.logs")
+_REMEMBERED_JOBS = 64
+
+_origin: ContextVar[int] = ContextVar("origin")
+"""The extension's number for the model's call that led here. Pi needs it to run a tool."""
+
+
+class Host:
+    def __init__(self) -> None:
+        self.channel = Channel(lambda method, params: getattr(self, method)(**params))
+        self._gateway: Gateway
+        self._calls: dict[int, tuple[Watcher, asyncio.Task[Any] | None]] = {}
+        self._jobs: dict[str, Run] = {}
+        self._ended_jobs: dict[str, Json] = {}
+
+    async def open(self, cwd: str, agent_dir: str, trust: Trust, env: dict[str, str]) -> Json:
+        # A version manager's shim changes the environment on its way to Python.
+        os.environ.clear()
+        os.environ.update(env)
+        self._toolbox = PiToolbox(self._ask, Path(cwd))
+        self._gateway = Gateway(
+            self._toolbox,
+            cwd=cwd,
+            agent_dir=agent_dir,
+            trust=trust,
+            on_notice=lambda text: self.channel.tell("notice", {"text": text}),
+            host="pi",
+        )
+        self._gateway.jobs.on_change = self._tell_jobs
+        settings = self._gateway.settings_or_defaults()
+        return {"enabled": settings.enabled, "directTools": settings.direct_tools}
+
+    async def declare(self, tools: list[Json], servers: list[str]) -> dict[str, str]:
+        """The two tools' descriptions."""
+        self._toolbox.update(tools)
+        asyncio.get_running_loop().call_later(_WARM_UP_SECONDS, self._warm_up)
+        return {tool.name: tool.description for tool in await self._gateway.declarations(servers)}
+
+    async def call(
+        self, origin: int, name: str, args: Json, tools: list[Json] | None = None, state: Json | None = None
+    ) -> Json:
+        """`tools` and `state` come only when they have changed."""
+        if tools is not None:
+            self._toolbox.update(tools)
+        if state is not None:
+            self._gateway.state = state
+        _origin.set(origin)
+        watcher = Watcher(self.channel, origin)
+        self._calls[origin] = watcher, asyncio.current_task()
+        try:
+            reply = await self._gateway.call(name, args, watcher)
+        except asyncio.CancelledError:
+            reply = Reply("The user interrupted the wait. Jobs go on.", is_error=True)
+        finally:
+            del self._calls[origin]
+        return self._to_json(reply, watcher.run)
+
+    async def interrupt(self, origin: int) -> None:
+        """The user pressed Escape. The call still gets its reply, which says what had happened."""
+        watcher, task = self._calls.get(origin, (None, None))
+        if watcher and watcher.run:
+            watcher.run.cancel()
+        elif task:
+            task.cancel()
+
+    async def dialog(self, is_open: bool) -> None:
+        (self._gateway.clock.pause if is_open else self._gateway.clock.resume)()
+
+    async def take(self, orphans: list[str]) -> list[Json]:
+        """The replies that the model is owed. `orphans` are jobs of an earlier core."""
+        recorded = [await self._gateway.job("get", id) for id in orphans]
+        return [self._to_json(reply) for reply in (*recorded, *self._gateway.finished_jobs())]
+
+    async def await_job(self) -> None:
+        """Returns when some job has a reply. Pi is about to exit, so jobs do not get forever."""
+        jobs = self._gateway.jobs
+        if jobs.undelivered or not jobs.running:
+            return
+        ends = [asyncio.create_task(jobs.until_ended(id)) for id in jobs.running]
+        ended, _ = await asyncio.wait(ends, timeout=WAIT_SECONDS, return_when=asyncio.FIRST_COMPLETED)
+        if not ended:
+            for run in jobs.running.values():
+                run.cancel(f"Pi waited {format_seconds(WAIT_SECONDS)} for it, and is about to exit.")
+            await asyncio.wait(ends)
+
+    async def close(self, reason: str) -> None:
+        await self._gateway.close(reason)
+
+    async def _ask(self, method: str, params: Mapping[str, Any], on_output: OnOutput | None) -> Any:
+        return await self.channel.ask(method, {**params, "origin": _origin.get()}, on_output)
+
+    def _warm_up(self) -> None:
+        self._gateway.warm_up()
+        for name in _SLOW_MODULES:
+            importlib.import_module(name)
+
+    def _tell_jobs(self) -> None:
+        jobs = self._gateway.jobs
+        self._ended_jobs |= {id: view_of(run) for id, run in self._jobs.items() if id not in jobs.running}
+        self._ended_jobs = dict(list(self._ended_jobs.items())[-_REMEMBERED_JOBS:])
+        self._jobs = dict(jobs.running)
+        running = [{"id": run.id, "title": run.title, "seconds": run.seconds} for run in self._jobs.values()]
+        self.channel.tell("jobs", {"running": running, "undelivered": jobs.undelivered})
+
+    def _to_json(self, reply: Reply, run: Run | None = None) -> Json:
+        id = reply.run_id or ""
+        run = run or self._jobs.get(id)
+        return {
+            "text": reply.text,
+            "images": [{"type": "image", "data": i.data, "mimeType": i.mime_type} for i in reply.images],
+            "isError": reply.is_error,
+            "details": {"id": reply.run_id, "run": view_of(run) if run else self._ended_jobs.get(id)},
+        }
+
+
+async def _serve() -> None:
+    host = Host()
+    await host.channel.connect()
+    await host.channel.closed.wait()
+    with contextlib.suppress(AttributeError):  # it was never opened
+        await host.close("Pi has exited.")
+
+
+def main() -> None:
+    asyncio.run(_serve())

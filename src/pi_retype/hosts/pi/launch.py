@@ -1,0 +1,12 @@
+"""What the extension starts, with `python -I -S`. Any Python 3 can parse it, and an old one exits."""
+
+import os
+import sys
+
+if __name__ == "__main__":
+    if sys.version_info < (3, 11):  # noqa: UP036
+        sys.exit(1)
+    sys.path.insert(0, os.path.abspath(os.path.join(__file__, "../../../..")))
+    from pi_retype.hosts.pi.host import main
+
+    main()

@@ -1,0 +1,39 @@
+"""Follows one call of the model, and tells the extension about the run that it opens."""
+
+import asyncio
+
+from pi_retype.hosts.pi.channel import Channel
+from pi_retype.hosts.pi.view import view_of
+from pi_retype.runs.run import Run
+
+_PROGRESS_SECONDS = 0.1  # most runs end sooner, and so cost no progress at all
+
+
+class Watcher:
+    def __init__(self, channel: Channel, origin: int) -> None:
+        self.run: Run | None = None
+        self._channel = channel
+        self._origin = origin
+        self._timer: asyncio.TimerHandle | None = None
+        self._over = False
+
+    def __call__(self, run: Run) -> None:
+        if self.run is None:
+            self.run = run
+            self._channel.tell("opened", {"origin": self._origin, "id": run.id})
+        if run.status == "running":
+            if not self._timer and not run.is_job:
+                self._timer = asyncio.get_running_loop().call_later(_PROGRESS_SECONDS, self._show, run)
+        elif not self._over:
+            self._over = True
+            changes, removals = run.outcome.state_changes, run.outcome.state_removals
+            if changes or removals:
+                params = {"origin": self._origin, "changes": changes, "removals": removals}
+                self._channel.tell("state", params)
+
+    def _show(self, run: Run) -> None:
+        self._timer = None
+        if self._channel.is_congested:
+            self(run)
+        elif run.status == "running" and not run.is_job:
+            self._channel.tell("progress", {"origin": self._origin, "run": view_of(run)})

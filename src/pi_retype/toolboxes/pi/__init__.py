@@ -1,0 +1,52 @@
+"""Pi's tools. Every call goes through Pi, so that its validation, hooks and overrides apply."""
+
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from pi_retype.toolboxes import Arguments, OnOutput, Result, Tool
+from pi_retype.toolboxes.pi.answer import Answer
+from pi_retype.toolboxes.pi.listings import listing_result
+from pi_retype.toolboxes.pi.reading import read
+from pi_retype.toolboxes.pi.shell import command_result
+
+Ask = Callable[[str, Mapping[str, Any], OnOutput | None], Awaitable[Any]]
+"""Sends the extension a request."""
+
+
+class PiToolbox:
+    def __init__(self, ask: Ask, cwd: Path) -> None:
+        self._ask = ask
+        self._cwd = cwd
+        self._tools: list[Tool] = []
+        self._reads_locally = True
+
+    def update(self, tools: Iterable[Mapping[str, Any]]) -> None:
+        """Takes the extension's list of the tools that can be called now."""
+        self._tools = []
+        for tool in tools:
+            self._tools.append(Tool(tool["name"], tool["description"], tool["parameters"]))
+            if tool["name"] == "read":
+                self._reads_locally = tool["builtIn"]
+
+    async def tools(self, wait_for: str | None = None) -> Sequence[Tool]:
+        if wait_for is not None:
+            self.update(await self._ask("tools", {"waitFor": wait_for}, None))
+        return self._tools
+
+    async def call(self, name: str, arguments: Arguments, on_output: OnOutput) -> Result:
+        async def execute(arguments: Arguments) -> Answer:
+            return Answer.from_json(await self._ask("tool", {"name": name, "args": arguments}, on_output))
+
+        if name == "read":
+            return await read(execute, arguments, self._cwd, is_local=self._reads_locally)
+        answer = await execute(arguments)
+        if name == "bash":
+            return command_result(answer)
+        answer.unless_error()
+        if name in ("grep", "find", "ls"):
+            return listing_result(name, arguments, answer, self._cwd)
+        data = answer.structured
+        if name.startswith("mcp__") and isinstance(data, dict):  # Pi gives the whole MCP result
+            data = data.get("structuredContent")
+        return Result(answer.text, data, images=answer.images, diff=answer.details.get("diff"))
