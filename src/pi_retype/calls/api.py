@@ -9,7 +9,7 @@ from pi_retype.calls.caller import Caller
 from pi_retype.runs.call import Call, result_to_json
 from pi_retype.runs.records import NoRecord, Records
 from pi_retype.runs.run import Run
-from pi_retype.toolboxes import Result, ToolError
+from pi_retype.toolboxes import Result, Tool, ToolError
 
 _TEXT, _OPTIONAL_TEXT = (str,), (str, type(None))
 # For each method: how it is written, and the types of its parameters.
@@ -18,6 +18,7 @@ _METHODS: dict[str, tuple[str, dict[str, tuple[type, ...]]]] = {
     "describe": ("describeTools([name, …])", {"names": (list,)}),
     "search": ("searchTools(query)", {"query": _TEXT}),
     "recall": ('recall("id")', {"id": _TEXT}),
+    "missing": ("", {"field": _TEXT, "fields": (list,)}),
     "src.find": (
         "src.find(regex, {path?, glob?, context?: number})",
         {
@@ -34,6 +35,12 @@ _METHODS: dict[str, tuple[str, dict[str, tuple[type, ...]]]] = {
         {"path": _TEXT, "text": _TEXT, "after": _OPTIONAL_TEXT, "before": _OPTIONAL_TEXT},
     ),
 }
+_PYTHON_USAGE = {
+    "describe": "describe_tools([name, …])",
+    "search": "search_tools(query)",
+    "src.find": "src.find(regex, path?=, glob?=, context?=number)",
+    "src.insert": "src.insert(path, text, after?=, before?=)",
+}
 
 
 class StageApi:
@@ -49,8 +56,10 @@ class StageApi:
             case "tool":
                 return _tagged(*await self._caller.call(params["name"], params.get("args")))
             case "describe":
-                named = [await self._caller.resolve(name) for name in params["names"]]
+                named = await self._named(params["names"])
                 return [vars(tool) for tool in named or await self._caller.tools("")]
+            case "missing":
+                return self._note_missing(params["field"][:40], params["fields"])
             case "search":
                 return [vars(tool) for tool in catalog.search(params["query"], await self._caller.tools(""))]
             case "recall":
@@ -61,6 +70,25 @@ class StageApi:
         with self._caller.track(method, params) as call:
             call.result = result = await self._use_source(call, params)
         return _tagged(call, result)
+
+    async def _named(self, names: list[str]) -> list[Tool]:
+        """One wrong name does not cost the others' schemas."""
+        tools, problems = [], []
+        for name in names:
+            try:
+                tools.append(await self._caller.resolve(name))
+            except ToolError as error:
+                problems.append(str(error))
+        if problems and not tools:
+            raise ToolError("\n".join(problems))
+        for problem in problems:
+            self._run.note(problem)
+        return tools
+
+    def _note_missing(self, field: str, fields: list[str]) -> None:
+        """The stage read a field that results do not have."""
+        fix = ".text has both streams" if field == "stderr" else f"it has .{', .'.join(fields)}"
+        self._run.note(f"A result has no .{field}: {fix}")
 
     async def _use_source(self, call: Call, params: Mapping[str, Any]) -> Result:
         from pi_retype import source  # not at the top: a host's start-up would wait for it
@@ -88,6 +116,7 @@ class StageApi:
         if method not in _METHODS:
             raise ToolError(f"The stage API has no {method}.")
         usage, types = _METHODS[method]
+        usage = _PYTHON_USAGE.get(method, usage) if self._run.language == "python" else usage
         for name, accepted in types.items():
             value = params.get(name)
             holds_others = isinstance(value, list) and not all(isinstance(item, str) for item in value)

@@ -2,8 +2,9 @@
 
 import asyncio
 import contextlib
+import shlex
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -49,13 +50,15 @@ class Caller:
 
     async def resolve(self, name: str) -> Tool:
         tool = next((tool for tool in await self._with.toolbox.tools() if tool.name == name), None)
-        return tool or catalog.resolve(name, await self.tools(name or None))
+        return tool or catalog.resolve(name, await self.tools(name or None), self._run.language)
 
     async def call(self, name: str, arguments: Any) -> tuple[Call, Result]:
         """A call that the stage wrote."""
         tool = await self.resolve(name)
         if not isinstance(arguments, dict):
-            raise ToolError(f"{tool.name} takes one object. Use {catalog.signature(tool)}")
+            raise ToolError(f"{tool.name} takes named arguments. Use {self._signature(tool)}")
+        if tool.name == "bash" and "cwd" in arguments and "cwd" not in catalog.parameter_names(tool):
+            arguments = _in_folder(**arguments)
         with self.track(tool.name, arguments) as call:
             try:
                 if tool.name in ("edit", "write"):
@@ -64,7 +67,10 @@ class Caller:
                 else:
                     result = await self._execute(call)
             except ToolError as error:
-                raise ToolError(await hints.explain(str(error), tool, arguments, self.call_inner)) from None
+                message = await hints.explain(
+                    str(error), tool, arguments, self.call_inner, self._run.language
+                )
+                raise ToolError(message) from None
             self._note_ignored(tool, arguments)
             call.result = result
         return call, result
@@ -151,9 +157,22 @@ class Caller:
         return result
 
     def _note_ignored(self, tool: Tool, arguments: Arguments) -> None:
-        known = catalog.parameter_names(tool) + ["oldText", "newText"] * (tool.name == "edit")
+        known = tool.parameters.get("properties")
+        if not isinstance(known, Mapping) or arguments.keys() <= known.keys():
+            return
         is_open = any(tool.parameters.get(key) for key in ("additionalProperties", "patternProperties"))
-        unknown = [name for name in arguments if name not in known]
-        if unknown and "properties" in tool.parameters and not is_open:
+        also_known = ("oldText", "newText") if tool.name == "edit" else ()
+        unknown = [name for name in arguments if name not in known and name not in also_known]
+        if unknown and not is_open:
             verb = "ignored" if tool.name in STANDARD_TOOLS else "does not declare, and probably ignored,"
-            self._run.note(f"{tool.name} {verb} {', '.join(unknown)}. It is {catalog.signature(tool)}")
+            self._run.note(f"{tool.name} {verb} {', '.join(unknown)}. It is {self._signature(tool)}")
+
+    def _signature(self, tool: Tool) -> str:
+        return catalog.signature(tool, self._run.language)
+
+
+def _in_folder(cwd: Any, **arguments: Any) -> dict[str, Any]:
+    """Models often pass `cwd`. Ignoring it would run the command in the wrong folder."""
+    if cwd and isinstance(command := arguments.get("command"), str):
+        arguments["command"] = f"cd {shlex.quote(str(cwd))} || exit\n{command}"
+    return arguments

@@ -14,15 +14,21 @@ if TYPE_CHECKING:
 
 _SEARCHED_CALLS = 32
 _LEAST_CHARS = 120
+_FOLDED_CHARS = 4_000_000  # for one reply: folding holds up the event loop
 
 
 class Condenser:
     def __init__(self, calls: Sequence[Call], recall_call: Callable[[Call], str]) -> None:
         self._calls = calls
         self._recall_call = recall_call
-        candidates = [call for call in calls if call.result and (call.render or call.name == "bash")]
-        texts = ((call.result.text.strip(), call) for call in candidates[-_SEARCHED_CALLS:] if call.result)
+        self._foldable = _FOLDED_CHARS
+        self._logs: dict[int, str | None] = {}
+        self.quoted: set[int] = set()
+        """The calls whose whole text was met in another text."""
+        candidates = (call for call in calls if call.render or call.name == "bash")
+        texts = ((call.result.text.strip(), call) for call in candidates if call.result)
         self._known = {text: call for text, call in texts if len(text) >= _LEAST_CHARS}
+        self._searched = list(self._known)[-_SEARCHED_CALLS:]
 
     @cached_property
     def _seen(self) -> "Seen":
@@ -37,14 +43,17 @@ class Condenser:
             return (self._shorten(call) or text) + ("\n[the host cut this output]" if cut else "")
         pieces, position = [], 0
         for start, _, known in sorted(self._occurrences(text)):
+            self.quoted.add(self._known[known].index)
             if start >= position and (short := self._shorten(self._known[known])):
                 pieces += [text[position:start], short.strip()]
                 position = start + len(known)
-        return "".join([*pieces, text[position:]]) if pieces else text
+        return "".join([*pieces, text[position:].rstrip("\n")]) if pieces else text
 
     def _occurrences(self, text: str) -> list[tuple[int, int, str]]:
+        if len(text) < _LEAST_CHARS or not self._known:
+            return []
         found = []
-        for known in self._known if len(text) >= _LEAST_CHARS else ():
+        for known in [whole] if (whole := text.strip()) in self._known else self._searched:
             start = text.find(known)
             while start >= 0:
                 found.append((start, -len(known), known))
@@ -54,10 +63,16 @@ class Condenser:
     def _shorten(self, call: Call) -> str | None:
         if call.render:
             return call.render(self._seen)
+        if call.name == "bash" and call.index not in self._logs and self._foldable > 0:
+            self._logs[call.index] = self._fold(call)
+        return self._logs.get(call.index)
+
+    def _fold(self, call: Call) -> str | None:
         from pi_retype.reply.logs import fold_log
 
-        command = call.arguments.get("command") if call.name == "bash" else None
+        command = call.arguments.get("command")
         folded = fold_log(command, call.result.text) if isinstance(command, str) and call.result else None
+        self._foldable -= len(call.result.text) if folded and call.result else 0
         if folded and folded.omitted_lines and (source := self._recall_call(call)):
             return f"{folded.text.rstrip()}\n[whole log: {source}]"
         return folded.text if folded else None

@@ -13,12 +13,19 @@ _UNDEFINED = r"(?:ReferenceError: |NameError: name ')(NAME)'? is not defined"
 _FIXES = (
     (_UNDEFINED.replace("NAME", "|".join(STANDARD_TOOLS)), r"Write tools.\1."),
     (r"ReferenceError: (fs|path|os|child_process|util|assert) is not", r'Add: import \1 from "node:\1"'),
+    (r"NameError: name 'Path' is not", "Add: from pathlib import Path"),
     (r"asyncio\.run\(\) cannot be called", "A stage is already async: write `return await main()`."),
+    (r"'coroutine' object|'Answer' object|object of type '(coroutine|Answer)'", "An `await` is missing."),
+    (r"src\.\w+ is not a function|'_Source' object", "src has find, show and insert. The rest is in tools."),
+    (r"(find (package|module)|module named) '[^']*(retype|\btools)'", "tools, sh and src need no import."),
     (r"await is only valid in async|await isn't allowed in non-async", "Make the inner function async."),
     (r"parameter property is not supported", "Declare the field, and assign it in the constructor."),
     (r"namespace declaration is not supported", "Use a plain object."),
 )
-_QUOTING = re.compile(r"SyntaxError: (Unterminated|unterminated|Expected|Expression expected|Bad character)")
+_QUOTING = re.compile(
+    r"SyntaxError: (Unterminated|Expected|Expression expected|Bad character"
+    r"|unterminated|invalid syntax|unexpected character)"
+)
 _SHADOWED = re.compile(rf"\b({_API})\b(?:'? before init|[.\w]* is not a function|' where it is not assoc)")
 
 
@@ -27,13 +34,16 @@ def describe_failure(failure: Failure, code: str) -> str:
     number = (
         min(failure.line, len(lines)) if failure.line and failure.line > 0 else _throwing_line(failure, lines)
     )
-    if "TypeScript enum is not supported" in failure.message:
+    if failure.message.startswith("SyntaxError: TypeScript enum is not supported"):
         return f'Error on line {number}: no enum here; write const E = {{A: "A"}} as const'
     if not number:
-        return f"Error: {failure.message}"
+        return f"Error: {failure.message.removeprefix('Error: ')}"
+    message = failure.message.removeprefix("Error: ")
     source = lines[number - 1].strip()
     source = source if len(source) <= _LINE_CHARS else source[:_LINE_CHARS] + "…"
-    return "\n".join([f"Error on line {number}: {source}", failure.message, *_fixes(failure.message, code)])
+    return "\n".join(
+        [f"Error on line {number}: {source}", message, *_fixes(failure.message[:_LINE_CHARS], code)]
+    )
 
 
 def _throwing_line(failure: Failure, lines: list[str]) -> int | None:
@@ -44,10 +54,11 @@ def _throwing_line(failure: Failure, lines: list[str]) -> int | None:
 
 
 def _fixes(message: str, code: str) -> Iterator[str]:
+    if (match := _SHADOWED.search(message)) and re.search(rf"\b{match[1]}\s*(:[^=\n]+)?=[^=]", code):
+        yield f"Your own `{match[1]}` hides Retype's: rename it."
+        return
     for pattern, fix in _FIXES:
         if match := re.search(pattern, message):
             yield match.expand(fix)
-    if (match := _SHADOWED.search(message)) and re.search(rf"\b{match[1]}\s*(:[^=\n]+)?=[^=]", code):
-        yield f"Your own `{match[1]}` hides Retype's: rename it."
     if _QUOTING.match(message) and re.search(r"newText|content|src\.insert", code):
         yield "Nothing ran. Text passed in `texts` needs no quoting or escapes."

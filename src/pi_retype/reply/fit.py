@@ -27,6 +27,8 @@ class Text:
     label: str = ""
     ends_matter: bool = False
     """As in a command's output, where the end says more than the start."""
+    numbered: bool = True
+    """Whether its lines are those of the source, so that a cut can give their numbers."""
     size: int = field(init=False)
 
     def __post_init__(self) -> None:
@@ -58,10 +60,19 @@ Part = Text | Group
 
 def fit(part: Part, budget: int) -> str:
     """`part` as text of at most `budget` bytes."""
+    text = _fit(part, budget)
+    # Only a budget too small for one notice needs this.
+    return text if part.size <= budget else text.encode()[: max(0, budget)].decode(errors="ignore")
+
+
+def _fit(part: Part, budget: int) -> str:
+    """Goes over `budget` rather than break a notice. The part around it then gives way as a whole."""
     room = budget - len(part.label.encode())
     text = part.label + (_fit_text(part, room) if isinstance(part, Text) else _fit_group(part, room))
-    # Only a budget too small for a label and a cut's notice needs this.
-    return text if part.size <= budget else text.encode()[: max(0, budget)].decode(errors="ignore")
+    if part.size <= budget or len(text.encode()) <= budget:
+        return text
+    notice = f"[cut {format_size(part.size)}{f': {part.source}' if part.source else ''}]"
+    return part.label + notice if len(notice.encode()) <= room else notice
 
 
 def _more(group: Group, count: int) -> str:
@@ -72,7 +83,7 @@ def _fit_group(group: Group, budget: int) -> str:
     parts, gap = group.parts, len(group.separator)
     floors = [min(part.size, MIN_SHARE) + gap for part in parts]
     kept = list(range(len(parts)))
-    if group.left_out or sum(floors) - gap > budget:
+    if group.left_out or (len(parts) > 1 and sum(floors) - gap > budget):
         budget -= len(_more(group, len(parts) + group.left_out).encode())
         order = kept if group.in_order else sorted(kept, key=floors.__getitem__)
         kept, used = [], -gap
@@ -87,7 +98,7 @@ def _fit_group(group: Group, budget: int) -> str:
     room = budget - gap * (len(kept) - 1)
     for index in sorted(kept, key=lambda index: parts[index].size):
         share = room // (len(kept) - len(texts))
-        texts[index] = fit(parts[index], share)
+        texts[index] = _fit(parts[index], share)
         room -= len(texts[index].encode())
     missing = len(parts) - len(kept) + group.left_out
     return group.separator.join(texts[i] for i in sorted(kept)) + (_more(group, missing) if missing else "")
@@ -100,7 +111,7 @@ def _fit_text(part: Text, budget: int) -> str:
 
     def notice(start: int, end: int) -> bytes:
         first, last = data.count(b"\n", 0, start) + 1, data.count(b"\n", 0, end - 1) + 1
-        lines = f"lines {first}-{last}, " if last > first else ""
+        lines = f"lines {first}-{last}, " if last > first and part.numbered else ""
         source = f": {part.source}" if part.source else ""
         return f"[cut {lines}{format_size(end - start)}{source}]".encode()
 

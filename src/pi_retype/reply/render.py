@@ -9,7 +9,7 @@ from pi_retype.reply.condense import Condenser
 from pi_retype.reply.errors import describe_failure
 from pi_retype.reply.fit import Group, Part, Text, fit
 from pi_retype.reply.images import check_images
-from pi_retype.reply.values import Layout
+from pi_retype.reply.values import Layout, fingerprint
 from pi_retype.runs.call import Call, result_to_json
 from pi_retype.runs.run import Run
 
@@ -27,23 +27,25 @@ def render_reply(run: Run, limit: int, *, recallable: bool = True, heading: str 
         return f'(await recall("{run.id}")).{part}' if recallable else ""
 
     condense = Condenser(run.calls, lambda call: recall(f"calls[{call.index}].text"))
-    layout = Layout(limit, condense, run.printed.shown_calls, [*run.printed.images])
+    layout = Layout(limit, condense, {*run.printed.shown_calls}, [*run.printed.images])
     outcome, calls = run.outcome, [call for call in run.calls if not call.inner]
-    parts: list[Part] = [*_bad_news(run)]
+    parts: list[Part] = [*_bad_news(run, condense, recall("error"))]
     if run.printed:
-        printed = condense(run.printed.text().removesuffix("\n"), None)
-        parts.append(Text(printed, recall("logs"), "Printed:\n" if parts else "", ends_matter=True))
+        printed = run.printed.text().removesuffix("\n")
+        text, label = condense(printed, None), "Printed:\n" if parts else ""
+        parts.append(Text(text, recall("logs"), label, ends_matter=True, numbered=text is printed))
     if outcome.has_value:
         parts.append(layout.of(outcome.value, recall("value"), "Returned" if outcome.failures else None))
 
-    commands = [c for c in calls if c.name == "bash" and c.index not in layout.shown_calls]
+    commands = [c for c in calls if c.name == "bash" and not _is_shown(c, layout)]
     if outcome.status == "succeeded":
         if not any(part.size for part in parts):
             parts = [Text(_without_value(calls))]
         parts += _unseen_failures(commands)
     else:
         parts += map(Text, _effects(calls))
-        parts += _outputs(commands, layout, recall("calls"))
+        parts += _outputs([c for c in commands if c.index not in condense.quoted], layout, recall("calls"))
+        parts += _unseen_failures([c for c in commands if c.index in condense.quoted])
     images, image_notes = check_images(layout.images)
     if notes := [Text(f"[{note}]") for note in (*run.notes, *image_notes)]:
         parts.append(Group(notes, in_order=True))
@@ -51,15 +53,23 @@ def render_reply(run: Run, limit: int, *, recallable: bool = True, heading: str 
     return Reply(fit(whole, limit), images, outcome.status != "succeeded", run.id)
 
 
-def _bad_news(run: Run) -> Iterator[Part]:
+def _is_shown(call: Call, layout: Layout) -> bool:
+    return bool(call.result and fingerprint(call.index, call.result.text) in layout.shown_calls)
+
+
+def _bad_news(run: Run, condense: Condenser, source: str) -> Iterator[Part]:
     failures = run.outcome.failures
     if run.status == "rejected":
-        yield Text(f"Nothing ran: {failures[0].message}")
+        yield Text(f"Nothing ran: {failures[0].message}", source)
     elif run.status == "cancelled":
         yield Text(f"The stage was cancelled. {failures[0].message}".strip())
     elif failures:
         texts = dict.fromkeys(describe_failure(failure, run.code) for failure in failures)
-        yield Group([*map(Text, texts)], in_order=True)
+        yield Group(
+            [Text(condense(text, None), source, numbered=False) for text in texts],
+            source=source,
+            in_order=True,
+        )
 
 
 def _without_value(calls: Sequence[Call]) -> str:
@@ -112,7 +122,7 @@ def _outputs(commands: Sequence[Call], layout: Layout, calls_source: str) -> Ite
     for call in worth_showing[-_LISTED:]:
         value = {"$call": call.index, **result_to_json(call.result)} if call.result else call.output.rstrip()
         output = layout.of(value, calls_source and f"{calls_source}[{call.index}]")
-        yield Group([output], label=f"$ {_brief(call).removeprefix('bash ')}\n")
+        yield Group([output], source=calls_source, label=f"$ {_brief(call).removeprefix('bash ')}\n")
 
 
 def render_progress(run: Run, limit: int, heading: str, *, with_calls: bool = False) -> Reply:

@@ -9,10 +9,20 @@ from pi_retype.reply.fit import MIN_SHARE, Group, Part, Text, fit
 from pi_retype.runs.printed import Printed
 
 _PLAIN_BYTES = 2048
-_KEY_CHARS = 60
-_SOURCE_CHARS = 110
+_PREFIX_CHARS = 80
+_SOURCE_BYTES = 110
 _UNLIMITED = 2**62
 _PRINTED_IMAGES = 16
+
+
+class _Outer(str):
+    """A source that is not extended further, since the path to its parts is too long or cannot be typed."""
+
+
+def fingerprint(index: int, text: str) -> int:
+    """Identifies a call's result. The index alone would not: `state` and `recall` hold earlier runs' too."""
+    return hash((index, text))
+
 
 _compact = json.JSONEncoder(separators=(",", ":"), ensure_ascii=False).encode
 
@@ -50,11 +60,13 @@ class Layout:
     condense: Callable[[str, int | None], str] = lambda text, call: text
     """Shortens a string, given the call whose result it is."""
     shown_calls: set[int] = field(default_factory=set)
+    """Their fingerprints."""
     images: list[dict[str, Any]] = field(default_factory=list)
 
     def of(self, value: Any, source: str = "", key: str | None = None) -> Part:
         if isinstance(value, str):
-            return _labelled(key, self.condense(value, None) or "(empty)", source)
+            text = self.condense(value, None)
+            return _labelled(key, text or "(empty)", source, numbered=text is value)
         if _is_result(value):
             return self._result(value, source, key)
         if _is_image(value):
@@ -67,25 +79,26 @@ class Layout:
         return self._list(value, source, key)
 
     def _result(self, result: dict[str, Any], source: str, key: str | None) -> Part:
-        self.shown_calls.add(result["$call"])
+        self.shown_calls.add(fingerprint(result["$call"], result["text"]))
         images = result.get("images")
         self.images += filter(_is_image, images if isinstance(images, list) else [])
         text, status = self.condense(result["text"], result["$call"]), result.get("exitCode")
+        numbered = text.startswith(result["text"])
         if status is not None:
             text = (text.rstrip("\r\n") or "(no output)") + (f"\n[exit {status}]" if status else "")
         elif not text and result.get("data") is not None:
             return self.of(result["data"], _inside(source, "data"), key)
-        part = _labelled(key, text or ("[image]" if images else "(empty)"), _inside(source, "text"))
+        part = _labelled(key, text or ("[image]" if images else "(empty)"), _inside(source, "text"), numbered)
         part.ends_matter = status is not None
         return part
 
     def _object(self, value: dict[str, Any], source: str, key: str | None) -> Part:
         names = list(value)[: self.limit // 4]
-        prefix = f"{key}." if key else ""
-        parts = [self.of(value[name], _inside(source, name), prefix + name[:_KEY_CHARS]) for name in names]
-        return Group(
-            parts, "\n\n" if _any_multiline(parts) else "\n", source, left_out=len(value) - len(parts)
-        )
+        heads = key is not None and len(key) > _PREFIX_CHARS  # too long to repeat before each name
+        prefix = f"{key}." if key and not heads else ""
+        parts = [self.of(value[name], _inside(source, name), prefix + name) for name in names]
+        separator = "\n\n" if _any_multiline(parts) else "\n"
+        return Group(parts, separator, source, f"{key}:\n" if heads else "", left_out=len(value) - len(parts))
 
     def _list(self, value: list[Any], source: str, key: str | None) -> Part:
         parts: list[Part] = []
@@ -100,16 +113,21 @@ class Layout:
         return Group(parts, separator, source, label, in_order=True, left_out=len(value) - len(parts))
 
 
-def _labelled(key: str | None, text: str, source: str) -> Text:
-    return Text(text, source, "" if key is None else f"{key}:\n" if "\n" in text else f"{key}: ")
+def _labelled(key: str | None, text: str, source: str, numbered: bool = True) -> Text:
+    label = "" if key is None else f"{key}:\n" if "\n" in text else f"{key}: "
+    return Text(text, source, label, numbered=numbered)
 
 
 def _inside(source: str, key: str | int) -> str:
-    """Brackets, which both stage languages read. A path that grows too long ends at an outer part."""
-    if not source or source.endswith(" …"):
+    """Brackets, which both stage languages read."""
+    if not source or isinstance(source, _Outer):
         return source
-    inner = f"{source}[{json.dumps(key)}]"
-    return inner if len(inner) <= _SOURCE_CHARS else f"{source} …"
+    inner = f"{source}[{_compact(key)}]"
+    return (
+        inner
+        if len(inner.encode(errors="replace")) <= _SOURCE_BYTES and inner.isprintable()
+        else _Outer(source)
+    )
 
 
 def _any_multiline(parts: Iterable[Part]) -> bool:

@@ -14,6 +14,7 @@ from .trimming import Thinner
 SHORT_LINES = 40  # failures that fit in this are shown whole
 SHORT_CHARS = 4000
 NOISE_REPEATS = 30
+HEAD_CHARS, TAIL_CHARS = 500_000, 1_500_000  # all that is read of a huge log: reports stand at its end
 
 _ESCAPE = re.compile(r"\x1b(?:\[[0-?]*+[ -/]*+[@-~]|\][^\x07\x1b\n]*+(?:\x07|\x1b\\)|\(B)")
 _REDRAWN = re.compile(r"^.*\r(?=[^\r\n])", re.MULTILINE)
@@ -32,6 +33,19 @@ def fold_log(command: str, output: str) -> Folded | None:
     parsed = read_command(command)
     if parsed is None:
         return None
+    if len(output) <= HEAD_CHARS + TAIL_CHARS:
+        return _fold(parsed, output)
+    start = output.rfind("\n", 0, HEAD_CHARS) + 1
+    end = output.find("\n", -TAIL_CHARS) + 1
+    folded = _fold(parsed, output[:start] + output[end:]) if end else None
+    if folded is None:
+        return None
+    first, skipped = output.count("\n", 0, start) + 1, output.count("\n", start, end)
+    notice = f"[lines {first}-{first + skipped - 1} were not searched for failures]"
+    return Folded(f"{folded.text.rstrip()}\n{notice}", folded.omitted_lines + skipped)
+
+
+def _fold(parsed: Command, output: str) -> Folded | None:
     text = _ESCAPE.sub("", output)
     if "\r" in text and not parsed.views_text:  # there it may belong to a file or a diff
         text = _REDRAWN.sub("", text).replace("\r", "")

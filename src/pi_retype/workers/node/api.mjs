@@ -2,15 +2,31 @@
 import { Console } from "node:console";
 import { createRequire } from "node:module";
 import { format } from "node:util";
+import { lastValue } from "./ending.mjs";
 import { request } from "./requests.mjs";
-import { Result, toData } from "./values.mjs";
+import { Result } from "./result.mjs";
+import { toData } from "./values.mjs";
 import { send } from "./wire.mjs";
 
 /** @param {string} method @param {Record<string, unknown>} params */
-const call = (method, params) => request(method, params, (fields) => new Result(fields));
+const call = (method, params) => request(method, params, (fields) => new Result(fields, String(params.name)));
 
 /** @param {string} name @param {unknown} [args] */
 const tool = (name, args = {}) => call("tool", { name, args });
+
+/** @param {any} command A string, or a template's parts. @param {any[]} rest */
+function sh(command, ...rest) {
+  if (!Array.isArray(command?.raw)) return tool("bash", { command, ...rest[0] });
+  return tool("bash", {
+    command: String.raw(command, ...rest.map((value) => [value].flat().map(quote).join(" "))),
+  });
+}
+
+/** @param {unknown} value What a tagged template holds stays one word of text. */
+function quote(value) {
+  const word = String(value);
+  return /^[\w@%+:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+}
 
 /**
  * A tool as a function. Its properties continue its name, for tools such as `github.search`.
@@ -81,8 +97,7 @@ export function defineApi({ tools, texts, state }, filename) {
   Object.assign(globalThis, {
     tools: makeTools(tools),
     tool,
-    sh: (/** @type {unknown} */ command, /** @type {object} */ options) =>
-      tool("bash", { command, ...options }),
+    sh,
     describeTools: (/** @type {unknown[]} */ ...names) => request("describe", { names: names.flat() }),
     searchTools: (/** @type {unknown} */ query) => request("search", { query }),
     recall: (/** @type {unknown} */ id) => request("recall", { id }),
@@ -99,6 +114,7 @@ export function defineApi({ tools, texts, state }, filename) {
     },
     texts: makeTexts(texts),
     __texts: (/** @type {object} */ inlined) => Object.assign(texts, inlined),
+    __last: lastValue,
     state,
     require: createRequire(filename),
   });

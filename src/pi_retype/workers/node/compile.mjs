@@ -1,9 +1,11 @@
 // Makes an async function of a stage, with its types stripped and every line left in its place.
 import { stripTypeScriptTypes } from "node:module";
 import { constants, runInThisContext } from "node:vm";
+import { withEnding } from "./ending.mjs";
 
 const IMPORT =
   /\bimport(?!\s*[(.])\s*(?:(type\s)?([^"';]*?)\s*from\s*)?(["'][^"'\n]*["'])(\s*with\s*\{[^}]*\})?;?/;
+const [OPENING, CLOSING] = ["(async function () {", "\n})"];
 const EXPORT = /\bexport\s+(?:default\s+)?/;
 
 export class CompileError extends SyntaxError {
@@ -22,8 +24,8 @@ export class CompileError extends SyntaxError {
 export function compile(code, filename) {
   for (;;) {
     try {
-      const script = stripTypeScriptTypes(`(async function () {${code}\n})`);
-      return runInThisContext(script, {
+      const body = stripTypeScriptTypes(OPENING + code + CLOSING).slice(OPENING.length, -CLOSING.length);
+      return runInThisContext(OPENING + withEnding(body) + CLOSING, {
         filename,
         importModuleDynamically: constants.USE_MAIN_CONTEXT_DEFAULT_LOADER,
       });

@@ -2,9 +2,10 @@
 import { join } from "node:path";
 import { capturePrinting, defineApi } from "./api.mjs";
 import { CompileError, compile } from "./compile.mjs";
+import { REHEARSAL, rehearsedAnswer } from "./rehearsal.mjs";
 import { allAnswered, answer, closeRequests } from "./requests.mjs";
-import { describeError, toData, toSettledData } from "./values.mjs";
-import { expectAnswers, limits, receive, send } from "./wire.mjs";
+import { describeError, toSettledData } from "./values.mjs";
+import { expectAnswers, limits, receive, send, withoutCore } from "./wire.mjs";
 
 const STAGE_FILE = "[stage]";
 
@@ -22,10 +23,9 @@ function fail(error) {
 }
 
 /** @param {Record<string, string>} before Each key's JSON. */
-function stateChanges(before) {
+async function stateChanges(before) {
   const { state } = /** @type {any} */ (globalThis);
-  const kept = Object.entries(Object(state)).filter(([, value]) => value !== undefined);
-  const after = /** @type {Record<string, unknown>} */ (toData(Object.fromEntries(kept)));
+  const after = /** @type {Record<string, unknown>} */ (await toSettledData({ ...state }, true));
   const changed = Object.entries(after).filter(([key, value]) => JSON.stringify(value) !== before[key]);
   return {
     changes: Object.fromEntries(changed),
@@ -33,37 +33,43 @@ function stateChanges(before) {
   };
 }
 
+// A rejection may find its handler later, so it counts only if it has none at the end.
+const unhandled = new Map();
+
 /** @param {import("./wire.mjs").Frame} run */
 async function execute(run) {
   Object.assign(limits, run.limits);
   Object.assign(process.env, run.env);
-  process.chdir(run.cwd);
   const filename = join(run.cwd, STAGE_FILE);
   const before = Object.fromEntries(Object.entries(run.state).map(([k, v]) => [k, JSON.stringify(v)]));
   defineApi(run, filename);
-
-  // A rejection may find its handler later, so it counts only if it has none at the end.
-  const unhandled = new Map();
-  process.on("unhandledRejection", (reason, promise) => unhandled.set(promise, reason));
-  process.on("rejectionHandled", (promise) => unhandled.delete(promise));
-  process.on("uncaughtException", fail);
-  process.once("beforeExit", () => {
-    fail(unhandled.values().next().value ?? "The stage awaits a promise that nothing can settle.");
-  });
   expectAnswers(false);
 
   const returned = await compile(run.code, filename)();
   await allAnswered();
   const value = returned === undefined ? undefined : await toSettledData(returned);
   await allAnswered();
-  closeRequests();
+  const changes = await stateChanges(before);
   const failures = [...unhandled.values()].slice(0, 100).map(failureOf);
-  send({ type: "end", value, failures, unawaited: true, ...stateChanges(before) });
+  send({ type: "end", value, failures, unawaited: true, ...changes });
+}
+
+/** @param {import("./wire.mjs").Frame} run */
+async function perform(run) {
+  process.chdir(run.cwd);
+  process.on("uncaughtException", fail);
+  process.once("beforeExit", () => {
+    fail(unhandled.values().next().value ?? "The stage awaits a promise that nothing can settle.");
+  });
+  await execute(run);
+  closeRequests();
 }
 
 Error.stackTraceLimit = 50;
+process.on("unhandledRejection", (reason, promise) => unhandled.set(promise, reason));
+process.on("rejectionHandled", (promise) => unhandled.delete(promise));
 capturePrinting();
-// The first use of the type stripper takes 50 ms.
-await toSettledData(await compile("const warm: string[] = [`up`]; return { warm }", STAGE_FILE)());
-receive((frame) => (frame.type === "run" ? execute(frame).catch(fail) : answer(frame)));
+await withoutCore(rehearsedAnswer, answer, () => execute(REHEARSAL));
+expectAnswers(true);
+receive((frame) => (frame.type === "run" ? perform(frame).catch(fail) : answer(frame)));
 send({ type: "ready" });

@@ -24,11 +24,16 @@ class Answer extends Promise {
   static get [Symbol.species]() {
     return Promise;
   }
-  toString() {
-    throw new TypeError("A call was used as text without `await`.");
-  }
 }
-for (const key of ["text", "data", "exitCode", "value", "logs", "calls"]) {
+const listOrText = "length split trim includes slice match replace replaceAll map filter forEach".split(" ");
+for (const key of ["toString", Symbol.iterator, ...listOrText]) {
+  Object.defineProperty(Answer.prototype, key, {
+    get() {
+      throw new TypeError("A call was used without `await`. Write (await call).text");
+    },
+  });
+}
+for (const key of ["text", "stdout", "data", "exitCode", "error", "value", "logs", "calls"]) {
   Object.defineProperty(Answer.prototype, key, {
     get() {
       return new Answer((resolve) => resolve(this.then((/** @type {any} */ answer) => answer[key])));

@@ -1,28 +1,10 @@
 // Turns any value into JSON data that still reads as what it was.
 import { isUtf8 } from "node:buffer";
 import { inspect, types } from "node:util";
+import { Result } from "./result.mjs";
 import { limits, overValueLimit } from "./wire.mjs";
 
 const MAX_DEPTH = 100;
-
-/** What a call resolves to. */
-export class Result {
-  #call;
-  /** @param {Record<string, any>} fields */
-  constructor({ $call, text, ...rest }) {
-    this.#call = $call;
-    /** @type {string} */
-    this.text = text;
-    Object.assign(this, rest);
-  }
-  /** @param {Result} result */
-  static callOf(result) {
-    return result.#call;
-  }
-  toString() {
-    return this.text;
-  }
-}
 
 /** @param {unknown} error */
 export function describeError(error) {
@@ -35,9 +17,10 @@ export function describeError(error) {
 
 /**
  * @param {unknown} root
+ * @param {boolean} [dropUndefined] Leaves out a key whose value is undefined, as JSON does.
  * @param {(promise: Promise<unknown>) => unknown} standIn What stands for a promise inside the value.
  */
-export function toData(root, standIn = () => "[Promise: await it]") {
+export function toData(root, dropUndefined = false, standIn = () => "[Promise: await it]") {
   const ancestors = new Set();
   let size = 0;
 
@@ -58,7 +41,8 @@ export function toData(root, standIn = () => "[Promise: await it]") {
 
   /** @param {Iterable<[any, unknown]>} entries */
   function convertEntries(entries) {
-    return Object.fromEntries(Array.from(entries, ([key, value]) => [key, convert(value)]));
+    const kept = Array.from(entries).filter(([, value]) => !dropUndefined || value !== undefined);
+    return Object.fromEntries(kept.map(([key, value]) => [key, convert(value)]));
   }
 
   /** @param {any} value @returns {unknown} */
@@ -98,13 +82,14 @@ function property(owner, key) {
 /**
  * `toData`, with every promise inside the value awaited.
  * @param {unknown} root
+ * @param {boolean} [dropUndefined]
  */
-export async function toSettledData(root) {
+export async function toSettledData(root, dropUndefined) {
   const settled = new Map();
   for (;;) {
     /** @type {Set<Promise<unknown>>} */
     const open = new Set();
-    const data = toData(root, (promise) =>
+    const data = toData(root, dropUndefined, (promise) =>
       settled.has(promise) ? settled.get(promise) : open.add(promise).size,
     );
     if (open.size === 0) return data;

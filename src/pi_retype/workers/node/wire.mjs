@@ -9,6 +9,9 @@ const input = new Socket({ fd: 3, readable: true, writable: false });
 const { parse, stringify } = JSON;
 const exit = process.exit.bind(process);
 
+/** @type {((bytes: Buffer) => void) | undefined} */
+let standIn;
+
 export const limits = { valueBytes: Number.POSITIVE_INFINITY, callsAtOnce: 1 };
 
 export function overValueLimit() {
@@ -27,6 +30,7 @@ export function serialize(frame) {
  * @param {Buffer} bytes
  */
 export function write(bytes) {
+  if (standIn) return standIn(bytes);
   try {
     for (let sent = 0; sent < bytes.length; ) sent += writeSync(4, bytes, sent);
   } catch {
@@ -39,16 +43,37 @@ export function send(frame) {
   write(serialize(frame));
 }
 
+/**
+ * Plays the core's part while `play` runs.
+ * @param {(request: Frame) => Frame} answerTo
+ * @param {(frame: Frame) => void} onFrame
+ * @param {() => Promise<unknown>} play
+ */
+export async function withoutCore(answerTo, onFrame, play) {
+  const onChunk = reader(onFrame);
+  standIn = (bytes) => {
+    const frame = parse(bytes.toString());
+    if (frame.type === "request") queueMicrotask(() => onChunk(serialize(answerTo(frame)).toString()));
+  };
+  await play();
+  standIn = undefined;
+}
+
 /** @param {(frame: Frame) => void} onFrame */
-export function receive(onFrame) {
+function reader(onFrame) {
   let partial = "";
-  input.setEncoding("latin1"); // the core sends ASCII
-  input.on("data", (/** @type {string} */ chunk) => {
+  return (/** @type {string} */ chunk) => {
     const lines = chunk.split("\n");
     lines[0] = partial + lines[0];
     partial = lines.pop() ?? "";
     for (const line of lines) onFrame(parse(line));
-  });
+  };
+}
+
+/** @param {(frame: Frame) => void} onFrame */
+export function receive(onFrame) {
+  input.setEncoding("latin1"); // the core sends ASCII
+  input.on("data", reader(onFrame));
   input.on("close", () => exit(1));
 }
 

@@ -3,16 +3,23 @@
 import asyncio
 import builtins
 import io
+import json
+import os
 import re
 import sys
 from collections.abc import Iterator
 from typing import Any
 
 from .requests import Answer, Requests, ToolError
-from .values import Result, to_data
+from .result import Result
+from .values import to_data
 from .wire import Fields, camel_case, send
 
 _STANDARD_TOOLS = ("read", "bash", "edit", "write", "grep", "find", "ls")
+
+
+def _call(requests: Requests, method: str, params: dict[str, Any]) -> Answer:
+    return requests.ask(method, params, lambda fields: Result(fields, requests.ask))
 
 
 class _Tools:
@@ -32,12 +39,12 @@ class _Tools:
     def __iter__(self) -> Iterator[str]:
         return iter(self._names)
 
-    def __call__(self, arguments: Any = None, /, **keywords: Any) -> Answer:
+    def __call__(self, arguments: Any = None, /, *_: Any, **keywords: Any) -> Answer:
         if arguments is None or isinstance(arguments, dict):
             arguments = {**(arguments or {}), **keywords}
             if self._name in _STANDARD_TOOLS:
                 arguments = _in_tool_spelling(arguments)
-        return self._requests.ask("tool", {"name": self._name, "args": arguments}, Result)
+        return _call(self._requests, "tool", {"name": self._name, "args": arguments})
 
 
 def _in_tool_spelling(value: Any) -> Any:
@@ -51,7 +58,8 @@ class _Source:
     def __init__(self, requests: Requests) -> None:
         self._requests = requests
 
-    def find(self, pattern: Any, options: Any = None, /, **keywords: Any) -> Answer:
+    def find(self, pattern: Any = None, options: Any = None, regex: Any = None, **keywords: Any) -> Answer:
+        pattern = pattern or regex
         if isinstance(pattern, re.Pattern):
             pattern, keywords["ignoreCase"] = pattern.pattern, bool(pattern.flags & re.IGNORECASE)
         given = {"path": options} if isinstance(options, str) else options or {}
@@ -64,7 +72,7 @@ class _Source:
         return self._ask("src.insert", path=path, text=text, **(place or {}), **keywords)
 
     def _ask(self, method: str, /, **params: Any) -> Answer:
-        return self._requests.ask(method, _in_tool_spelling(params), Result)
+        return _call(self._requests, method, _in_tool_spelling(params))
 
 
 def _flat(items: tuple[Any, ...]) -> list[Any]:
@@ -121,6 +129,6 @@ def stage_globals(run: Fields, requests: Requests) -> dict[str, Any]:
         "__texts": lambda inlined: dict.update(texts, inlined),
         "state": run["state"],
         "print": _print,
-        "asyncio": asyncio,
+        **{module.__name__: module for module in (asyncio, json, os, re, sys)},
         "ToolError": ToolError,
     }

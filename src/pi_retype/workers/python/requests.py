@@ -43,7 +43,7 @@ class Answer(Coroutine[Any, Any, Any]):
 
     def __getattr__(self, name: str) -> Any:
         """Forgives `await sh("ls").text`."""
-        if name not in ("text", "data", "exit_code", "value", "logs", "calls"):
+        if name not in ("text", "stdout", "data", "exit_code", "error", "value", "logs", "calls"):
             raise AttributeError(f"A call has no {name!r}: `await` it first.")
 
         async def field() -> Any:
@@ -52,7 +52,7 @@ class Answer(Coroutine[Any, Any, Any]):
         return field()
 
     def __str__(self) -> str:
-        raise TypeError("A call was used as text without `await`.")
+        raise TypeError("A call was used without `await`. Write (await call).text")
 
 
 def _stage_line() -> int | None:

@@ -1,6 +1,5 @@
 """Executes the one stage that the worker is sent, and reports how it ended."""
 
-import ast
 import asyncio
 import json
 import os
@@ -10,35 +9,15 @@ import signal
 import sys
 import threading
 import traceback
-from collections.abc import Callable
 from typing import Any
 
 from .api import capture_printing, stage_globals
+from .compiling import compile_stage
 from .requests import STAGE_FILE, Requests, ToolError
-from .values import describe_error, to_data, to_settled_data
+from .values import describe_error, to_settled_data
 from .wire import Fields, limits, receive, send
 
 _OWN_DESCRIPTORS = 2  # the wire, and the event loop's wake-up socket
-
-
-def _compile(code: str, names: dict[str, Any]) -> Callable[[], Any]:
-    """Wraps the parsed stage, not its text, so that lines and multi-line strings stay as they are."""
-    body = ast.parse(code, STAGE_FILE).body
-    module = ast.parse("async def __stage(): pass")
-    function = module.body[0]
-    assert isinstance(function, ast.AsyncFunctionDef)
-    module_only = [
-        node
-        for node in body
-        if isinstance(node, ast.ImportFrom) and (node.module == "__future__" or node.names[0].name == "*")
-    ]
-    # Models write a stage as they would a script, where `global` reaches the top level's variables.
-    shared = {name for top in body for n in ast.walk(top) if isinstance(n, ast.Global) for name in n.names}
-    function.body += [ast.Global(sorted(shared))] if shared else []
-    function.body += [node for node in body if node not in module_only]
-    module.body[:0] = module_only
-    exec(compile(ast.fix_missing_locations(module), STAGE_FILE, "exec"), names)
-    return names.pop("__stage")  # type: ignore[no-any-return]
 
 
 def _failure(error: BaseException) -> dict[str, Any]:
@@ -124,11 +103,11 @@ class _Worker(selectors.DefaultSelector):
         before = {key: json.dumps(value) for key, value in dict.items(run["state"])}
         names = stage_globals(run, self._requests)
 
-        returned = await _compile(run["code"], names)()
+        returned = await compile_stage(run["code"], names)()
         await self._requests.all_answered()
         value = {} if returned is None else {"value": await to_settled_data(returned)}
         await self._requests.all_answered()
-        after = to_data(dict(names["state"]))
+        after = await to_settled_data(dict(names["state"]))
         return {
             **value,
             "failures": [*map(_failure, (self._requests.unawaited_failures() + self._unawaited)[:100])],
@@ -140,5 +119,6 @@ class _Worker(selectors.DefaultSelector):
 def main() -> None:
     sys.set_int_max_str_digits(0)
     capture_printing()
+    compile_stage("warm = await up()", {})
     worker = _Worker()
     asyncio.SelectorEventLoop(worker).run_until_complete(worker.serve())

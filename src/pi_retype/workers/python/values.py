@@ -8,27 +8,10 @@ from collections.abc import Awaitable, Callable, Iterable, Mapping
 from typing import Any
 
 from .requests import ToolError
-from .wire import Fields, limits, over_value_limit
+from .result import Result
+from .wire import limits, over_value_limit
 
 MAX_DEPTH = 100
-
-
-class Result(Fields):
-    """What a call resolves to."""
-
-    def __init__(self, fields: Fields) -> None:
-        object.__setattr__(self, "call", fields.pop("$call"))
-        super().__init__(fields)
-
-    def __getattr__(self, name: str) -> Any:
-        if name in ("data", "exit_code", "truncated"):
-            return self.get(
-                "exitCode" if name == "exit_code" else name, False if name == "truncated" else None
-            )
-        return super().__getattr__(name)
-
-    def __str__(self) -> str:
-        return str(self["text"])
 
 
 def describe_error(error: BaseException) -> str:

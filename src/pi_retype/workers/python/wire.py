@@ -18,9 +18,9 @@ class Fields(dict[str, Any]):
 
     def __getattr__(self, name: str) -> Any:
         for key in (name, camel_case(name)):
-            if key in self:
+            if dict.__contains__(self, key):
                 return self[key]
-        raise AttributeError(f"No {name!r} here. There are: {', '.join(self) or 'no keys'}")
+        raise AttributeError(f"No {name!r} here. There are: {', '.join(self.keys()) or 'no keys'}")
 
     def __setattr__(self, name: str, value: Any) -> None:
         self[name] = value

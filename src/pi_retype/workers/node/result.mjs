@@ -1,0 +1,53 @@
+// What a call resolves to. It also answers to the likeliest wrong guesses about its shape.
+import { request } from "./requests.mjs";
+
+const ABSENT_FIELDS = ["data", "exitCode", "truncated", "images", "then", "toJSON"];
+/** @type {Record<string, string>} */
+const ALIASES = { stdout: "text", output: "text", code: "exitCode", exit_code: "exitCode" };
+
+export class Result {
+  #call;
+  #tool;
+  /** @param {Record<string, any>} fields @param {string} tool */
+  constructor({ $call, ...fields }, tool) {
+    this.#call = $call;
+    this.#tool = tool;
+    Object.assign(this, fields);
+  }
+  /** @param {Result} result */
+  static callOf(result) {
+    return result.#call;
+  }
+  /** @param {any} result @param {string | symbol} key Not one of its fields. */
+  static guess(result, key) {
+    if (!(#tool in result)) return undefined;
+    const { text, data } = /** @type {any} */ (result);
+    const [ofText, ofList] = [key in String.prototype, Array.isArray(data) && key in data];
+    if (ofList && (!ofText || key === Symbol.iterator)) return member(data, key);
+    if (typeof key === "symbol") return undefined;
+    if (ofList) throw new TypeError(`Write .text.${key} or .data.${key}: this result has both.`);
+    if (ofText || (key === "content" && result.#tool === "read")) return ofText ? member(text, key) : text;
+    if (key in ALIASES) return Reflect.get(result, ALIASES[key] ?? "");
+    request("missing", { field: key, fields: Object.keys(result) });
+    return key === "stderr" ? "" : undefined;
+  }
+  text = "";
+  toString() {
+    return this.text;
+  }
+}
+
+/** @param {any} owner @param {PropertyKey} key */
+function member(owner, key) {
+  return typeof owner[key] === "function" ? owner[key].bind(owner) : owner[key];
+}
+
+// Real fields never reach the proxy, so guessing costs them nothing.
+for (const key of ABSENT_FIELDS) Object.defineProperty(Result.prototype, key, { writable: true });
+Object.setPrototypeOf(
+  Result.prototype,
+  new Proxy(
+    {},
+    { get: (base, key, self) => (key in base ? Reflect.get(base, key, self) : Result.guess(self, key)) },
+  ),
+);

@@ -1,0 +1,54 @@
+"""Makes an async function of a stage, which models also write as they would a script or a notebook cell."""
+
+import ast
+from collections.abc import Callable
+from typing import Any
+
+from .requests import STAGE_FILE
+
+_NO_VALUE = ("write", "create_task", "ensure_future", "Popen", "pop", "setdefault")
+
+
+class _AwaitRuns(ast.NodeTransformer):
+    """`asyncio.run(x)` becomes `await x` at the top level, where a loop is running already."""
+
+    def visit(self, node: ast.AST) -> Any:
+        if isinstance(node, ast.FunctionDef | ast.Lambda | ast.ClassDef):
+            return node
+        match node:
+            case ast.Call(ast.Attribute(ast.Name("asyncio"), "run"), [awaitable], []):
+                return ast.copy_location(ast.Await(awaitable), node)
+        return self.generic_visit(node)
+
+
+def _with_ending(body: list[ast.stmt]) -> list[ast.stmt]:
+    """Returns the last expression, also from under `if __name__ == "__main__":`."""
+    match body[-1] if body else None:
+        case ast.Expr(ast.Call(ast.Attribute(attr=method))) if method in _NO_VALUE:
+            pass
+        case ast.Expr(value) as last:
+            body[-1] = ast.copy_location(ast.Return(value), last)
+        case ast.If(ast.Compare(ast.Name("__name__")), inner):
+            _with_ending(inner)
+    return body
+
+
+def compile_stage(code: str, names: dict[str, Any]) -> Callable[[], Any]:
+    """Wraps the parsed stage, not its text, so that lines and multi-line strings stay as they are."""
+    tree = ast.parse(code, STAGE_FILE)
+    body = _with_ending((_AwaitRuns().visit(tree) if "asyncio.run" in code else tree).body)
+    module = ast.parse("async def __stage(): pass")
+    function = module.body[0]
+    assert isinstance(function, ast.AsyncFunctionDef)
+    module_only = [
+        node
+        for node in body
+        if isinstance(node, ast.ImportFrom) and (node.module == "__future__" or node.names[0].name == "*")
+    ]
+    # In a script, `global` reaches the top level's variables.
+    shared = {name for n in ast.walk(tree) if isinstance(n, ast.Global) for name in n.names}
+    function.body += [ast.Global(sorted(shared))] if shared else []
+    function.body += [node for node in body if node not in module_only]
+    module.body[:0] = module_only
+    exec(compile(ast.fix_missing_locations(module), STAGE_FILE, "exec"), names)
+    return names.pop("__stage")  # type: ignore[no-any-return]

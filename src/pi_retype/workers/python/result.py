@@ -1,0 +1,71 @@
+"""What a call resolves to. It also answers to the likeliest wrong guesses about its shape."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from .wire import Fields
+
+_DEFAULTS = {"text": "", "data": None, "exitCode": None, "truncated": False, "images": ()}
+_ALIASES = {"stdout": "text", "output": "text", "content": "text"} | dict.fromkeys(
+    ("exit_code", "returncode", "code"), "exitCode"
+)
+
+
+class Result(Fields):
+    call: int
+    _ask: Callable[[str, dict[str, Any]], object]
+
+    def __init__(self, fields: Fields, ask: Callable[[str, dict[str, Any]], object]) -> None:
+        vars(self).update(call=fields.pop("$call"), _ask=ask)
+        super().__init__(fields)
+
+    def get(self, key: str, default: Any = None) -> Any:
+        return super().get(_ALIASES.get(key, key), default)
+
+    def __missing__(self, key: str) -> Any:
+        if key == "stderr":
+            self._ask("missing", {"field": key, "fields": [*self.keys()]})
+            return ""
+        field = _ALIASES.get(key, key)
+        return self.get(field, _DEFAULTS[field])
+
+    def __getattr__(self, name: str) -> Any:
+        if name in _DEFAULTS or name in _ALIASES or name == "stderr":
+            return self[name]
+        if hasattr(str, name) and not name.startswith("_"):
+            return getattr(str(self), name)
+        return super().__getattr__(name)
+
+    def __getitem__(self, key: Any) -> Any:
+        if isinstance(key, str):
+            return super().__getitem__(key)
+        if isinstance(self.get("data"), list):
+            raise TypeError("Write .text[…] or .data[…]: this result has both.")
+        return str(self)[key]
+
+    def __contains__(self, item: Any) -> bool:
+        return super().__contains__(item) or (item not in _DEFAULTS and item in str(self))
+
+    def __iter__(self) -> Iterator[Any]:
+        data = self.get("data")
+        return iter(data) if isinstance(data, list) else super().__iter__()
+
+    def __len__(self) -> int:
+        data = self.get("data")
+        return len(data if isinstance(data, list) else str(self))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy is plain data: `copy` cannot copy the wire."""
+        return Fields, (dict(self.items()),)
+
+    def __bool__(self) -> bool:
+        return True
+
+    def __add__(self, other: object) -> str:
+        return f"{self}{other}"
+
+    def __radd__(self, other: object) -> str:
+        return f"{other}{self}"
+
+    def __str__(self) -> str:
+        return str(self["text"])
