@@ -57,9 +57,9 @@ export class Connection {
     return (await this.#open()).core.ask(method, params);
   }
 
-  /** For news that only a core that is already running needs. */
-  tell(method: string, params: object): void {
-    this.#opened?.then(({ core }) => core.ask(method, params)).catch(() => {});
+  /** For news that only a core that is already running needs. It never rejects. */
+  async tell(method: string, params: object): Promise<void> {
+    await this.#opened?.then(({ core }) => core.ask(method, params)).catch(() => {});
   }
 
   notify(text: string): void {

@@ -17,6 +17,7 @@ export class Jobs {
   /** Jobs that the model still waits for, but that an earlier core ran. */
   #orphans: string[] = [];
   #unread = false;
+  #isClosing = false;
   #retry?: NodeJS.Timeout;
   #stopWatchingTurns?: () => void;
 
@@ -50,9 +51,9 @@ export class Jobs {
 
   /** Cancels all runs, and leaves word of it in the session. */
   async close(reason: string): Promise<void> {
+    this.#isClosing = true;
     const closing = async () => {
-      if (this.view.running.length > 0) await this.#connection.ask("close", { reason });
-      else this.#connection.tell("close", { reason });
+      await this.#connection.tell("close", { reason });
       await this.#deliver();
     };
     await Promise.race([closing(), new Promise((resolve) => setTimeout(resolve, CLOSE_MS).unref())]);
@@ -81,7 +82,7 @@ export class Jobs {
   #wakeModel(): void {
     clearTimeout(this.#retry);
     const { ctx } = this.#connection;
-    if (!ctx || !this.#isDue) return;
+    if (!ctx || !this.#isDue || this.#isClosing) return;
     if (ctx.isIdle() && (ctx.mode === "tui" || ctx.mode === "rpc")) void this.#deliver({ wake: true });
     else this.#retry = setTimeout(() => this.#wakeModel(), RETRY_MS).unref();
   }

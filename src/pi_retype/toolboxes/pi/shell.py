@@ -2,7 +2,7 @@
 
 import re
 
-from pi_retype.toolboxes import Result
+from pi_retype.toolboxes import Result, ToolError
 from pi_retype.toolboxes.pi.answer import Answer
 
 _STATUS = re.compile(r"Command exited with code (-?\d+)\s*")
@@ -14,12 +14,14 @@ def command_result(answer: Answer) -> Result:
     if answer.is_error:
         text, _, last = text.rpartition("\n\n")
         if not (status := _STATUS.fullmatch(last)):
-            answer.unless_error()
-        exit_code = int(status[1]) if status else 1
+            raise ToolError(answer.text)
+        exit_code = int(status[1])
     tail, _, last = text.rpartition("\n\n")
     is_cut = bool(_CUT.fullmatch(last))
     match answer.structured:
         # The whole output counts only while it agrees with the text, which a hook may have redacted.
         case {"output": str(output)} if output.rstrip().endswith(tail.rstrip()) if is_cut else output == text:
             return Result(output, exit_code=exit_code, truncated=bool(answer.structured.get("truncated")))
-    return Result("" if text == "(no output)" else text, exit_code=exit_code, truncated=is_cut)
+    if is_cut:
+        return Result(tail, exit_code=exit_code, truncated=True)
+    return Result("" if text == "(no output)" else text, exit_code=exit_code)

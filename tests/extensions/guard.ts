@@ -1,0 +1,21 @@
+// A user's hooks. GUARD names the one to apply.
+import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
+
+const redact = (text: string) => text.replaceAll("hunter2", "[redacted]");
+
+export default function (pi: ExtensionAPI) {
+  const guard = process.env.GUARD;
+  pi.on("tool_call", ({ toolName }) => {
+    if (guard === `block ${toolName}`) return { block: true, reason: `${toolName} is not allowed` };
+  });
+  pi.on("tool_result", ({ content, toolName }) => {
+    if (toolName.startsWith("retype")) return; // or the reply's own redaction would hide a leak
+    const redacted = content.map((b) => (b.type === "text" ? { ...b, text: redact(b.text) } : b));
+    if (guard === "replace") return { content: redacted };
+    if (guard === "replace details") return { content: redacted, details: {} };
+    if (guard === "mutate") for (const [index, block] of redacted.entries()) content[index] = block;
+  });
+  pi.on("session_start", () => {
+    if (guard === "narrow") pi.setActiveTools(["read", "retype", "retype_job"]);
+  });
+}
