@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Callable
+from typing import Self
 
 
 class Clock:
@@ -29,11 +30,19 @@ class Clock:
 
 
 class Timer:
+    """As a context manager, it is cancelled at the end of the block."""
+
     def __init__(self, clock: Clock, seconds: float, callback: Callable[[], object]) -> None:
         self._clock = clock
         self._due = clock.now() + seconds
         self._callback = callback
         self._handle = asyncio.get_running_loop().call_later(seconds, self.check)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.cancel()
 
     def check(self) -> None:
         remaining = self._due - self._clock.now()

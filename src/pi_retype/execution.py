@@ -11,7 +11,7 @@ from pi_retype.limits import CALLS_AT_ONCE, HEAP_BYTES, VALUE_BYTES, format_size
 from pi_retype.reply.values import print_values
 from pi_retype.runs.run import Failure, Outcome, Run, failed
 from pi_retype.toolboxes import ToolError
-from pi_retype.wire import Frame, WireError
+from pi_retype.wire import Frame, WireError, encode_frame
 from pi_retype.workers.worker import Listener, Worker
 
 _LIMITS = {"valueBytes": VALUE_BYTES, "callsAtOnce": CALLS_AT_ONCE, "heapBytes": HEAP_BYTES}
@@ -96,6 +96,7 @@ class Execution:
         changes, removals = frame.get("changes", {}), frame.get("removals", [])
         if not isinstance(changes, dict) or not isinstance(removals, list):
             raise WireError("an unknown frame")
+        encode_frame(changes)  # every later stage is sent them
         if failures:
             return Outcome("failed", "value" in frame, frame.get("value"), failures)
         return Outcome(
@@ -111,7 +112,7 @@ class Execution:
     async def _watch_exit(self) -> None:
         status = await self._worker.exited()
         run, sandboxed = self._run, self._worker.recipe.sandboxed
-        if sandboxed and status > 128:  # how bubblewrap passes a signal on
+        if sandboxed and status - 128 in signal.valid_signals():  # how bubblewrap passes a signal on
             status = 128 - status
         if status < 0 and run.printed.drop_from(_V8_HEAP_REPORT):
             cause = f"Out of memory: a stage's heap is limited to {format_size(HEAP_BYTES)}."

@@ -11,25 +11,24 @@ from pathlib import Path
 from typing import Any, Self
 
 from pi_retype import policy, prompt
-from pi_retype.calls.api import StageApi
-from pi_retype.calls.caller import Caller, Surroundings
 from pi_retype.clock import Clock
-from pi_retype.execution import Execution
-from pi_retype.interceptor import intercept
+from pi_retype.conduct import Conduct
 from pi_retype.jobs import ACTIONS, Jobs
 from pi_retype.limits import JOBS_AT_ONCE, WAIT_SECONDS, format_seconds
 from pi_retype.reply import Reply
 from pi_retype.reply.fit import valid_text
-from pi_retype.reply.render import render_progress, render_reply
+from pi_retype.reply.render import render_progress
 from pi_retype.runs.recorder import Recorder
 from pi_retype.runs.records import Records
-from pi_retype.runs.run import Failure, Outcome, Run, Watch, failed
-from pi_retype.settings import Settings, SettingsError, Trust, default_agent_dir, load_settings
+from pi_retype.runs.run import Run, Watch
+from pi_retype.settings import MAX_INTEGER, Settings, SettingsError, Trust, default_agent_dir, load_settings
 from pi_retype.toolboxes import Tool, Toolbox
 from pi_retype.workers.languages import Unavailable, default_language, find_runtime
 from pi_retype.workers.pool import Pool
 from pi_retype.workers.worker import Recipe
 
+_PUSHED = "Its reply will be sent to you: don't poll."
+_NOT_PUSHED = "Use retype_job wait, or its reply comes with a later one."
 _PRUNE_EVERY_SECONDS = 3600
 _log = logging.getLogger("pi_retype")
 
@@ -127,13 +126,10 @@ class Gateway:
 
         recorder = Recorder(self.records, self._notify)
         run = Run(recorder.id, code, self._fix_language(settings), watch)
-        run.printed.store = recorder.add_printed
         recorder.open(run, texts, self._host, self._cwd)
-        seconds = (settings.foreground_ms if timeout_ms is None else timeout_ms) / 1000
-        earlier = list(self._open)
-        task = self._open[run] = asyncio.create_task(
-            self._conduct(run, earlier, texts, seconds, settings, recorder)
-        )
+        seconds = min(settings.foreground_ms if timeout_ms is None else timeout_ms, MAX_INTEGER) / 1000
+        flow = self._flow(Conduct(run, texts, settings, recorder), list(self._open), seconds)
+        task = self._open[run] = asyncio.create_task(flow)
         run.changed()
         try:
             async with asyncio.timeout(self._max_wait):
@@ -145,7 +141,7 @@ class Gateway:
             raise
         if not run.is_job:
             return await asyncio.shield(task)
-        fate = "Use retype_job wait, or its reply comes with a later one." if self._max_wait else _PUSHED
+        fate = _NOT_PUSHED if self._max_wait else _PUSHED
         heading = f"After {format_seconds(run.seconds)} this goes on as job {run.id}. {fate}"
         return render_progress(run, settings.max_output_bytes, heading)
 
@@ -180,90 +176,18 @@ class Gateway:
         except SettingsError:
             return Settings()
 
-    async def _conduct(
-        self,
-        run: Run,
-        earlier: list[Run],
-        texts: dict[str, str],
-        seconds: float,
-        settings: Settings,
-        recorder: Recorder,
-    ) -> Reply:
+    async def _flow(self, conduct: Conduct, earlier: list[Run], seconds: float) -> Reply:
+        run, settings = conduct.run, conduct.settings
         try:
-            admitted = await run.unless_ended(self._admit(run, earlier, texts, settings))
-            if admitted:
-                await self._execute(run, admitted, texts, seconds, settings, recorder)
-        except (policy.Rejected, Unavailable) as error:
-            run.finish(Outcome("rejected", failures=(Failure(str(error)),)))
+            await run.unless_ended(self._admit_in_turn(conduct, earlier))
+            if run.status == "running":
+                with self.clock.after(seconds, lambda: self._to_background(run, settings)):
+                    await conduct.execute(self._pool.take(self._recipe(settings)), self.state, self.records)
         except Exception as error:
-            _log.exception("Run %s failed inside Retype", run.id)
-            run.finish(failed(f"Retype itself failed: {error!r}"))
-        return self._conclude(run, settings, recorder)
+            conduct.fail(error)
+        reply = conduct.conclude()
 
-    async def _admit(
-        self, run: Run, earlier: list[Run], texts: dict[str, str], settings: Settings
-    ) -> policy.Admitted:
-        while earlier:
-            await earlier.pop().left_foreground.wait()
-        if len(self.jobs.running.keys() - {run.id}) >= JOBS_AT_ONCE:
-            raise policy.Rejected(
-                f"{JOBS_AT_ONCE} jobs are running, which is the limit. Wait for one, or cancel it."
-            )
-        code = policy.unwrap(run.code)
-        admitted = policy.apply_rules(code, texts, settings.rules, settings.rule_mode, run.language)
-        return await intercept(admitted, texts, settings) if settings.interceptor else admitted
-
-    async def _execute(
-        self,
-        run: Run,
-        admitted: policy.Admitted,
-        texts: dict[str, str],
-        seconds: float,
-        settings: Settings,
-        recorder: Recorder,
-    ) -> None:
-        recipe = self._recipe(settings)
-        run.code = admitted.code.split("\n", admitted.preamble_lines)[-1]
-        run.notes |= dict.fromkeys(admitted.notes)
-        recorder.admit(admitted.code, recipe.runtime.description)
-        call_seconds = settings.bridge_timeout_ms / 1000
-        caller = Caller(
-            run, Surroundings(self._toolbox, self._cwd, self.clock, call_seconds, recorder.add_call)
-        )
-        stage = {
-            "code": admitted.code,
-            "texts": {} if settings.interceptor else texts,  # only what the interceptor let through
-            "state": self.state,
-            "tools": [tool.name for tool in await caller.tools()],
-        }
-        api = StageApi(run, caller, self.records)
-        execution = Execution(run, self._pool.take(recipe), api, admitted.preamble_lines)
-        timer = self.clock.after(min(seconds, 2**31), lambda: self._to_background(run, settings))
-        try:
-            await execution.complete(stage)
-        finally:
-            timer.cancel()
-
-    def _to_background(self, run: Run, settings: Settings) -> None:
-        if run.become_job():
-            self.jobs.add(run)
-            self._refill(settings)
-
-    def _conclude(self, run: Run, settings: Settings, recorder: Recorder) -> Reply:
-        outcome = run.outcome
-        self.state = {k: v for k, v in self.state.items() if k not in outcome.state_removals}
-        self.state |= outcome.state_changes
-        run.printed.close()
-        if outcome.has_value:
-            recorder.add_value(outcome.value)
-        heading = f"Job {run.id} {run.status} after {format_seconds(run.seconds)}:\n" if run.is_job else ""
-        try:
-            reply = render_reply(run, settings.max_output_bytes, recallable=recorder.intact, heading=heading)
-        except Exception as error:
-            _log.exception("The reply to run %s could not be rendered", run.id)
-            text = f'{heading}The run {run.status}, but its reply failed ({type(error).__name__}): recall("{run.id}")'
-            reply = Reply(text, is_error=True, run_id=run.id)
-        recorder.close(run, reply.text)
+        self.state = run.outcome.applied_to(self.state)
         del self._open[run]
         run.left_foreground.set()
         run.changed()
@@ -272,6 +196,20 @@ class Gateway:
         self._refill(settings)
         self._prune(settings)
         return reply
+
+    async def _admit_in_turn(self, conduct: Conduct, earlier: list[Run]) -> None:
+        while earlier:
+            await earlier.pop().left_foreground.wait()
+        if len(self.jobs.running.keys() - {conduct.run.id}) >= JOBS_AT_ONCE:
+            raise policy.Rejected(
+                f"{JOBS_AT_ONCE} jobs are running, which is the limit. Wait for one, or cancel it."
+            )
+        await conduct.admit(self._toolbox, self._cwd, self.clock)
+
+    def _to_background(self, run: Run, settings: Settings) -> None:
+        if run.become_job():
+            self.jobs.add(run)
+            self._refill(settings)
 
     def _settings(self) -> Settings:
         try:
@@ -299,15 +237,14 @@ class Gateway:
     def _prune(self, settings: Settings) -> None:
         if settings.keep_days and time.time() >= self._prune_at:
             self._prune_at = time.time() + _PRUNE_EVERY_SECONDS
-            asyncio.get_running_loop().run_in_executor(None, self.records.prune, settings.keep_days)
+            # A project's setting has no say over the records of other projects.
+            only_in = None if settings.origins["keepDays"].parent == self._agent_dir else self._cwd
+            asyncio.get_running_loop().run_in_executor(None, self.records.prune, settings.keep_days, only_in)
 
     def _notify(self, notice: str) -> None:
         if notice not in self._noticed:
             self._noticed.add(notice)
             self._on_notice(notice)
-
-
-_PUSHED = "Its reply will be sent to you: don't poll."
 
 
 def _refusal(message: str) -> Reply:

@@ -1,6 +1,8 @@
 """Passes a stage through the user's interceptor, a program that may rewrite or refuse it."""
 
 import asyncio
+import contextlib
+import io
 import json
 import os
 import subprocess
@@ -20,56 +22,65 @@ async def intercept(admitted: Admitted, texts: Mapping[str, str], settings: Sett
     """The interceptor's version of the stage. It carries its own `texts`."""
     inlined = f"{_SET_TEXTS}{json.dumps(texts, ensure_ascii=False)});\n" if texts else ""
     code = await _run(settings, (inlined + admitted.code).encode(errors="backslashreplace"))
-    if not code.strip():
-        raise Rejected("the user's interceptor printed nothing.")
     return replace(admitted, code=code, preamble_lines=int(code.startswith(_SET_TEXTS)))
 
 
 async def _run(settings: Settings, source: bytes) -> str:
-    assert settings.interceptor
-    rules = {"RETYPE_RULES": json.dumps(settings.rules), "RETYPE_RULE_MODE": settings.rule_mode}
-    try:
-        group = ProcessGroup(
-            settings.interceptor,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            cwd=settings.interceptor_dir,
-            env=os.environ | rules,
-        )
-    except OSError as error:
-        raise Rejected(f"the user's interceptor could not start: {error}.") from None
-
     loop = asyncio.get_running_loop()
     output, complaint = _Collector(), _Collector()
-    pipes: list[asyncio.BaseTransport] = []
-    try:
-        pipes.append((await loop.connect_read_pipe(lambda: output, group.leader.stdout))[0])
-        pipes.append((await loop.connect_read_pipe(lambda: complaint, group.leader.stderr))[0])
-        stdin, _ = await loop.connect_write_pipe(asyncio.Protocol, group.leader.stdin)
-        stdin.write(source)
-        stdin.close()
-        async with asyncio.timeout(INTERCEPTOR_SECONDS):
-            status = await group.wait()
-            group.kill()  # what it left behind would hold the pipes open
-            await output.closed.wait()
-            await complaint.closed.wait()
-    except TimeoutError:
-        raise Rejected(f"the user's interceptor gave no answer in {INTERCEPTOR_SECONDS} s.") from None
-    finally:
-        group.kill()
-        for pipe in pipes:
-            pipe.close()
+    with contextlib.ExitStack() as cleanup:
+        # Both ends stay open here, to show afterwards whether the stage was read.
+        reading, writing = os.pipe()
+        stdin = cleanup.enter_context(open(reading, "rb", buffering=0))
+        feed, _ = await loop.connect_write_pipe(asyncio.Protocol, io.FileIO(writing, "w"))
+        cleanup.callback(lambda: feed.get_write_buffer_size() and feed.abort())
+        feed.write(source)
+        feed.close()
+
+        group = _start(settings, reading)
+        cleanup.callback(group.kill)
+        cleanup.callback((await loop.connect_read_pipe(lambda: output, group.leader.stdout))[0].close)
+        cleanup.callback((await loop.connect_read_pipe(lambda: complaint, group.leader.stderr))[0].close)
+        try:
+            async with asyncio.timeout(INTERCEPTOR_SECONDS):
+                status = await group.wait()
+                group.kill()  # what it left behind would hold the pipes open
+                await output.closed.wait()
+                await complaint.closed.wait()
+        except TimeoutError:
+            raise Rejected(f"the user's interceptor gave no answer in {INTERCEPTOR_SECONDS} s.") from None
+        os.set_blocking(reading, False)
+        left_unread = feed.get_write_buffer_size() or stdin.read(1)
 
     if len(output.data) > _MAX_OUTPUT_BYTES:
         raise Rejected(f"the user's interceptor printed over {format_size(_MAX_OUTPUT_BYTES)}.")
     if status != 0:
         reason = complaint.data[-2000:].decode(errors="replace").strip()
         raise Rejected(f"the user's interceptor exited with status {status}. {reason}".strip())
+    if not output.data.strip():
+        raise Rejected("the user's interceptor printed nothing.")
+    if left_unread:
+        raise Rejected("the user's interceptor exited without reading the whole stage.")
     try:
-        return output.data.decode()
+        return output.data.decode("utf-8-sig")
     except UnicodeDecodeError:
         raise Rejected("the user's interceptor printed text that is not UTF-8.") from None
+
+
+def _start(settings: Settings, stdin: int) -> ProcessGroup:
+    assert settings.interceptor
+    rules = {"RETYPE_RULES": json.dumps(settings.rules), "RETYPE_RULE_MODE": settings.rule_mode}
+    try:
+        return ProcessGroup(
+            settings.interceptor,
+            stdin=stdin,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            cwd=settings.interceptor_dir,
+            env=os.environ | rules,
+        )
+    except (OSError, ValueError) as error:
+        raise Rejected(f"the user's interceptor could not start: {error}.") from None
 
 
 class _Collector(asyncio.Protocol):

@@ -2,8 +2,8 @@
 
 import asyncio
 import contextlib
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 
 from pi_retype.limits import format_seconds
 from pi_retype.reply import Reply
@@ -30,10 +30,14 @@ class Jobs:
         self._ended: dict[str, _Ended] = {}
         self._undelivered: dict[str, Reply] = {}
         self._some_ended = asyncio.Event()
+        self._awaited: list[str | None] = []
+        """What the model is waiting for in `retype_job`: a job's id, or None for the next to end."""
 
     @property
     def undelivered(self) -> list[str]:
-        return list(self._undelivered)
+        """The jobs whose replies `take` would give. A reply that `retype_job` is about to give is not one."""
+        ids = [id for id in self._undelivered if id not in self._awaited]
+        return ids[self._awaited.count(None) :]
 
     def add(self, run: Run) -> None:
         self.running[run.id] = run
@@ -51,7 +55,7 @@ class Jobs:
 
     def take(self) -> list[Reply]:
         """The replies that the model has not had. The caller must pass them on."""
-        replies, self._undelivered = list(self._undelivered.values()), {}
+        replies = [self._undelivered.pop(id) for id in self.undelivered]
         if replies:
             self.on_change()
         return replies
@@ -67,25 +71,37 @@ class Jobs:
             lines = [*map(_line, self.running.values()), *(ended.line for ended in self._ended.values())]
             return Reply(fit(Text("\n".join(lines) or "No jobs."), limit))
         if action == "wait":
-            with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(max_wait):
-                    if id:
-                        await self.until_ended(id)
-                    elif self.running and not self._undelivered:
-                        await self._some_ended.wait()
-            id = id or next(iter(self._undelivered or self.running), None)
-            if not id:
-                return Reply("No job is running.")
-        id = id or (next(iter(self.running)) if len(self.running) == 1 else None)
+            with self._awaiting(id):
+                return await self._wait(id, limit, max_wait)
+        candidates = [*self.running] or [*self._undelivered]
+        id = id or (candidates[0] if len(candidates) == 1 else None)
         if not id:
-            return Reply(
-                f"{action} needs an id. Running: {', '.join(self.running) or 'none'}.", is_error=True
-            )
+            running = ", ".join(self.running) or "none"
+            return Reply(f"{action} needs an id. Running: {running}.", is_error=True)
         if action == "cancel" and id in self.running:
             self.running[id].cancel()
-            await self.until_ended(id)
-            return Reply(self._get(id, limit).text, run_id=id)
+            with self._awaiting(id):
+                await self.until_ended(id)
+                return replace(self._get(id, limit), is_error=False)
         return self._get(id, limit)
+
+    @contextlib.contextmanager
+    def _awaiting(self, id: str | None) -> Iterator[None]:
+        self._awaited.append(id)
+        try:
+            yield
+        finally:
+            self._awaited.remove(id)
+            if self.undelivered:  # the wait may have been interrupted just as its job ended
+                self.on_change()
+
+    async def _wait(self, id: str | None, limit: int, max_wait: float) -> Reply:
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(max_wait):
+                while id in self.running if id else self.running and not self._undelivered:
+                    await self._some_ended.wait()
+        id = id or next(iter(self._undelivered or self.running), None)
+        return self._get(id, limit) if id else Reply("No job is running.")
 
     def _get(self, id: str, limit: int) -> Reply:
         if run := self.running.get(id):

@@ -3,6 +3,7 @@
 MIB = 1024 * 1024
 
 STAGE_BYTES = 4 * MIB
+SETTINGS_BYTES = MIB
 VALUE_BYTES = 64 * MIB
 FILE_BYTES = 64 * MIB
 PI_FILE_BYTES = 4 * MIB  # Pi rescans the file for every page

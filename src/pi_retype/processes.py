@@ -6,7 +6,7 @@ import os
 import signal
 import subprocess
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 # A process cannot clean up after its own SIGKILL, so a tiny shell does it. The shell remembers the last
@@ -24,6 +24,8 @@ class _Guard:
         with self._lock:
             (self._groups.add if live else self._groups.discard)(group)
             if self._shell is None or self._shell.poll() is not None:
+                if not self._groups:
+                    return
                 self._shell = subprocess.Popen(
                     ["/bin/sh", "-c", _GUARD_SCRIPT, "retype-guard"],
                     stdin=subprocess.PIPE,
@@ -53,8 +55,15 @@ class ProcessGroup:
         self._exit: asyncio.Future[int] = loop.create_future()
         self._owned = True
         self.leader: subprocess.Popen[bytes] = subprocess.Popen(argv, start_new_session=True, **options)
-        _guard.update(self.leader.pid, live=True)
-        threading.Thread(target=self._reap, args=(loop,), daemon=True).start()
+        try:
+            threading.Thread(target=self._reap, args=(loop,), daemon=True).start()
+            _guard.update(self.leader.pid, live=True)
+        except BaseException:  # out of threads, processes or descriptors
+            self.kill()
+            raise
+
+    def on_exit(self, callback: Callable[[], None]) -> None:
+        self._exit.add_done_callback(lambda _: callback())
 
     def _reap(self, loop: asyncio.AbstractEventLoop) -> None:
         status = self.leader.wait()

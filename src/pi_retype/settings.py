@@ -1,13 +1,16 @@
 """Reads `retype.json`: the user's, then the project's over it as far as the project is trusted."""
 
-import difflib
+import errno
 import json
 import os
 import re
+import stat
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
+
+from pi_retype.limits import SETTINGS_BYTES, format_size
 
 Trust = Literal["trusted", "undecided", "refused"]
 
@@ -99,6 +102,16 @@ def attribute_name(key: str) -> str:
     return re.sub("[A-Z]", lambda capital: "_" + capital[0].lower(), key)
 
 
+def read_small_file(path: Path) -> str:
+    """The text of a settings or prompt file. In a cloned repository it may be a link to anything."""
+    facts = path.stat()
+    if not stat.S_ISREG(facts.st_mode):
+        raise OSError(errno.EINVAL, "it is not a regular file")
+    if facts.st_size > SETTINGS_BYTES:
+        raise OSError(errno.EFBIG, f"it is over the limit of {format_size(SETTINGS_BYTES)}")
+    return path.read_text("utf-8-sig")
+
+
 def load_settings(agent_dir: Path, cwd: Path, trust: Trust) -> Settings:
     user_file, project_file = agent_dir / "retype.json", cwd / ".pi/retype.json"
     user, project = _read(user_file), _read(project_file)
@@ -140,7 +153,7 @@ def _read(path: Path) -> dict[str, Any]:
         return values
 
     try:
-        text = path.read_text("utf-8-sig")
+        text = read_small_file(path)
         values = json.loads(text, object_pairs_hook=without_repeats) if text.strip() else {}
     except (FileNotFoundError, NotADirectoryError):
         return {}
@@ -158,6 +171,8 @@ def _read(path: Path) -> dict[str, Any]:
 
 def _checked(path: Path, key: str, value: Any) -> Any:
     if key not in KEYS:
+        import difflib
+
         near = difflib.get_close_matches(key, KEYS, n=1)
         fix = f'Write "{near[0]}".' if near else f"Remove it; the keys are {', '.join(KEYS)}."
         raise SettingsError(f"{path}: unknown key {json.dumps(key)}. {fix}")

@@ -5,13 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from pi_retype.limits import STAGE_BYTES, format_size
-from pi_retype.policy.statements import lone_python_statements, lone_typescript_statements
 
 _FENCED = re.compile(r"(\s*)(`{3,}|~{3,})[\w+-]*[ \t]*(\r?\n.*\n)[ \t]*\2\s*", re.DOTALL)
-_COMMENTING = {
-    "typescript": (lone_typescript_statements, "// "),
-    "python": (lone_python_statements, "pass  # "),  # a block cannot be empty
-}
+_COMMENTS = {"typescript": "// ", "python": "pass  # "}  # a Python block cannot be empty
 
 
 class Rejected(Exception):
@@ -57,13 +53,14 @@ def apply_rules(
     if not matches:
         return Admitted(code)
 
-    find_statements, comment = _COMMENTING[language]
-    removable = find_statements(code) if mode == "comment" else set()
+    from pi_retype.policy.statements import LONE_STATEMENTS
+
+    removable = LONE_STATEMENTS[language](code) if mode == "comment" else set()
     for index, rule in matches.items():
         if index not in removable:
             raise Rejected(f"line {index + 1} contains `{rule}`, which the user's rules forbid.")
         statement = lines[index].lstrip()
-        lines[index] = lines[index].removesuffix(statement) + comment + statement
+        lines[index] = lines[index].removesuffix(statement) + _COMMENTS[language] + statement
     notes = (
         f"Line {index + 1} did not run: the user's rules forbid `{rule}`." for index, rule in matches.items()
     )

@@ -135,3 +135,6 @@ def lone_python_statements(code: str) -> set[int]:
         and not lines[node.lineno - 1].encode()[: node.col_offset].strip()
         and not lines[node.lineno - 2].rstrip().endswith("\\")
     }
+
+
+LONE_STATEMENTS = {"typescript": lone_typescript_statements, "python": lone_python_statements}

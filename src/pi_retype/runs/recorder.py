@@ -1,9 +1,9 @@
 """Writes one run's record as the run goes. A disk that fails costs the record, never the run."""
 
+import contextlib
 import fcntl
 import json
 import os
-import random
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -16,12 +16,13 @@ from pi_retype.runs.run import Run
 
 SUFFIXES = {"typescript": "ts", "python": "py"}
 
-_random = random.SystemRandom()  # a host may have seeded the shared one
+_LETTERS = "abcdefghjkmnpqrstuvwxyz"
 
 
 def _new_id() -> str:
     # A letter and six digits: three tokens, and never mistaken for a number.
-    return f"{_random.choice('abcdefghjkmnpqrstuvwxyz')}{_random.randrange(10**6):06}"
+    letter, digits = divmod(int.from_bytes(os.urandom(8)), 10**6)
+    return f"{_LETTERS[letter % len(_LETTERS)]}{digits:06}"
 
 
 class Recorder:
@@ -51,6 +52,7 @@ class Recorder:
 
     def open(self, run: Run, texts: Mapping[str, str], host: str, cwd: Path) -> None:
         self._summary = Summary(run.id, "running", host, str(cwd), run.language, run.title, time.time())
+        run.printed.store = lambda chunk: self._write("logs.txt", chunk)
         self._write("run.json", self._summary_json())
         self._write(f"stage.{SUFFIXES[run.language]}", run.code)
         if texts:
@@ -62,9 +64,6 @@ class Recorder:
 
     def add_call(self, call: Call) -> None:
         self._write("calls.jsonl", json.dumps(call.to_json(), default=str) + "\n")
-
-    def add_printed(self, chunk: bytes) -> None:
-        self._write("logs.txt", chunk)
 
     def add_value(self, value: Any) -> None:
         self._write("value.json", json.dumps(value) + "\n")
@@ -107,6 +106,12 @@ class Recorder:
 
     def _give_up(self, error: OSError) -> None:
         self.intact = False
+        if self._folder is not None:
+            # Part of a record would read as a crash, and `recall` would pass it off as whole.
+            with contextlib.suppress(OSError):
+                for name in self._files:
+                    os.unlink(name, dir_fd=self._folder)
+                os.rmdir(self._parent / self.id)
         self._let_go()
         self._on_failure(
             f"Runs are not being recorded in {self._parent}: {error.strerror}. Stages still run."

@@ -5,7 +5,6 @@ import fcntl
 import json
 import os
 import re
-import shutil
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -95,11 +94,16 @@ class Records:
         latest = {call["index"]: call for call in _json_lines(self.read(id, "calls.jsonl"))}
         return [latest[index] for index in sorted(latest)]
 
-    def prune(self, keep_days: int) -> None:
+    def prune(self, keep_days: int, only_in: Path | None = None) -> None:
+        """Deletes older records: all of them, or those of runs in the folder `only_in`."""
+        import shutil
+
         oldest = time.time() - keep_days * 86_400
-        for path in map(self._path, self.ids()):
-            with contextlib.suppress(OSError):  # another process may be pruning too
-                if path.stat().st_mtime < oldest and not _is_open(path):
+        for id in self.ids():
+            with contextlib.suppress(OSError, NoRecord):  # another process may be pruning too
+                path = self._path(id)
+                is_old = path.stat().st_mtime < oldest and not _is_open(path)
+                if is_old and (only_in is None or self.summary(id).cwd == str(only_in)):
                     shutil.rmtree(path)
 
     def _path(self, id: str) -> Path:
@@ -109,8 +113,9 @@ class Records:
 
 
 def _json_lines(text: str) -> Iterator[Any]:
-    # A crash can leave the last line unfinished.
-    return map(json.loads, text.split("\n")[:-1])
+    for line in text.split("\n")[:-1]:  # a crash can leave the last one unfinished
+        with contextlib.suppress(ValueError):  # and a power cut can leave holes
+            yield json.loads(line)
 
 
 def _is_open(folder: Path) -> bool:

@@ -8,15 +8,15 @@ still says `running` when its writer is gone.
 """
 
 import asyncio
+import logging
 import time
 from collections.abc import Callable, Coroutine, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 from pi_retype.runs.call import Call
 from pi_retype.runs.printed import Printed
 
-T = TypeVar("T")
 Status = Literal["running", "succeeded", "failed", "cancelled", "rejected", "interrupted"]
 
 
@@ -36,6 +36,11 @@ class Outcome:
     failures: tuple[Failure, ...] = ()
     state_changes: Mapping[str, Any] = field(default_factory=dict)
     state_removals: tuple[str, ...] = ()
+
+    def applied_to(self, state: Mapping[str, Any]) -> dict[str, Any]:
+        """`state` with only this run's changes, so that a late job undoes nothing."""
+        kept = {key: value for key, value in state.items() if key not in self.state_removals}
+        return {**kept, **self.state_changes}
 
 
 def failed(message: str, line: int | None = None) -> Outcome:
@@ -77,8 +82,12 @@ class Run:
         self.notes[text] = None
 
     def changed(self) -> None:
-        if self._watch:
-            self._watch(self)
+        try:
+            if self._watch:
+                self._watch(self)
+        except Exception:  # a display that fails must not cost the run
+            self._watch = None
+            logging.getLogger("pi_retype").exception("Run %s is no longer watched", self.id)
 
     def become_job(self) -> bool:
         if self.status != "running" or self.is_job:
@@ -93,13 +102,13 @@ class Run:
             self._ended_at = time.monotonic()
             self.ended.set()
 
-    async def unless_ended(self, work: Coroutine[Any, Any, T]) -> T | None:
-        """The result of `work`, which is cancelled if the run ends first."""
+    async def unless_ended(self, work: Coroutine[Any, Any, None]) -> None:
+        """Does `work`, which is cancelled if the run ends first."""
         task, ended = asyncio.create_task(work), asyncio.create_task(self.ended.wait())
         try:
             await asyncio.wait((task, ended), return_when=asyncio.FIRST_COMPLETED)
-            result = task.result() if task.done() else None
-            return result if self.status == "running" else None
+            if task.done():
+                task.result()
         finally:
             task.cancel()
             ended.cancel()

@@ -2,12 +2,10 @@
 
 import functools
 import os
-import platform
 import re
 import shutil
 import subprocess
 import sys
-import sysconfig
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -51,9 +49,9 @@ def default_language() -> str:
 def _python() -> Runtime:
     folder = _HERE / "python"
     return Runtime(
-        f"Python {platform.python_version()} ({sys.executable}), Retype {VERSION}",
+        f"Python {sys.version.split()[0]} ({sys.executable}), Retype {VERSION}",
         (sys.executable, "-I", "-X", "utf8", str(folder / "main.py")),
-        (folder, Path(sysconfig.get_path("stdlib"))),
+        (folder, Path(os.__file__).parent),
     )
 
 

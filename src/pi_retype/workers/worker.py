@@ -44,6 +44,7 @@ class Worker:
         self._reader = FrameReader(VALUE_BYTES + MIB)
         self._unsent: deque[memoryview] = deque()
         self._closed = False
+        self._listening = False
         argv = confine(recipe.runtime, recipe.cwd) if recipe.sandboxed else recipe.runtime.argv
         stdin, self._to_worker = os.pipe()
         self._output, stdout = os.pipe()
@@ -65,10 +66,11 @@ class Worker:
                 os.close(theirs)
         for ours in (self._to_worker, self._output, self._from_worker):
             os.set_blocking(ours, False)
+        self._group.on_exit(self._close_if_idle)
 
     @property
     def alive(self) -> bool:
-        return self._group.leader.returncode is None
+        return not self._closed and self._group.leader.returncode is None
 
     @property
     def backlog(self) -> int:
@@ -76,7 +78,7 @@ class Worker:
         return len(self._unsent)
 
     def listen(self, listener: Listener) -> None:
-        self._listener = listener
+        self._listener, self._listening = listener, True
         self._loop.add_reader(self._from_worker, self._read_frames)
         self._loop.add_reader(self._output, self._read_output)
 
@@ -103,6 +105,11 @@ class Worker:
             self._loop.remove_reader(self._from_worker)
             self._loop.remove_reader(self._output)
             self._close_pipes()
+
+    def _close_if_idle(self) -> None:
+        """A dead worker's group id is free for any process to take, so it must not be killed later."""
+        if not self._listening:
+            self.close()
 
     def _close_pipes(self) -> None:
         for pipe in (self._to_worker, self._output, self._from_worker):
@@ -148,4 +155,6 @@ class Worker:
                 self._listener.on_frame(frame)
         except WireError as error:
             self._listener.on_garbage(error)
+        except Exception as error:  # a frame of the right kind, with nonsense in it
+            self._listener.on_garbage(WireError(f"an unusable frame ({type(error).__name__})"))
         return bool(chunk)

@@ -80,7 +80,7 @@ def test_upstream_servers_can_be_called(run, project):
 
 def test_a_project_s_interceptor_runs_only_with_trust(run, project):
     (project / ".pi").mkdir()
-    (project / ".pi/retype.json").write_text('{"interceptor": ["echo", "return 2"]}')
+    (project / ".pi/retype.json").write_text('{"interceptor": ["sed", "s/1/2/"]}')
     untrusted = run("return 1")
     assert untrusted.stdout == "1\n"
     assert "Ignored interceptor" in untrusted.stderr
