@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pi_retype.calls.catalog import signature
 from pi_retype.reply.fit import valid_text
-from pi_retype.settings import Trust
+from pi_retype.settings import Trust, read_small_file
 from pi_retype.toolboxes import STANDARD_TOOLS, Tool
 
 STAGE_TOOL, JOB_TOOL = "retype", "retype_job"
@@ -24,7 +24,7 @@ def load_prompt(
     """The project's prompt, else the user's, else the shipped one."""
     for path in [cwd / ".pi/retype.md"] * (trust != "refused") + [agent_dir / "retype.md"]:
         try:
-            if prompt := path.read_text("utf-8-sig").strip():
+            if prompt := read_small_file(path).strip():
                 return valid_text(prompt)
             notify(f"{path} is empty, so it is not used. Write a prompt in it, or remove it.")
         except (FileNotFoundError, NotADirectoryError):

@@ -104,12 +104,17 @@ def attribute_name(key: str) -> str:
 
 def read_small_file(path: Path) -> str:
     """The text of a settings or prompt file. In a cloned repository it may be a link to anything."""
+    if path.is_symlink() and not path.exists():
+        raise OSError(errno.EINVAL, "it is a link to a file that does not exist")
     facts = path.stat()
     if not stat.S_ISREG(facts.st_mode):
         raise OSError(errno.EINVAL, "it is not a regular file")
     if facts.st_size > SETTINGS_BYTES:
         raise OSError(errno.EFBIG, f"it is over the limit of {format_size(SETTINGS_BYTES)}")
-    return path.read_text("utf-8-sig")
+    text = path.read_text("utf-8-sig")
+    if "\0" in text:  # UTF-16 without a BOM passes for UTF-8
+        raise UnicodeDecodeError("utf-8", b"\0", 0, 1, "NUL in text")
+    return text
 
 
 def load_settings(agent_dir: Path, cwd: Path, trust: Trust) -> Settings:
