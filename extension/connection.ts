@@ -12,6 +12,7 @@ import type { Events } from "./frames.ts";
 export interface Settings {
   enabled: boolean;
   directTools: string[];
+  language: string | null;
 }
 
 type Heard = Events & { death: { cause: string } };

@@ -1,11 +1,24 @@
 // The data that the core sends. docs/architecture.md lists the frames that carry it.
-import type { ImageContent } from "@earendil-works/pi-ai";
+import type { ImageContent, TextContent } from "@earendil-works/pi-ai";
 
 export interface CallView {
+  /** Its place among the run's calls, from 0. */
+  number: number;
   name: string;
   target: string;
   status: "running" | "ok" | "error" | "cancelled";
   ms: number;
+  /** Shown only when the block is expanded. */
+  folded?: boolean;
+  exitCode?: number;
+  error?: string;
+  /** The end of a command's output. */
+  output?: string;
+  /** In Pi's format, without its last `cutLines` lines. */
+  diff?: string;
+  cutLines?: number;
+  added?: number;
+  removed?: number;
 }
 
 export interface RunView {
@@ -15,8 +28,35 @@ export interface RunView {
   title: string;
   job: boolean;
   seconds: number;
+  /** The end of what it has printed, until the reply has that. */
+  printed: string;
+  /** Of many calls, only the most telling. The counts cover all. */
   calls: CallView[];
+  callCount: number;
+  failedCount: number;
+  toolCounts: [name: string, calls: number][];
+  toolBytes: number;
 }
+
+/** What `/retype id` shows. */
+export interface RunReport {
+  run: RunView;
+  code?: string;
+  texts?: Record<string, string>;
+  reply: string;
+}
+
+/** What `/retype` shows: the latest runs, and totals over all. */
+export interface Overview {
+  isOn: boolean;
+  runs: (Pick<RunView, "id" | "status" | "job" | "seconds" | "callCount"> & { summary: string })[];
+  stages: number;
+  calls: number;
+  toolBytes: number;
+  replyBytes: number;
+}
+
+export type Report = Overview | RunReport;
 
 /** Stored in the session with each reply. */
 export interface Details {
@@ -59,6 +99,12 @@ export interface ToolDescription {
 
 export const STAGE_TOOL = "retype";
 export const JOB_TOOL = "retype_job";
+export const REPORT_ENTRY = "retype-report";
+
+export function textIn(content: string | (TextContent | ImageContent)[]): string {
+  if (typeof content === "string") return content;
+  return content.flatMap((block) => (block.type === "text" ? block.text : [])).join("\n");
+}
 
 export function contentOf({ text, images }: Reply) {
   return [{ type: "text" as const, text }, ...images];

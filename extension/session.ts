@@ -1,5 +1,5 @@
 // What Retype keeps in Pi's session, so that it survives a resume and follows the branch.
-import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import type { CustomMessageEntry, ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { type Details, JOB_TOOL, STAGE_TOOL, type StateChange } from "./frames.ts";
 
 export const JOB_MESSAGE = "retype-job";
@@ -34,17 +34,16 @@ export function stateOf(ctx: ExtensionContext): Record<string, unknown> {
   return Object.fromEntries(state);
 }
 
+/** All that Retype has sent the model on this branch. */
+export function repliesOf(ctx: ExtensionContext) {
+  return ctx.sessionManager.getBranch().flatMap((entry): object[] => {
+    if (entry.type === "custom_message") return entry.customType === JOB_MESSAGE ? [entry] : [];
+    if (entry.type !== "message" || entry.message.role !== "toolResult") return [];
+    return [STAGE_TOOL, JOB_TOOL].includes(entry.message.toolName) ? [entry.message] : [];
+  }) as Pick<CustomMessageEntry<Details>, "content" | "details">[];
+}
+
 /** The last that the model was told of each run on this branch, oldest run first. */
 export function runsOf(ctx: ExtensionContext): Map<string, Details> {
-  const runs = new Map<string, Details>();
-  for (const entry of ctx.sessionManager.getBranch()) {
-    let details: unknown;
-    if (entry.type === "custom_message" && entry.customType === JOB_MESSAGE) details = entry.details;
-    if (entry.type === "message" && entry.message.role === "toolResult") {
-      if ([STAGE_TOOL, JOB_TOOL].includes(entry.message.toolName)) details = entry.message.details;
-    }
-    const id = (details as Details | undefined)?.id;
-    if (id) runs.set(id, details as Details);
-  }
-  return runs;
+  return new Map(repliesOf(ctx).flatMap(({ details }) => (details?.id ? [[details.id, details]] : [])));
 }

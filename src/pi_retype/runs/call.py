@@ -50,6 +50,23 @@ class Call:
         key = next((key for key in _TARGET_KEYS if key in self.arguments), "path")
         return replace(self, arguments={key: self.target})
 
+    @classmethod
+    def from_json(cls, fields: dict[str, Any]) -> "Call":
+        """A recorded call, as far as it is shown to people."""
+        return cls(
+            fields["index"],
+            fields["name"],
+            fields["args"],
+            fields.get("inner", False),
+            status=fields["status"],
+            result=Result(fields["text"], exit_code=fields.get("exitCode")) if "text" in fields else None,
+            error=fields.get("error"),
+            size=fields["bytes"],
+            output=fields.get("output", ""),
+            started=1,  # any origin but 0, which `ended` would read as "not yet"
+            ended=1 + fields["ms"] / 1000,
+        )
+
     def to_json(self) -> dict[str, Any]:
         """The call as `recall` and the record give it."""
         fields = {"name": self.name, "args": self.arguments, "status": self.status}

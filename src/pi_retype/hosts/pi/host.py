@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from pi_retype.gateway import Gateway
+from pi_retype.hosts.pi import command
 from pi_retype.hosts.pi.channel import Channel
 from pi_retype.hosts.pi.view import view_of
 from pi_retype.hosts.pi.watcher import Watcher
@@ -53,7 +54,11 @@ class Host:
         )
         self._gateway.jobs.on_change = self._tell_jobs
         settings = self._gateway.settings_or_defaults()
-        return {"enabled": settings.enabled, "directTools": settings.direct_tools}
+        return {
+            "enabled": settings.enabled,
+            "directTools": settings.direct_tools,
+            "language": settings.language,
+        }
 
     async def declare(self, tools: list[Json], servers: list[str]) -> dict[str, str]:
         """The two tools' descriptions."""
@@ -107,6 +112,12 @@ class Host:
             for run in jobs.running.values():
                 run.cancel(f"Pi waited {format_seconds(WAIT_SECONDS)} for it, and is about to exit.")
             await asyncio.wait(ends)
+
+    async def look_up(self, id: str) -> Json | None:
+        return await command.look_up(self._gateway, id)
+
+    async def cancel_job(self, id: str) -> bool:
+        return command.cancel_job(self._gateway, id)
 
     async def close(self, reason: str) -> None:
         await self._gateway.close(reason)

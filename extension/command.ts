@@ -1,0 +1,132 @@
+// `/retype [id|cancel id|on|off]`. What it shows is for the user, and never enters the model's context.
+import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import type { Connection } from "./connection.ts";
+import { type Overview, REPORT_ENTRY, type Report, type RunReport, type RunView, textIn } from "./frames.ts";
+import type { Jobs } from "./jobs.ts";
+import type { Loadout } from "./loadout.ts";
+import { blocks } from "./render/index.ts";
+import { repliesOf, runsOf } from "./session.ts";
+
+const USAGE = "Use /retype, /retype <id>, /retype cancel <id>, /retype on or /retype off.";
+const LISTED_RUNS = 100;
+const SUMMARY_CHARS = 160;
+
+export class Command {
+  #pi: ExtensionAPI;
+  #connection: Connection;
+  #loadout: Loadout;
+  #jobs: Jobs;
+
+  constructor(pi: ExtensionAPI, connection: Connection, loadout: Loadout, jobs: Jobs) {
+    this.#pi = pi;
+    this.#connection = connection;
+    this.#loadout = loadout;
+    this.#jobs = jobs;
+    pi.registerCommand("retype", {
+      description: "List runs and jobs, show or cancel one, or switch Retype on or off",
+      getArgumentCompletions: (typed) => this.#complete(typed),
+      handler: (line, ctx) =>
+        this.#handle(line.split(/\s+/).filter(Boolean), ctx).catch((error) => {
+          if (connection.ctx) connection.notify(error.message);
+        }),
+    });
+  }
+
+  async #handle(words: string[], ctx: ExtensionContext): Promise<void> {
+    const [first, second] = words;
+    if (words.length > (first === "cancel" ? 2 : 1)) throw new Error(USAGE);
+    if (first === undefined) return this.#show(await this.#overview(ctx), ctx);
+    if (first === "cancel") return this.#cancel(second, ctx);
+    if (first === "on" || first === "off") return this.#switch(first === "on", ctx);
+    const found = await this.#lookUp(first, runsOf(ctx).get(first)?.run);
+    if (!found) throw new Error(`No such run: ${first.slice(0, 40)}. ${USAGE}`);
+    this.#show(found, ctx);
+  }
+
+  async #switch(on: boolean, ctx: ExtensionContext): Promise<void> {
+    await this.#loadout.switch(on, ctx);
+    if (on && !this.#loadout.isOn) throw new Error("retype is not among Pi's active tools. See --tools.");
+    say(`Retype is ${on ? "on" : "off: the model calls Pi's tools directly"} in this conversation.`, ctx);
+  }
+
+  async #cancel(given: string | undefined, ctx: ExtensionContext): Promise<void> {
+    const running = this.#jobs.view.running.map(({ id }) => id);
+    const id = given ?? (running.length === 1 ? running[0] : undefined);
+    if (id && (await this.#connection.ask("cancel_job", { id }))) return say(`Cancelled job ${id}.`, ctx);
+    const problem = id ? `${id.slice(0, 40)} is not a running job.` : "cancel needs a job's id.";
+    throw new Error(`${problem} Running: ${running.join(", ") || "none"}.`);
+  }
+
+  /** The session's view of a run that has ended has the diffs, and outlives the record. */
+  async #lookUp(id: string, stored?: RunView | null): Promise<RunReport | undefined> {
+    const found = await this.#connection.ask<RunReport | null>("look_up", { id });
+    if (stored && stored.status !== "running") return { reply: "", ...found, run: stored };
+    return found ?? (stored ? { reply: "", run: { ...stored, status: "interrupted" } } : undefined);
+  }
+
+  async #overview(ctx: ExtensionContext): Promise<Overview> {
+    const stored = runsOf(ctx);
+    const replyBytes = sum(repliesOf(ctx).map(({ content }) => Buffer.byteLength(textIn(content))));
+    const isOn = this.#loadout.isOn;
+    const runs: RunView[] = [];
+    for (const id of new Set([...stored.keys(), ...this.#jobs.view.running.map((job) => job.id)])) {
+      const known = stored.get(id)?.run;
+      const run = known && known.status !== "running" ? known : (await this.#lookUp(id, known))?.run;
+      if (run) runs.push(run);
+    }
+    const listed = runs.filter(
+      (run, index) => run.status === "running" || index >= runs.length - LISTED_RUNS,
+    );
+    return {
+      isOn,
+      runs: listed.map((run) => {
+        const { id, status, job, seconds, callCount } = run;
+        return { id, status, job, seconds, callCount, summary: summaryOf(run) };
+      }),
+      stages: runs.length,
+      calls: sum(runs.map((run) => run.callCount)),
+      toolBytes: sum(runs.map((run) => run.toolBytes)),
+      replyBytes,
+    };
+  }
+
+  #show(report: Report, ctx: ExtensionContext): void {
+    if (ctx.mode === "tui") this.#pi.appendEntry(REPORT_ENTRY, report);
+    else say(blocks().reportAsText(report, ctx.ui.theme), ctx);
+  }
+
+  #complete(typed: string) {
+    const { ctx } = this.#connection;
+    if (!ctx) return null;
+    const runs = [...runsOf(ctx)].reverse().map(([id, { run }]) => [id, run ? summaryOf(run) : ""]);
+    const choices = [
+      ...this.#jobs.view.running.map(({ id, title }) => [`cancel ${id}`, title]),
+      ["on", "The model works through stages"],
+      ["off", "The model calls Pi's tools directly"],
+      ...runs,
+    ];
+    // With a list open, Enter would complete the line and not send it.
+    if (choices.some(([value]) => value === typed)) return null;
+    return choices
+      .map(([value = "", text = ""]) => ({ value, label: value, description: blocks().inertLine(text) }))
+      .filter(({ value }) => value.startsWith(typed));
+  }
+}
+
+function say(text: string, ctx: ExtensionContext): void {
+  if (ctx.hasUI) ctx.ui.notify(text, "info");
+  else console.error(text);
+}
+
+/** What a run did says more than how its code begins. */
+function summaryOf({ calls, callCount, toolCounts, title }: RunView): string {
+  const parts =
+    callCount <= 3
+      ? calls.map(({ name, target }) => `${name} ${target}`)
+      : toolCounts.map(([name, times]) => (times > 1 ? `${name} ×${times}` : name));
+  return parts.join(", ").slice(0, SUMMARY_CHARS) || title;
+}
+
+function sum(numbers: number[]): number {
+  return numbers.reduce((total, number) => total + number, 0);
+}

@@ -1,0 +1,129 @@
+// The blocks that Retype adds to Pi's transcript, and its line in the footer.
+import type { AgentToolResult, Theme, ToolDefinition } from "@earendil-works/pi-coding-agent";
+import { Box, type Component } from "@earendil-works/pi-tui";
+import { type Details, type JobsView, type Overview, type Report, STAGE_TOOL, textIn } from "../frames.ts";
+import { Canvas, component, count, duration, grouped, inertLine, size } from "./canvas.ts";
+import { drawRun, mark } from "./run.ts";
+import { drawStage } from "./stage.ts";
+
+export { inertLine };
+
+const TICK_MS = 200;
+const COLLAPSED_RUNS = 12;
+const PLAIN_COLUMNS = 100;
+
+/** What the two halves of a tool's block share. */
+interface State {
+  language?: string;
+  isFolded?: boolean;
+  details?: Details;
+  receivedAt?: number;
+  tick?: NodeJS.Timeout;
+}
+
+type Context = Omit<Parameters<NonNullable<ToolDefinition["renderCall"]>>[2], "state"> & { state: State };
+
+function title(theme: Theme, name: string, subject = ""): string {
+  return `${theme.fg("toolTitle", theme.bold(name))} ${theme.fg("accent", inertLine(subject))}`;
+}
+
+export function toolCall(name: string, theme: Theme, context: Context, language: string): Component {
+  const { state, expanded, isPartial, argsComplete, executionStarted } = context;
+  const args = Object(context.args);
+  return component(theme, expanded, (canvas) => {
+    if (name !== STAGE_TOOL)
+      return canvas.row(title(theme, name, `${args.action ?? "list"} ${args.id ?? ""}`));
+    canvas.row(title(theme, name));
+    drawStage(canvas, args, state.language ?? language, isPartial && !argsComplete && !executionStarted);
+    state.isFolded = canvas.isFolded;
+  });
+}
+
+export function toolResult({ content, details }: AgentToolResult<Details>, theme: Theme, context: Context) {
+  const { state, expanded, isPartial } = context;
+  state.language = details?.run?.language;
+  if (details !== state.details) Object.assign(state, { details, receivedAt: performance.now() });
+  clearTimeout(state.tick);
+  return component(theme, expanded, (canvas) => {
+    canvas.isFolded = state.isFolded ?? false;
+    const age = isPartial ? (performance.now() - (state.receivedAt ?? 0)) / 1000 : undefined;
+    drawRun(canvas, details?.run, textIn(content), age);
+    // Set while drawing, so that a block that has left the screen stops ticking.
+    if (isPartial) state.tick = setTimeout(context.invalidate, TICK_MS).unref();
+  });
+}
+
+export function jobMessage(reply: string, details: Details | undefined, theme: Theme, expanded: boolean) {
+  const run = details?.run;
+  const hasFailed = run?.status !== "succeeded";
+  return boxed(theme, hasFailed ? "toolErrorBg" : "toolSuccessBg", expanded, (canvas) => {
+    canvas.row(`${title(theme, "job", details?.id ?? "")} ${theme.fg("muted", inertLine(run?.title ?? ""))}`);
+    drawRun(canvas, run, reply);
+  });
+}
+
+export function report(data: Report, theme: Theme, expanded: boolean): Component {
+  return boxed(theme, "customMessageBg", expanded, (canvas) => drawReport(canvas, data));
+}
+
+/** For a client that does its own drawing. */
+export function reportAsText(data: Report, theme: Theme): string {
+  const canvas = new Canvas(PLAIN_COLUMNS, theme, true);
+  drawReport(canvas, data);
+  return canvas.plainText();
+}
+
+export function footer(jobs: JobsView["running"], age: number): string {
+  const each = jobs.map(({ id, seconds }) => `${id} ${duration(seconds + age).replace(/\.\d s/, " s")}`);
+  const subject = jobs.length === 1 ? ` · ${inertLine(jobs[0]?.title ?? "")}` : "";
+  return `● ${count(jobs.length, "job")}: ${each.join(", ")}${subject}`;
+}
+
+function boxed(
+  theme: Theme,
+  colour: Parameters<Theme["bg"]>[0],
+  expanded: boolean,
+  draw: (c: Canvas) => void,
+) {
+  const box = new Box(1, 1, (text) => theme.bg(colour, text));
+  box.addChild(component(theme, expanded, draw));
+  return box;
+}
+
+function drawReport(canvas: Canvas, data: Report): void {
+  if ("runs" in data) {
+    drawOverview(canvas, data);
+    return;
+  }
+  canvas.row(title(canvas.theme, data.run.job ? "job" : "run", data.run.id));
+  drawStage(canvas, data, data.run.language);
+  drawRun(canvas, data.run, data.reply);
+}
+
+function drawOverview(canvas: Canvas, { isOn, runs, stages, calls, toolBytes, replyBytes }: Overview): void {
+  const { theme } = canvas;
+  canvas.row(title(theme, "Retype", isOn ? "is on" : "is off"));
+  canvas.gap();
+  if (stages === 0) {
+    canvas.row(theme.fg("muted", "No stage has run in this conversation."));
+    return;
+  }
+  const isRecent = (index: number) => canvas.expanded || index >= runs.length - COLLAPSED_RUNS;
+  const shown = runs.filter(({ status }, index) => isRecent(index) || status === "running");
+  if (shown.length < stages) canvas.row(theme.fg("dim", `… ${count(stages - shown.length, "earlier run")}`));
+  const digits = Math.max(...shown.map((run) => grouped(run.callCount).length));
+  for (const { id, status, job, seconds, callCount, summary } of shown) {
+    const state = [job && "job", status !== "succeeded" && status].filter(Boolean).join(" ");
+    const left = `${mark(theme, status, `${id} ${state}`.trim())} ${theme.fg("text", inertLine(summary))}`;
+    const made = count(callCount, "call").padStart(digits + (callCount === 1 ? 5 : 6));
+    canvas.row(left, theme.fg("dim", `${made.padEnd(digits + 6)} ${duration(seconds).padStart(7)}`));
+  }
+  canvas.gap();
+  const strong = (text: string) => theme.bold(text);
+  const totals = [
+    `${strong(count(stages, "stage"))} made ${strong(count(calls, "call"))}.`,
+    `Tools returned ${strong(size(toolBytes))}; the model was sent ${strong(size(replyBytes))}.`,
+  ];
+  for (const line of totals) canvas.text([line], () => "", { head: 3 });
+  canvas.row(theme.fg("dim", "/retype <id> · /retype cancel <id> · /retype on|off"));
+}

@@ -1,0 +1,57 @@
+// Hooks the drawing into Pi. The code that draws is loaded when it is first needed, not while Pi starts.
+import type { AgentToolResult, ExtensionAPI, ToolDefinition } from "@earendil-works/pi-coding-agent";
+import type { Connection } from "../connection.ts";
+import { type Details, type JobsView, REPORT_ENTRY, type Report, textIn } from "../frames.ts";
+import { JOB_MESSAGE } from "../session.ts";
+
+const FOOTER_TICK_MS = 1000;
+
+let loaded: typeof import("./blocks.ts") | undefined;
+
+/** Pi's renderers cannot wait for an `import()`. Its loader gives every extension a `require`. */
+export function blocks(): typeof import("./blocks.ts") {
+  loaded ??= require("./blocks.ts") as typeof import("./blocks.ts");
+  return loaded;
+}
+
+/** Returns what gives a tool its renderers. */
+export function addDrawing(pi: ExtensionAPI, connection: Connection) {
+  let language = "typescript"; // for a stage that has no run yet
+  pi.on("agent_start", () => {
+    connection.settings().then(
+      (settings) => {
+        language = settings.language ?? language;
+      },
+      () => {}, // the user has been told
+    );
+  });
+  pi.registerMessageRenderer<Details>(JOB_MESSAGE, ({ content, details }, { expanded }, theme) =>
+    blocks().jobMessage(textIn(content), details, theme, expanded),
+  );
+  pi.registerEntryRenderer<Report>(
+    REPORT_ENTRY,
+    ({ data }, { expanded }, theme) => data && blocks().report(data, theme, expanded),
+  );
+  showJobsInFooter(connection);
+
+  return (name: string): Pick<ToolDefinition, "renderCall" | "renderResult"> => ({
+    renderCall: (_, theme, context) => blocks().toolCall(name, theme, context, language),
+    renderResult: (result, _, theme, context) =>
+      blocks().toolResult(result as AgentToolResult<Details>, theme, context),
+  });
+}
+
+function showJobsInFooter(connection: Connection): void {
+  let tick: NodeJS.Timeout | undefined;
+  const show = (jobs: JobsView["running"], since = performance.now()) => {
+    clearTimeout(tick);
+    const { ctx } = connection;
+    if (!ctx?.hasUI) return;
+    const text = jobs.length > 0 ? blocks().footer(jobs, (performance.now() - since) / 1000) : undefined;
+    const ticks = text && ctx.mode === "tui";
+    ctx.ui.setStatus("retype", ticks ? ctx.ui.theme.fg("accent", text) : text);
+    if (ticks) tick = setTimeout(show, FOOTER_TICK_MS, jobs, since).unref();
+  };
+  connection.on("jobs", ({ running }) => show(running));
+  connection.on("death", () => show([]));
+}

@@ -1,0 +1,52 @@
+"""What `/retype` needs from the core. Looking at a run never claims the reply that the model is owed."""
+
+import asyncio
+import json
+from typing import Any
+
+from pi_retype.gateway import Gateway
+from pi_retype.hosts.pi.view import view_of, view_of_calls
+from pi_retype.runs.call import Call
+from pi_retype.runs.recorder import SUFFIXES
+from pi_retype.runs.records import NoRecord, Records
+
+_SOURCE_CHARS = 32 * 1024  # what is shown stays in the session
+
+
+async def look_up(gateway: Gateway, id: str) -> dict[str, Any] | None:
+    """A run with its stage and its reply, or None if there is no such run."""
+    job = gateway.jobs.running.get(id)
+    try:
+        found = await asyncio.to_thread(_recorded, gateway.records, id)
+    except NoRecord:
+        return {"run": view_of(job), "code": _start(job.code), "reply": ""} if job else None
+    return {**found, "run": view_of(job)} if job else found
+
+
+def cancel_job(gateway: Gateway, id: str) -> bool:
+    """Whether it was running. Its reply goes to the model as any job's does."""
+    if job := gateway.jobs.running.get(id):
+        job.cancel("The user cancelled it.")
+    return job is not None
+
+
+def _recorded(records: Records, id: str) -> dict[str, Any]:
+    summary, reply = records.summary(id), records.read(id, "reply.txt")
+    run = {
+        **{key: getattr(summary, key) for key in ("id", "status", "language", "title", "job", "seconds")},
+        "printed": "" if reply else records.read(id, "logs.txt")[-2048:],
+        **view_of_calls([Call.from_json(fields) for fields in records.calls(id)]),
+    }
+    texts = json.loads(records.read(id, "texts.json") or "{}")
+    return {
+        "run": run,
+        "code": _start(records.read(id, f"stage.{SUFFIXES[summary.language]}")),
+        "texts": {name: _start(text, _SOURCE_CHARS // len(texts)) for name, text in texts.items()},
+        "reply": reply,
+    }
+
+
+def _start(text: str, size: int = _SOURCE_CHARS) -> str:
+    return (
+        text if len(text) <= size else f"{text[:size]}\n[{len(text) - size:,} more characters in the record]"
+    )
