@@ -18,7 +18,9 @@ async def read(execute: Execute, arguments: Arguments, cwd: Path, *, is_local: b
     """`is_local` says that the tool is Pi's own, and not one that reads over SSH, say."""
     page = (await execute(arguments)).unless_error()
     if page.images:
-        return Result(page.text, page.structured, images=page.images)
+        image = page.images[0]  # an older Pi gives no data, and none does once a hook has replaced the result
+        data = {"type": "image", "data": image.data, "mimeType": image.mime_type, "note": page.text}
+        return Result(page.text, data, images=page.images)
     path, limit = str(arguments.get("path")), _whole_number(arguments.get("limit"))
     first = offset = max(1, _whole_number(arguments.get("offset")) or 1)
     end = None if limit is None else first + limit
