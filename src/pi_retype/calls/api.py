@@ -14,7 +14,7 @@ from pi_retype.toolboxes import Result, Tool, ToolError
 _TEXT, _OPTIONAL_TEXT = (str,), (str, type(None))
 # For each method: how it is written, and the types of its parameters.
 _METHODS: dict[str, tuple[str, dict[str, tuple[type, ...]]]] = {
-    "tool": ("tool(name, args)", {"name": _TEXT, "args": (object,)}),
+    "tool": ("tool(name, args)", {"name": _TEXT}),
     "describe": ("describeTools([name, …])", {"names": (list,)}),
     "search": ("searchTools(query)", {"query": _TEXT}),
     "recall": ('recall("id")', {"id": _TEXT}),
@@ -51,10 +51,10 @@ class StageApi:
 
     async def answer(self, method: str, params: Mapping[str, Any]) -> Any:
         """JSON data for the stage, or a `ToolError`."""
+        if method == "tool" and isinstance(name := params.get("name"), str):
+            return _tagged(*await self._caller.call(name, params.get("args")))
         self._check(method, params)
         match method:
-            case "tool":
-                return _tagged(*await self._caller.call(params["name"], params.get("args")))
             case "describe":
                 named = await self._named(params["names"])
                 return [vars(tool) for tool in named or await self._caller.tools("")]

@@ -20,6 +20,7 @@ from pi_retype.toolboxes import STANDARD_TOOLS, Arguments, Result, Tool, Toolbox
 _CONNECT_SECONDS = 10
 _BASH_GRACE_SECONDS = 5  # lets bash report its own timeout, with the output
 _OUTPUT_CHARS = 4096
+_NO_RESULT = Result("")
 _QUICK_TOOLS = ("read", "grep", "find", "ls")  # not worth a line in the record when they start
 
 
@@ -49,8 +50,10 @@ class Caller:
         return list(await self._with.toolbox.tools())
 
     async def resolve(self, name: str) -> Tool:
-        tool = next((tool for tool in await self._with.toolbox.tools() if tool.name == name), None)
-        return tool or catalog.resolve(name, await self.tools(name or None), self._run.language)
+        for tool in await self._with.toolbox.tools():
+            if tool.name == name:
+                return tool
+        return catalog.resolve(name, await self.tools(name or None), self._run.language)
 
     async def call(self, name: str, arguments: Any) -> tuple[Call, Result]:
         """A call that the stage wrote."""
@@ -108,9 +111,9 @@ class Caller:
             run.changed()
 
     def _keep(self, call: Call) -> None:
-        result = call.result or Result("")
-        size = weigh([call.arguments, call.error, call.output, result.text, result.data, result.diff])
-        size += sum(len(image.data) for image in result.images)
+        result = call.result or _NO_RESULT
+        kept = (*call.arguments.values(), call.error, call.output, result.text, result.data, result.diff)
+        size = sum(map(weigh, filter(None, kept))) + sum(len(image.data) for image in result.images)
         if self._kept + size <= KEPT_RESULT_BYTES:
             self._kept += size
         else:

@@ -18,7 +18,10 @@ _FIXES = (
     (r"'coroutine' object|'Answer' object|object of type '(coroutine|Answer)'", "An `await` is missing."),
     (r"src\.\w+ is not a function|'_Source' object", "src has find, show and insert. The rest is in tools."),
     (r"(find (package|module)|module named) '[^']*(retype|\btools)'", "tools, sh and src need no import."),
-    (r"await is only valid in async|await isn't allowed in non-async", "Make the inner function async."),
+    (
+        r"await is only valid in async|await isn't allowed in non-async|'await' outside async",
+        "Make the inner function async.",
+    ),
     (r"parameter property is not supported", "Declare the field, and assign it in the constructor."),
     (r"namespace declaration is not supported", "Use a plain object."),
 )
@@ -26,10 +29,18 @@ _QUOTING = re.compile(
     r"SyntaxError: (Unterminated|Expected|Expression expected|Bad character"
     r"|unterminated|invalid syntax|unexpected character)"
 )
+# For each language, how a line of the other one starts.
+_OTHER_LANGUAGE = {
+    "typescript": (
+        r"(async )?def |from [\w.]+ import |import [\w., ]+$|for \w+ in |# ",
+        "Stages are TypeScript.",
+    ),
+    "python": (r"(const|let|var|(async )?function) |for \((const|let) |//", "Stages are Python."),
+}
 _SHADOWED = re.compile(rf"\b({_API})\b(?:'? before init|[.\w]* is not a function|' where it is not assoc)")
 
 
-def describe_failure(failure: Failure, code: str) -> str:
+def describe_failure(failure: Failure, code: str, language: str) -> str:
     lines = code.rstrip().split("\n")
     number = (
         min(failure.line, len(lines)) if failure.line and failure.line > 0 else _throwing_line(failure, lines)
@@ -40,10 +51,12 @@ def describe_failure(failure: Failure, code: str) -> str:
         return f"Error: {failure.message.removeprefix('Error: ')}"
     message = failure.message.removeprefix("Error: ")
     source = lines[number - 1].strip()
+    fixes = [*_fixes(failure.message[:_LINE_CHARS], code)]
+    foreign, fix = _OTHER_LANGUAGE[language]
+    if message.startswith("SyntaxError") and re.match(foreign, source):
+        fixes = [fix]
     source = source if len(source) <= _LINE_CHARS else source[:_LINE_CHARS] + "…"
-    return "\n".join(
-        [f"Error on line {number}: {source}", message, *_fixes(failure.message[:_LINE_CHARS], code)]
-    )
+    return "\n".join([f"Error on line {number}: {source}", message, *fixes])
 
 
 def _throwing_line(failure: Failure, lines: list[str]) -> int | None:

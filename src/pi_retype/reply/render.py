@@ -1,5 +1,6 @@
 """Composes the reply to a run: what it printed and returned, or how it failed and what had happened."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -14,6 +15,7 @@ from pi_retype.runs.call import Call, result_to_json
 from pi_retype.runs.run import Run
 
 _READ_ONLY = ("read", "grep", "find", "ls", "src.find", "src.show")
+_CUT_SHORT = re.compile(r"timed out|was stopped after|aborted")
 _LISTED = 8
 _TARGET_CHARS = 70
 _LATEST_CHARS = 600
@@ -64,7 +66,7 @@ def _bad_news(run: Run, condense: Condenser, source: str) -> Iterator[Part]:
     elif run.status == "cancelled":
         yield Text(f"The stage was cancelled. {failures[0].message}".strip())
     elif failures:
-        texts = dict.fromkeys(describe_failure(failure, run.code) for failure in failures)
+        texts = dict.fromkeys(describe_failure(failure, run.code, run.language) for failure in failures)
         yield Group(
             [Text(condense(text, None), source, numbered=False) for text in texts],
             source=source,
@@ -99,14 +101,20 @@ def _unseen_failures(commands: Sequence[Call]) -> Iterator[Part]:
         yield Text(f"[{len(failed) - _LISTED} more commands exited non-zero]")
 
 
+def _was_stopped(call: Call) -> bool:
+    """Then it may have done part of its work."""
+    return call.status in ("running", "cancelled") or bool(_CUT_SHORT.search(call.error or ""))
+
+
 def _effects(calls: Sequence[Call]) -> Iterator[str]:
     changing = [call for call in calls if call.name not in _READ_ONLY]
+    stopped = [call for call in changing if _was_stopped(call)]
     if done := [call for call in changing if call.status == "ok"]:
         yield f"Took effect: {_summary(done)}"
-    elif calls:
+    elif calls and not stopped:
         looked = [call for call in calls if call.status == "ok"]
         yield "No call took effect." + (f" Done: {_summary(looked)}" if len(looked) > _LISTED else "")
-    if stopped := [call for call in changing if call.status in ("running", "cancelled")]:
+    if stopped:
         yield f"Stopped midway: {_summary(stopped)}"
 
 

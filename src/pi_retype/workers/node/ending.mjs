@@ -23,6 +23,8 @@ export function withEnding(body) {
   const starts = Array.from(body.matchAll(STATEMENT_START), (match) => match.index);
   for (const start of starts.slice(-TRIES).reverse()) {
     const [before, last] = [body.slice(0, start), body.slice(start)];
+    // The usual end, seen without parsing: a `return` that is in no block.
+    if (last.startsWith("return") && last.split("}").length <= last.split("{").length) break;
     // What comes before parses only if this is the top level. The added `@` finds a start inside a comment.
     if (!parses(before) || parses(`${before}@`)) continue;
     if (NO_VALUE.test(last) || (/^[^\w$"'{]/.test(last) && !/(^|[;}])\s*$/.test(before))) break;

@@ -1,7 +1,8 @@
 // What a call resolves to. It also answers to the likeliest wrong guesses about its shape.
 import { request } from "./requests.mjs";
 
-const ABSENT_FIELDS = ["data", "exitCode", "truncated", "images", "then", "toJSON"];
+// Optional fields, and what Node itself looks for to await, serialize or inspect an object.
+const ABSENT_FIELDS = ["data", "exitCode", "truncated", "images", "then", "toJSON", "href"];
 /** @type {Record<string, string>} */
 const ALIASES = { stdout: "text", output: "text", code: "exitCode", exit_code: "exitCode" };
 

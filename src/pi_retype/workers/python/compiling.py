@@ -6,7 +6,8 @@ from typing import Any
 
 from .requests import STAGE_FILE
 
-_NO_VALUE = ("write", "create_task", "ensure_future", "Popen", "pop", "setdefault")
+# Methods that are called for their effect.
+_NO_VALUE = ("write", "run", "system", "create_task", "ensure_future", "Popen", "pop", "setdefault")
 
 
 class _AwaitRuns(ast.NodeTransformer):

@@ -65,7 +65,8 @@ def to_data(root: Any, value_of: Callable[[Awaitable[Any]], Any] = lambda _: "[a
             return [convert(item) for item in value]
         if dataclasses.is_dataclass(value) and not isinstance(value, type):
             return convert({field.name: getattr(value, field.name) for field in dataclasses.fields(value)})
-        return convert(str(value))
+        is_mute = str(value) == object.__repr__(value) and getattr(value, "__dict__", None)
+        return convert(vars(value) if is_mute else str(value))
 
     return convert(root)
 
