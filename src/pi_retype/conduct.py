@@ -15,7 +15,7 @@ from pi_retype.reply import Reply
 from pi_retype.reply.render import render_reply
 from pi_retype.runs.recorder import Recorder
 from pi_retype.runs.records import Records
-from pi_retype.runs.run import Failure, Outcome, Run, failed
+from pi_retype.runs.run import Run, failed, rejected
 from pi_retype.settings import Settings
 from pi_retype.toolboxes import Toolbox
 from pi_retype.workers.languages import Unavailable
@@ -60,7 +60,7 @@ class Conduct:
     def fail(self, error: Exception) -> None:
         """Ends the run with what stopped `admit` or `execute`."""
         if isinstance(error, policy.Rejected | Unavailable):
-            self.run.finish(Outcome("rejected", failures=(Failure(str(error)),)))
+            self.run.finish(rejected(str(error)))
         else:
             _log.error("Run %s failed inside Retype", self.run.id, exc_info=error)
             self.run.finish(failed(f"Retype itself failed: {error!r}"))

@@ -9,7 +9,7 @@ from typing import Any
 from pi_retype.calls.api import StageApi
 from pi_retype.limits import CALLS_AT_ONCE, HEAP_BYTES, VALUE_BYTES, format_size
 from pi_retype.reply.values import print_values
-from pi_retype.runs.run import Failure, Outcome, Run, failed
+from pi_retype.runs.run import Failure, Outcome, Run, failed, rejected
 from pi_retype.toolboxes import ToolError
 from pi_retype.wire import Frame, WireError, encode_frame
 from pi_retype.workers.worker import Listener, Worker
@@ -115,16 +115,12 @@ class Execution:
         if sandboxed and status - 128 in signal.valid_signals():  # how bubblewrap passes a signal on
             status = 128 - status
         if status < 0 and run.printed.drop_from(_V8_HEAP_REPORT):
-            cause = f"Out of memory: a stage's heap is limited to {format_size(HEAP_BYTES)}."
+            run.finish(failed(f"Out of memory: a stage's heap is limited to {format_size(HEAP_BYTES)}."))
         elif status < 0:
-            cause = f"The stage's process was killed: {signal.strsignal(-status)} (signal {-status})."
-        elif not self._ready:
-            what = (
-                "The sandbox is unavailable, so stages are refused"
-                if sandboxed
-                else "The worker did not start"
-            )
-            cause = f"{what} (exit status {status})."
+            name = signal.strsignal(-status)
+            run.finish(failed(f"The stage's process was killed: {name} (signal {-status})."))
+        elif self._ready:
+            run.finish(failed(f"The stage ended its own process, with exit status {status}. Use return."))
         else:
-            cause = f"The stage ended its own process, with exit status {status}. Use return."
-        run.finish(failed(cause))
+            what = "the sandbox that the settings ask for is unavailable" if sandboxed else "no worker starts"
+            run.finish(rejected(f"{what} (exit status {status}). `pi-retype doctor` checks the set-up."))

@@ -182,7 +182,7 @@ def _checked(path: Path, key: str, value: Any) -> Any:
         fix = f'Write "{near[0]}".' if near else f"Remove it; the keys are {', '.join(KEYS)}."
         raise SettingsError(f"{path}: unknown key {json.dumps(key)}. {fix}")
     if not KEYS[key].accepts(value):
-        found = json.dumps(value, ensure_ascii=False)[:80]
+        found = json.dumps(value, ensure_ascii=False)[:80].encode(errors="backslashreplace").decode()
         raise SettingsError(f'{path}: "{key}" must be {KEYS[key].expected}, not {found}.')
     if isinstance(value, float):
         return int(value)

@@ -1,6 +1,7 @@
 """Decides what source may run: the size limit, then the user's rules. Nothing here does I/O."""
 
 import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -68,4 +69,10 @@ def apply_rules(
 
 
 def _first_match(rules: Sequence[str], text: str) -> str | None:
-    return next((rule for rule in rules if rule in text), None)
+    plain = _plain(text)
+    return next((rule for rule in rules if rule in text or _plain(rule) in plain), None)
+
+
+def _plain(text: str) -> str:
+    """A rule pasted with a no-break space or a decomposed accent must not be silently off."""
+    return unicodedata.normalize("NFKC", text)

@@ -119,7 +119,8 @@ class Recorder:
 
     def _let_go(self) -> None:
         while self._files:
-            os.close(self._files.popitem()[1])
+            with contextlib.suppress(OSError):  # a network disk reports a failed write here
+                os.close(self._files.popitem()[1])
         if self._folder is not None:
             os.close(self._folder)
             self._folder = None

@@ -47,6 +47,10 @@ def failed(message: str, line: int | None = None) -> Outcome:
     return Outcome("failed", failures=(Failure(message, line),))
 
 
+def rejected(reason: str) -> Outcome:
+    return Outcome("rejected", failures=(Failure(reason),))
+
+
 class Run:
     def __init__(self, id: str, code: str, language: str, watch: "Watch | None" = None) -> None:
         self.id = id

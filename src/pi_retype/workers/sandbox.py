@@ -32,18 +32,11 @@ def confine(runtime: Runtime, cwd: Path) -> list[str]:
     executable = Path(runtime.argv[0]).resolve()
     # Single files: the folder above a runtime can be the user's home.
     libraries = sorted(executable.parent.parent.glob("lib/*.so*"))
-    argv = [
-        bwrap,
-        "--unshare-all",
-        "--die-with-parent",
-        "--cap-drop",
-        "ALL",
-        "--proc",
-        "/proc",
-        "--dev",
-        "/dev",
-    ]
-    argv += ["--size", str(_SCRATCH_BYTES), "--tmpfs", "/tmp", "--dir", str(cwd)]
+    argv = [bwrap, "--unshare-all", "--die-with-parent", "--cap-drop", "ALL"]
+    argv += ["--proc", "/proc", "--dev", "/dev", "--size", str(_SCRATCH_BYTES), "--tmpfs", "/tmp"]
+    # The working directory is empty and read-only, even inside /tmp: a write must not seem to succeed.
+    in_scratch = cwd.is_relative_to("/tmp")
+    argv += ["--tmpfs" if in_scratch else "--dir", str(cwd)]
     visible = [*map(Path, _SYSTEM)]
     for path in (executable, *runtime.reads, *libraries):
         if not any(path.is_relative_to(system) for system in _SYSTEM):
@@ -53,5 +46,6 @@ def confine(runtime: Runtime, cwd: Path) -> list[str]:
     for path in runtime.reads:
         if (packages := path / "site-packages").is_dir():
             argv += ["--tmpfs", str(packages), "--remount-ro", str(packages)]
-    argv += ["--remount-ro", "/dev", "--remount-ro", "/", "--chdir", str(cwd)]
-    return [*argv, "--", str(executable), *runtime.argv[1:]]
+    for folder in ["/dev", "/", *[str(cwd)] * in_scratch]:
+        argv += ["--remount-ro", folder]
+    return [*argv, "--chdir", str(cwd), "--", str(executable), *runtime.argv[1:]]

@@ -35,6 +35,9 @@ class Listener:
     on_garbage: Callable[[WireError], None]
 
 
+_NOBODY = Listener(lambda frame: None, lambda chunk: None, lambda error: None)
+
+
 class Worker:
     """Starts at once. Nothing is read from it until `listen`; `close` ends it."""
 
@@ -44,7 +47,7 @@ class Worker:
         self._reader = FrameReader(VALUE_BYTES + MIB)
         self._unsent: deque[memoryview] = deque()
         self._closed = False
-        self._listening = False
+        self._listener = _NOBODY
         argv = confine(recipe.runtime, recipe.cwd) if recipe.sandboxed else recipe.runtime.argv
         stdin, self._to_worker = os.pipe()
         self._output, stdout = os.pipe()
@@ -78,7 +81,7 @@ class Worker:
         return len(self._unsent)
 
     def listen(self, listener: Listener) -> None:
-        self._listener, self._listening = listener, True
+        self._listener = listener
         self._loop.add_reader(self._from_worker, self._read_frames)
         self._loop.add_reader(self._output, self._read_output)
 
@@ -100,6 +103,7 @@ class Worker:
     def close(self) -> None:
         if not self._closed:
             self._closed = True
+            self._listener = _NOBODY  # or the run's output would stay in memory until a full collection
             self._group.kill()
             self._loop.remove_writer(self._to_worker)
             self._loop.remove_reader(self._from_worker)
@@ -108,7 +112,7 @@ class Worker:
 
     def _close_if_idle(self) -> None:
         """A dead worker's group id is free for any process to take, so it must not be killed later."""
-        if not self._listening:
+        if self._listener is _NOBODY:
             self.close()
 
     def _close_pipes(self) -> None:

@@ -1,0 +1,3 @@
+console.log("counting");
+const words = await sh(texts.command);
+return { words: words.text.split(" ").length };
