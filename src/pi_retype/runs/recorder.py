@@ -80,6 +80,8 @@ class Recorder:
             reply_bytes=len(reply.encode()),
             error=outcome.failures[0].message[:2000] if outcome.failures else None,
         )
+        if outcome.failures:
+            self._write("error.txt", "\n".join(failure.message for failure in outcome.failures))
         self._write("reply.txt", reply)
         self._write("run.json.new", self._summary_json())
         if self.intact:

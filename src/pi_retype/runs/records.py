@@ -81,12 +81,13 @@ class Records:
             return ""
 
     def recall(self, id: str) -> dict[str, Any]:
-        """`{value, logs, calls}`, uncut."""
+        """`{value, logs, calls}`, uncut, and the `error` of a run that failed."""
         self.summary(id)
         return {
             "value": next(_json_lines(self.read(id, "value.json")), None),
             "logs": self.read(id, "logs.txt"),
             "calls": self.calls(id),
+            **({"error": error} if (error := self.read(id, "error.txt")) else {}),
         }
 
     def calls(self, id: str) -> list[dict[str, Any]]:
