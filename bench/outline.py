@@ -1,25 +1,18 @@
-"""Grades the outline against tree-sitter on published source, and shows how its time grows with size.
+"""Grades the outline against tree-sitter on published source.
 
 Run `python -m bench.outline`; add a language's name to list its disagreements.
 """
 
-import asyncio
 import sys
 import sysconfig
-import tempfile
-import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from importlib import import_module
 from pathlib import Path
 
 from tree_sitter import Language, Node, Parser, Query, QueryCursor
 
-from pi_retype.source import explain_mismatch, find
 from pi_retype.source.file import SourceFile
-from pi_retype.source.outline import outline
-from pi_retype.toolboxes.embedded import EmbeddedToolbox
 
 ROOT = Path(__file__).parent.parent
 PYTHON = Path(sysconfig.get_path("purelib"))
@@ -171,37 +164,6 @@ def _last_line(node: Node) -> int:
     return node.end_point[0] + 1
 
 
-def _timed(action: Callable[[], object]) -> float:
-    """The best of three runs, in milliseconds."""
-    times = []
-    for _ in range(3):
-        start = time.perf_counter()
-        action()
-        times.append(time.perf_counter() - start)
-    return min(times) * 1000
-
-
-def _find(folder: str, text: str) -> str:
-    Path(folder, "big.py").write_text(f"{text}\ndef needle():\n    pass\n")
-    call = partial(EmbeddedToolbox(Path(folder)).call, on_output=lambda _: None)
-    return asyncio.run(find(call, "needle|self")).text
-
-
-def _workloads(folder: str) -> Iterator[tuple[str, str, Callable[[str], object]]]:
-    """A name, a text to repeat, and what to do with the result."""
-    python = (PYTHON / "rich/console.py").read_text()
-    yield "outline, Python", python, partial(outline, "a.py")
-    yield "outline, TypeScript", (NODE / "zod/src/v3/types.ts").read_text(), partial(outline, "a.ts")
-    yield "outline, Go", (CORPUS / "go/net/http/server.go").read_text(), partial(outline, "a.go")
-    yield "outline, nothing ever closed", "function f(a) { g([\n", partial(outline, "a.ts")
-    yield "find", python, partial(_find, folder)
-    yield (
-        "explain a failed edit",
-        python,
-        lambda text: explain_mismatch(text, "def clear(self, home=True):\n"),
-    )
-
-
 def main(arguments: Sequence[str]) -> None:
     if arguments:
         print("\n".join(grade(arguments[0]).misses))
@@ -210,12 +172,6 @@ def main(arguments: Sequence[str]) -> None:
     for language in SUBJECTS:
         grades = (grade(language), grade(language, held_out=True))
         print(f"| {language} | {' | '.join(f'{g.agreement:.2%} of {g.definitions:,}' for g in grades)} |")
-    print("\n| Work | 2,000 lines | 20,000 lines | 200,000 lines |\n|---|---|---|---|")
-    with tempfile.TemporaryDirectory() as folder:
-        for name, text, action in _workloads(folder):
-            lines = text.splitlines(keepends=True)
-            texts = ("".join((lines * (n // len(lines) + 1))[:n]) for n in (2_000, 20_000, 200_000))
-            print(f"| {name} | {' | '.join(f'{_timed(partial(action, t)):,.0f} ms' for t in texts)} |")
 
 
 if __name__ == "__main__":
