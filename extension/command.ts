@@ -38,7 +38,7 @@ export class Command {
     if (first === undefined) return this.#show(await this.#overview(ctx), ctx);
     if (first === "cancel") return this.#cancel(second, ctx);
     if (first === "on" || first === "off") return this.#switch(first === "on", ctx);
-    const found = await this.#lookUp(first, runsOf(ctx).get(first)?.run);
+    const found = await this.#lookUp(first, ctx);
     if (!found) throw new Error(`No such run: ${first.slice(0, 40)}. ${USAGE}`);
     this.#show(found, ctx);
   }
@@ -58,10 +58,12 @@ export class Command {
   }
 
   /** The session's view of a run that has ended has the diffs, and outlives the record. */
-  async #lookUp(id: string, stored?: RunView | null): Promise<RunReport | undefined> {
+  async #lookUp(id: string, ctx: ExtensionContext): Promise<RunReport | undefined> {
     const found = await this.#connection.ask<RunReport | null>("look_up", { id });
-    if (stored && stored.status !== "running") return { reply: "", ...found, run: stored };
-    return found ?? (stored ? { reply: "", run: { ...stored, status: "interrupted" } } : undefined);
+    const { content = "", details } = repliesOf(ctx).findLast((reply) => reply.details?.id === id) ?? {};
+    const stored = details?.run;
+    if (stored && stored.status !== "running") return { ...found, run: stored, reply: textIn(content) };
+    return found ?? (stored ? { run: { ...stored, status: "interrupted" }, reply: "" } : undefined);
   }
 
   async #overview(ctx: ExtensionContext): Promise<Overview> {
@@ -71,7 +73,7 @@ export class Command {
     const runs: RunView[] = [];
     for (const id of new Set([...stored.keys(), ...this.#jobs.view.running.map((job) => job.id)])) {
       const known = stored.get(id)?.run;
-      const run = known && known.status !== "running" ? known : (await this.#lookUp(id, known))?.run;
+      const run = known && known.status !== "running" ? known : (await this.#lookUp(id, ctx))?.run;
       if (run) runs.push(run);
     }
     const listed = runs.filter(

@@ -1,17 +1,24 @@
 // Retype in Pi. The extension translates Pi's API and draws; every rule lives in the Python core.
 import { readFileSync } from "node:fs";
-import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
+import { type ExtensionAPI, VERSION } from "@earendil-works/pi-coding-agent";
+import { Command } from "./command.ts";
 import { Connection } from "./connection.ts";
 import { startCore } from "./core.ts";
 import { JOB_TOOL, STAGE_TOOL } from "./frames.ts";
 import { Jobs } from "./jobs.ts";
 import { Loadout } from "./loadout.ts";
+import { addDrawing } from "./render/index.ts";
 import { Stages } from "./stages.ts";
 
 const PARAMETERS = new URL("../src/pi_retype/parameters.json", import.meta.url);
 const ENDINGS = { quit: "Pi exited.", reload: "Pi reloaded its extensions." };
 
-export default function retype(pi: ExtensionAPI): void {
+export default async function (pi: ExtensionAPI): Promise<void> {
+  const lacksExecuteTool = Number(/^0\.(\d+)/.exec(VERSION)?.[1]) < 99;
+  retype(lacksExecuteTool ? (await import("./legacy/index.ts")).modernize(pi) : pi);
+}
+
+function retype(pi: ExtensionAPI): void {
   // Python starts while Pi does. A failure is reported once there is a conversation to report it in.
   const starting = startCore();
   starting.catch(() => {});
@@ -24,12 +31,15 @@ export default function retype(pi: ExtensionAPI): void {
   const loadout = new Loadout(pi, connection);
   const stages = new Stages(pi, connection);
   const jobs = new Jobs(pi, connection, () => stages.terminated);
+  const renderersOf = addDrawing(pi, connection);
+  new Command(pi, connection, loadout, jobs);
 
   const parameters = JSON.parse(readFileSync(PARAMETERS, "utf8"));
   for (const name of [STAGE_TOOL, JOB_TOOL]) {
     pi.registerTool({
       name,
       label: name,
+      ...renderersOf(name),
       description: "Retype", // until the core has given the prompt
       promptSnippet: name === STAGE_TOOL ? "calls the tools" : undefined,
       parameters: parameters[name],

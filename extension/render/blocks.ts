@@ -2,7 +2,7 @@
 import type { AgentToolResult, Theme, ToolDefinition } from "@earendil-works/pi-coding-agent";
 import { Box, type Component } from "@earendil-works/pi-tui";
 import { type Details, type JobsView, type Overview, type Report, STAGE_TOOL, textIn } from "../frames.ts";
-import { Canvas, component, count, duration, grouped, inertLine, size } from "./canvas.ts";
+import { Canvas, component, count, duration, grouped, inertLine, inertOutput, size } from "./canvas.ts";
 import { drawRun, mark } from "./run.ts";
 import { drawStage } from "./stage.ts";
 
@@ -73,9 +73,11 @@ export function reportAsText(data: Report, theme: Theme): string {
   return canvas.plainText();
 }
 
-export function footer(jobs: JobsView["running"], age: number): string {
-  const each = jobs.map(({ id, seconds }) => `${id} ${duration(seconds + age).replace(/\.\d s/, " s")}`);
-  const subject = jobs.length === 1 ? ` · ${inertLine(jobs[0]?.title ?? "")}` : "";
+export function footer(jobs: JobsView["running"]): string {
+  const each = jobs.map(
+    ({ id, seconds }) => `${id} ${seconds < 120 ? `${Math.floor(seconds)} s` : duration(seconds)}`,
+  );
+  const subject = jobs.length === 1 ? ` · ${inertLine(inertOutput(jobs[0]?.title ?? ""))}` : "";
   return `● ${count(jobs.length, "job")}: ${each.join(", ")}${subject}`;
 }
 

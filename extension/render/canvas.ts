@@ -7,6 +7,8 @@ import { type Component, truncateToWidth, visibleWidth, wrapTextWithAnsi } from 
 export interface Fold {
   head?: number;
   tail?: number;
+  /** Lines that were cut from its end before it came here. */
+  cut?: number;
 }
 
 /** For code and diffs, in which nothing may be hidden: each control character leaves a mark. */
@@ -80,7 +82,7 @@ export class Canvas {
   }
 
   /** Styled lines, wrapped beside a margin. `margin` gets a line's index on its first row only. */
-  text(lines: string[], margin: (index?: number) => string, { head = 0, tail = 0 }: Fold): void {
+  text(lines: string[], margin: (index?: number) => string, { head = 0, tail = 0, cut = 0 }: Fold): void {
     const room = Math.max(2, this.width - visibleWidth(margin()));
     const wrap = (index: number) => {
       const line = lines[index] ?? "";
@@ -92,12 +94,14 @@ export class Canvas {
     const rows = [...lines.keys()].filter(isNear).flatMap(wrap);
     if (this.expanded || (rows.length <= head + tail + 1 && lines.length <= head + tail + 1)) {
       for (const { text } of rows) this.row(text);
+      if (cut) this.row(margin() + this.theme.fg("dim", `… ${count(cut, "line")} not kept for display`));
       return;
     }
     this.isFolded = true;
     const [start, end] = [rows.slice(0, head), rows.slice(rows.length - tail)];
-    const hidden = (end[0]?.index ?? lines.length) - (start.at(-1)?.index ?? -1) - 1;
-    const note = hidden > 0 ? `… ${count(hidden, head ? "more line" : "earlier line")}` : "…";
+    const hidden = (end[0]?.index ?? lines.length + cut) - (start.at(-1)?.index ?? -1) - 1;
+    const isCounted = hidden > 0 && stripVTControlCharacters(lines[0] ?? "") !== "…"; // the core cut its start
+    const note = isCounted ? `… ${count(hidden, head ? "more line" : "earlier line")}` : "…";
     for (const { text } of [...start, { text: margin() + this.theme.fg("dim", note) }, ...end])
       this.row(text);
   }

@@ -43,15 +43,16 @@ export function addDrawing(pi: ExtensionAPI, connection: Connection) {
 
 function showJobsInFooter(connection: Connection): void {
   let tick: NodeJS.Timeout | undefined;
-  const show = (jobs: JobsView["running"], since = performance.now()) => {
+  const show = (jobs: JobsView["running"]) => {
     clearTimeout(tick);
     const { ctx } = connection;
     if (!ctx?.hasUI) return;
-    const text = jobs.length > 0 ? blocks().footer(jobs, (performance.now() - since) / 1000) : undefined;
+    const text = jobs.length > 0 ? blocks().footer(jobs) : undefined;
     const ticks = text && ctx.mode === "tui";
     ctx.ui.setStatus("retype", ticks ? ctx.ui.theme.fg("accent", text) : text);
-    if (ticks) tick = setTimeout(show, FOOTER_TICK_MS, jobs, since).unref();
+    if (ticks) tick = setTimeout(() => refresh().catch(() => {}), FOOTER_TICK_MS).unref();
   };
+  const refresh = async () => show(await connection.ask("activities"));
   connection.on("jobs", ({ running }) => show(running));
   connection.on("death", () => show([]));
 }

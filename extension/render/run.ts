@@ -4,7 +4,6 @@ import type { CallView, RunView } from "../frames.ts";
 import { type Canvas, count, duration, grouped, inert, inertLine, inertOutput, size } from "./canvas.ts";
 
 const DIFF_ROWS = 40; // shared by a run's diffs
-const LEAST_DIFF_ROWS = 5;
 const WRITE_ROWS = 8;
 const LIVE_ROWS = 5;
 const ENDED_ROWS = 3;
@@ -65,7 +64,7 @@ function drawStatus(canvas: Canvas, run: RunView, reply: string, age?: number): 
 function drawCalls(canvas: Canvas, run: RunView, reply: string, age: number): void {
   const { theme } = canvas;
   const calls = run.calls.filter((call) => canvas.expanded || !call.folded);
-  const diffRows = Math.floor(DIFF_ROWS / calls.filter((call) => call.diff).length);
+  const diffRows = Math.floor(DIFF_ROWS / Math.max(1, calls.filter((call) => call.diff).length));
   canvas.gap();
   if (calls.length < run.calls.length || calls.length < run.callCount) {
     const tools = run.toolCounts.map(([name, times]) => `${inertLine(name)} ×${grouped(times)}`).join(", ");
@@ -105,19 +104,13 @@ function drawCallRow(canvas: Canvas, call: CallView, age: number): void {
   canvas.row(`${sign}${name} ${target}`, facts.filter(Boolean).join(" "));
 }
 
-function drawDiff(canvas: Canvas, { diff, cutLines }: CallView, rows: number): void {
-  if (diff) {
-    // Pi pads a diff with unchanged lines. Where rows are few, the changes come first.
-    const lines = renderDiff(inert(diff)).split("\n");
-    const head = Math.max(rows, LEAST_DIFF_ROWS);
-    const firstChange = diff.split("\n").findIndex((line) => /^[+-]/.test(line));
-    const start = canvas.expanded || lines.length <= head + 1 ? 0 : Math.max(0, firstChange - 1);
-    canvas.isFolded ||= start > 0;
-    canvas.text(lines.slice(start), () => "  ", { head });
-  }
-  if (cutLines && (canvas.expanded || !diff)) {
-    canvas.row(canvas.theme.fg("dim", `  … ${count(cutLines, "line")} not kept for display`));
-  }
+function drawDiff(canvas: Canvas, { diff, cutLines }: CallView, head: number): void {
+  const lines = diff ? renderDiff(inert(diff)).split("\n") : [];
+  // Pi starts a diff with unchanged lines. Where rows are few, the changes matter more.
+  const firstChange = diff?.split("\n").findIndex((line) => /^[+-]/.test(line)) ?? 0;
+  const start = canvas.expanded || lines.length <= head + 1 ? 0 : Math.max(0, firstChange - 1);
+  canvas.isFolded ||= start > 0;
+  canvas.text(lines.slice(start), () => "  ", { head, cut: cutLines });
 }
 
 function drawOutput(canvas: Canvas, call: CallView, reply: string): void {

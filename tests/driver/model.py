@@ -16,6 +16,8 @@ class Turn:
 
     text: str = ""
     calls: tuple[tuple[str, dict[str, Any]], ...] = ()
+    stall_at: str = ""
+    """If given, the answer streams up to this text in a call's arguments, and never ends."""
 
     def __add__(self, other: "Turn") -> "Turn":
         return Turn(self.text + other.text, self.calls + other.calls)
@@ -84,11 +86,13 @@ def _event_stream(turn: Turn, number: int) -> bytes:
             "index": index,
             "id": f"call_{number}_{index}",
             "type": "function",
-            "function": {"name": name, "arguments": json.dumps(arguments)},
+            "function": {"name": name, "arguments": json.dumps(arguments).split(turn.stall_at or "\0")[0]},
         }
         for index, (name, arguments) in enumerate(turn.calls)
     ]
     delta = {"role": "assistant", "content": turn.text or None, "tool_calls": calls or None}
+    if turn.stall_at:
+        return f"data: {json.dumps({'choices': [{'index': 0, 'delta': delta}]})}\n\n".encode()
     choice = {"index": 0, "delta": delta, "finish_reason": "tool_calls" if calls else "stop"}
     return f"data: {json.dumps({'id': f'turn_{number}', 'choices': [choice]})}\n\ndata: [DONE]\n\n".encode()
 
@@ -112,11 +116,12 @@ class Model:
                 received_at = time.perf_counter()
                 request = Request(json.loads(raw), received_at)
                 model.requests.append(request)
-                body = _event_stream(model.respond(request), len(model.requests))
+                turn = model.respond(request)
+                body = _event_stream(turn, len(model.requests))
                 request.answered_at = time.perf_counter()
                 self.send_response(200)
                 self.send_header("Content-Type", "text/event-stream")
-                self.send_header("Content-Length", str(len(body)))
+                self.send_header("Content-Length", str(len(body) + bool(turn.stall_at)))
                 self.end_headers()
                 self.wfile.write(body)
 

@@ -1,15 +1,17 @@
-"""What `/retype` needs from the core. Looking at a run never claims the reply that the model is owed."""
+"""What `/retype` and the footer need. Looking at a run never claims the reply that the model is owed."""
 
 import asyncio
 import json
 from typing import Any
 
 from pi_retype.gateway import Gateway
-from pi_retype.hosts.pi.view import view_of, view_of_calls
+from pi_retype.hosts.pi.view import tail_of, view_of, view_of_calls
 from pi_retype.runs.call import Call
 from pi_retype.runs.recorder import SUFFIXES
 from pi_retype.runs.records import NoRecord, Records
+from pi_retype.runs.run import Run
 
+_DOING_CHARS = 36  # leaves room in the footer for the output
 _SOURCE_CHARS = 32 * 1024  # what is shown stays in the session
 
 
@@ -26,15 +28,25 @@ async def look_up(gateway: Gateway, id: str) -> dict[str, Any] | None:
 def cancel_job(gateway: Gateway, id: str) -> bool:
     """Whether it was running. Its reply goes to the model as any job's does."""
     if job := gateway.jobs.running.get(id):
-        job.cancel("The user cancelled it.")
+        job.cancel("The user stopped it.")
     return job is not None
+
+
+def activity_of(job: Run) -> str:
+    """What it waits for, and the last line of its output."""
+    call = next((call for call in job.calls if call.status == "running" and not call.inner), None)
+    output = (call and call.output) or job.printed.latest()
+    doing = f"{call.name} {call.target}" if call else job.title
+    return " │ ".join(
+        [doing[:_DOING_CHARS] + "…" * (len(doing) > _DOING_CHARS), *output.strip().splitlines()[-1:]]
+    )
 
 
 def _recorded(records: Records, id: str) -> dict[str, Any]:
     summary, reply = records.summary(id), records.read(id, "reply.txt")
     run = {
         **{key: getattr(summary, key) for key in ("id", "status", "language", "title", "job", "seconds")},
-        "printed": "" if reply else records.read(id, "logs.txt")[-2048:],
+        "printed": "" if reply else tail_of(records.read(id, "logs.txt")),
         **view_of_calls([Call.from_json(fields) for fields in records.calls(id)]),
     }
     texts = json.loads(records.read(id, "texts.json") or "{}")

@@ -116,6 +116,10 @@ class Host:
     async def look_up(self, id: str) -> Json | None:
         return await command.look_up(self._gateway, id)
 
+    async def activities(self) -> list[Json]:
+        jobs = self._gateway.jobs.running.values()
+        return [{"id": job.id, "title": command.activity_of(job), "seconds": job.seconds} for job in jobs]
+
     async def cancel_job(self, id: str) -> bool:
         return command.cancel_job(self._gateway, id)
 

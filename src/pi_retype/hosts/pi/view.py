@@ -18,6 +18,7 @@ _LINE_CHARS = 400
 
 
 def view_of(run: Run) -> dict[str, Any]:
+    printed = run.printed.latest(5 * _TAIL_CHARS) if run.status == "running" else ""  # else the reply has it
     return {
         "id": run.id,
         "status": run.status,
@@ -25,9 +26,7 @@ def view_of(run: Run) -> dict[str, Any]:
         "title": run.title,
         "job": run.is_job,
         "seconds": round(run.seconds, 3),
-        "printed": _tail(run.printed.latest(2 * _TAIL_CHARS))
-        if run.status == "running"
-        else "",  # else in the reply
+        "printed": tail_of(printed),
         **view_of_calls(run.calls),
     }
 
@@ -88,7 +87,7 @@ def _details(call: Call, room: int) -> dict[str, Any]:
     elif room > 0 and call.error:
         details["error"] = call.error[:_TAIL_CHARS]
     elif room > 0:
-        details["output"] = _tail(result.text if result and call.name == "bash" else call.output)
+        details["output"] = tail_of(result.text if result and call.name == "bash" else call.output)
     return {key: value for key, value in details.items() if value}
 
 
@@ -117,7 +116,7 @@ def _written(content: str, room: int) -> dict[str, Any]:
     return {**diff, "added": count, "cutLines": diff["cutLines"] + count - len(lines)}
 
 
-def _tail(text: str) -> str:
-    """Its last lines, whole where there is more than one."""
+def tail_of(text: str) -> str:
+    """Its last lines, under a line that holds only "…" if there were more."""
     tail = text[-_TAIL_CHARS:].rstrip()
-    return tail if len(text) <= _TAIL_CHARS else tail.split("\n", 1)[-1]
+    return tail if len(text) <= _TAIL_CHARS else "…\n" + tail.split("\n", 1)[-1]
