@@ -5,7 +5,8 @@ import sys
 import pytest
 
 import pi_retype
-from pi_retype import Retype, ToolError
+from pi_retype import Image, Retype, ToolError
+from tests.toolboxes.conformance_cases import PNG
 from tests.toolboxes.servers import bare, servers_file
 
 
@@ -94,3 +95,11 @@ async def test_misuse_is_named(project):
     with pytest.raises(ValueError, match="not a folder"):
         async with Retype(cwd=project / "gone"):
             pass
+
+
+async def test_a_function_can_return_an_image(project):
+    def plot() -> Image:
+        return Image(PNG, "image/png")
+
+    async with Retype([plot], cwd=project) as retype:
+        assert (await retype.run("return tools.plot()")).images == (Image(PNG, "image/png"),)

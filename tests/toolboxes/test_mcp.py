@@ -154,3 +154,33 @@ def test_an_unusable_file_is_refused_with_the_cause(project, content, message):
     (project / "s.json").write_text(content)
     with pytest.raises(ValueError, match=message):
         read_servers(project / "s.json")
+
+
+@pytest.mark.parametrize(
+    ("switches", "left"),
+    [
+        ({"exposure": "hidden"}, []),
+        ({"exposure": "hidden", "toolExposure": {"get": "direct"}}, ["get"]),
+        ({"toolExposure": {"delete_*": "hidden", "delete_draft": "codemode"}}, ["get", "delete_draft"]),
+        ({"disabledTools": ["get", "delete_all"]}, ["delete_draft"]),
+    ],
+)
+async def test_tools_that_the_file_switches_off_cannot_be_called(front, project, switches, left):
+    tools = [{"name": name} for name in ("get", "delete_draft", "delete_all")]
+    toolbox = front(hub={**bare(project, tools), **switches})
+    assert await names(toolbox) == [f"mcp__hub__{name}" for name in left]
+    with pytest.raises(ToolError, match="not found"):
+        await call(toolbox, "hub__delete_all")
+
+
+async def test_a_server_that_dies_is_quoted(front, monkeypatch):
+    monkeypatch.setenv("HOME", "/home/someone")
+    script = 'seq 3000 >&2; echo "no key in $0" >&2'
+    with pytest.raises(ToolError, match=r"(?s)unavailable.*\n3000\nno key in /home/someone/key$") as raised:
+        await call(front(hub={"command": "sh", "args": ["-c", script, "~/key"]}), "hub__anything")
+    assert len(str(raised.value)) < 200
+
+
+def test_cursor_s_path_variables_are_expanded(project):
+    entry = Entry("a", {"command": "${workspaceFolderBasename}${/}bin${pathSeparator}a"})
+    assert entry.address(project).command == "my project/bin/a"

@@ -11,7 +11,7 @@ import pydantic_core
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import core_schema
 
-from pi_retype.toolboxes import Arguments, OnOutput, Result, Tool, ToolError
+from pi_retype.toolboxes import Arguments, Image, OnOutput, Result, Tool, ToolError
 
 
 class _LeanSchema(GenerateJsonSchema):
@@ -97,6 +97,8 @@ class FunctionToolbox:
 def _as_result(value: Any) -> Result:
     if isinstance(value, Result):
         return value
+    if isinstance(value, Image):
+        return Result("", images=(value,))
     if value is None:
         return Result("")
     if isinstance(value, str):

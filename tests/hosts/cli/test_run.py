@@ -118,3 +118,11 @@ def test_a_terminal_shows_progress_and_is_not_controlled_by_the_stage(project):
         seen += terminal.read()
     assert b"reply: " in seen
     assert b"\x1b]0;" not in seen
+
+
+def test_what_an_upstream_server_prints_is_named_and_inert(run, project):
+    file = servers_file(project, hub={"command": "sh", "args": ["-c", r"printf '\033[2Jno key\n' >&2"]})
+    done = run("await tools.mcp__hub__echo()", "--servers", file)
+    assert "hub: \ufffd[2Jno key" in done.stderr
+    assert "\x1b" not in done.stderr
+    assert "no key" in done.stdout

@@ -1,5 +1,6 @@
 """The `pi-retype` command. Each subcommand has a module, and imports what is slow only when it runs."""
 
+import logging
 from typing import Annotated
 
 import typer
@@ -8,9 +9,16 @@ from pi_retype.hosts.cli.doctor import check_setup
 from pi_retype.hosts.cli.mcp import serve_mcp
 from pi_retype.hosts.cli.run import run_stage
 from pi_retype.hosts.cli.runs import runs_app
+from pi_retype.hosts.cli.terminal import WarningHandler
 from pi_retype.version import VERSION
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
 app.command("run")(run_stage)
 app.add_typer(runs_app, name="runs")
 app.command("doctor")(check_setup)
@@ -33,4 +41,5 @@ def _about(
 
 
 def main() -> None:
+    logging.basicConfig(format="%(message)s", handlers=[WarningHandler()])
     app(prog_name="pi-retype")

@@ -47,6 +47,8 @@ def run_stage(
 
 def _read_stage(file: str) -> str:
     name = "Standard input" if file == "-" else file
+    if file == "-" and sys.stdin.isatty():
+        warn("Type the stage, then Ctrl-D on a line of its own.")
     try:
         with open(
             sys.stdin.fileno() if file == "-" else file, encoding="utf-8-sig", closefd=file != "-"

@@ -45,9 +45,10 @@ def list_runs(
 
 
 def _table(summaries: list[Summary]) -> Table:
-    fixed = [Column(name, no_wrap=True) for name in ("Run", "Started", "Host", "Status")]
+    fixed = [Column(name, no_wrap=True) for name in ("Started", "Host", "Status")]
+    ids = Column("Run", no_wrap=True, min_width=max(len(run.id) for run in summaries))
     numbers = [Column(name, no_wrap=True, justify="right") for name in ("Calls", "Time")]
-    table = Table(*fixed, *numbers, Column("Stage", ratio=1), box=None, pad_edge=False, expand=True)
+    table = Table(ids, *fixed, *numbers, Column("Stage", ratio=1), box=None, pad_edge=False, expand=True)
     for run in summaries:
         table.add_row(
             run.id,

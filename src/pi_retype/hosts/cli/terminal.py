@@ -1,6 +1,7 @@
 """What all commands share in writing to a terminal. Text from a stage or a tool never gets to control it."""
 
 import json
+import logging
 import re
 import sys
 from typing import Any, NoReturn
@@ -42,6 +43,13 @@ def emit_json(value: Any) -> None:
 
 def warn(message: str) -> None:
     err.print(inert(message), style="yellow", soft_wrap=True)
+
+
+class WarningHandler(logging.Handler):
+    """Shows log records, which hold what upstream servers print, inert and clear of the live progress."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        warn(self.format(record))
 
 
 def refuse(message: str) -> NoReturn:

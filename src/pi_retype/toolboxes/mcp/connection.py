@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import os
-import sys
 from contextlib import AsyncExitStack
 from pathlib import Path
 from typing import Any
@@ -17,6 +16,7 @@ from mcp.types.methods import validate_server_result
 from mcp.types.version import LATEST_HANDSHAKE_VERSION
 
 from pi_retype.toolboxes import Arguments, OnOutput, Tool, ToolError
+from pi_retype.toolboxes.mcp.error_stream import ErrorStream
 from pi_retype.toolboxes.mcp.servers_file import FRONTED_VARIABLE, Address, Entry
 from pi_retype.version import VERSION
 
@@ -34,11 +34,12 @@ class Connection:
         self._entry = entry
         self._cwd = cwd
         self._client: Client | None = None
+        self._errors: ErrorStream | None = None
         self._tasks: set[asyncio.Task[None]] = set()
         self._start()
 
     def _start(self) -> None:
-        self.failure = None
+        self.failure = self._errors = None
         self.settled = asyncio.Event()
         self._task = asyncio.create_task(self._live())
         self._tasks.add(self._task)
@@ -64,8 +65,9 @@ class Connection:
         try:
             async with AsyncExitStack() as stack:
                 async with asyncio.timeout(CONNECT_SECONDS):
+                    address = self._entry.address(self._cwd)
                     client = Client(
-                        await self._transport(self._entry.address(self._cwd), stack),
+                        await self._transport(address, stack),
                         mode="legacy",  # old servers never answer the opening of the default mode
                         message_handler=on_message,
                         middleware=[_repair_listing],
@@ -73,29 +75,35 @@ class Connection:
                         client_info=types.Implementation(name="pi-retype", version=VERSION),
                     )
                     await stack.enter_async_context(client)
-                    self.tools = await _list_tools(client)
+                    self.tools = await _list_tools(client, address)
                 self._client = client
                 settled.set()
                 while await stale.wait():
                     stale.clear()
-                    self.tools = await _list_tools(client)
+                    self.tools = await _list_tools(client, address)
         except Exception as error:
             if settled is self.settled:
                 self._client = None
-                self.failure = f"MCP server {self.name} is unavailable: {_cause(error)}"
-                _log.warning("%s", self.failure)
+                failure = f"MCP server {self.name} is unavailable: {_cause(error)}"
+                _log.warning("%s", failure)
+                self.failure = failure + self._last_words()
         finally:
             settled.set()
+
+    def _last_words(self) -> str:
+        return self._errors.last_words() if self._errors else ""
 
     async def _transport(self, address: Address, stack: AsyncExitStack) -> Any:
         if address.command:
             program = StdioServerParameters(
                 command=os.path.expanduser(address.command),
-                args=list(address.args),
+                args=[os.path.expanduser(arg) if arg.startswith("~/") else arg for arg in address.args],
                 env={**os.environ, **address.env, FRONTED_VARIABLE: "1"},
                 cwd=self._cwd / os.path.expanduser(address.cwd),
             )
-            return stdio_client(program, errlog=sys.stderr)
+            self._errors = ErrorStream(self.name)
+            stack.callback(self._errors.close)
+            return stdio_client(program, errlog=self._errors.sink)
         # No read timeout: the gateway limits each call.
         if address.type == "sse" or (not address.type and address.url.endswith("/sse")):
             return sse_client(address.url, dict(address.headers), sse_read_timeout=float("inf"))
@@ -125,19 +133,21 @@ class Connection:
                 self._hang_up()
             # The call is not repeated here: it may have taken effect.
             raise ToolError(
-                f"Lost MCP server {self.name}: {_cause(error)}. The next call reconnects."
+                f"Lost MCP server {self.name}: {_cause(error)}. The next call reconnects.{self._last_words()}"
             ) from error
         except (MCPError, RuntimeError, ValueError) as error:
             raise ToolError(f"MCP server {self.name}: {_cause(error)}") from error
 
 
-async def _list_tools(client: Client) -> dict[str, Tool]:
+async def _list_tools(client: Client, address: Address) -> dict[str, Tool]:
     tools: dict[str, Tool] = {}
     cursor = None
     while client.server_capabilities.tools is not None:
         page = await client.list_tools(cursor=cursor)
         tools |= {
-            tool.name: Tool(tool.name, tool.description or "", tool.input_schema) for tool in page.tools
+            tool.name: Tool(tool.name, tool.description or "", tool.input_schema)
+            for tool in page.tools
+            if address.offers(tool.name)
         }
         if not (cursor := page.next_cursor):
             break

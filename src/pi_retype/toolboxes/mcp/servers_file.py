@@ -1,5 +1,6 @@
 """Reads an `mcpServers` file, in the dialects of Claude Code, Cursor and Pi."""
 
+import fnmatch
 import json
 import os
 import re
@@ -13,13 +14,13 @@ import pydantic
 FRONTED_VARIABLE = "RETYPE_FRONTED"
 """Set for upstream servers. A Retype that finds it fronts nothing: it might start itself for ever."""
 
-_VARIABLE = re.compile(r"\$\{(?:env:)?(?P<name>\w+)(?::-(?P<default>[^}]*))?\}")
+_VARIABLE = re.compile(r"\$\{(?:env:)?(?P<name>\w+|/)(?::-(?P<default>[^}]*))?\}")
 _SHAPE = '{"mcpServers": {"name": {"command": "…"} or {"url": "…"}}}'
 
 
 @pydantic.dataclasses.dataclass(frozen=True, config=pydantic.ConfigDict(coerce_numbers_to_str=True))
 class Address:
-    """How to reach a server. Keys that only some client knows are ignored."""
+    """How to reach a server, and which of its tools are off. Other keys are ignored."""
 
     command: str = ""
     args: tuple[str, ...] = ()
@@ -28,6 +29,15 @@ class Address:
     url: str = ""
     headers: Mapping[str, str] = pydantic.Field(default_factory=dict)
     type: str = ""
+    exposure: str = ""
+    tool_exposure: Mapping[str, str] = pydantic.Field(default_factory=dict, alias="toolExposure")
+    disabled_tools: tuple[str, ...] = pydantic.Field(default=(), alias="disabledTools")
+
+    def offers(self, tool: str) -> bool:
+        """As in Pi: the exact name decides, else the first matching pattern, else `exposure`."""
+        patterns = (value for key, value in self.tool_exposure.items() if fnmatch.fnmatchcase(tool, key))
+        exposure = self.tool_exposure.get(tool) or next(patterns, self.exposure)
+        return exposure != "hidden" and tool not in self.disabled_tools
 
 
 @dataclass(frozen=True)
@@ -39,7 +49,14 @@ class Entry:
 
     def address(self, cwd: Path) -> Address:
         """Raises `ValueError` with the fault."""
-        variables = {"workspaceFolder": str(cwd), "userHome": str(Path.home()), **os.environ}
+        variables = {
+            "workspaceFolder": str(cwd),
+            "workspaceFolderBasename": cwd.name,
+            "userHome": str(Path.home()),
+            "pathSeparator": os.sep,
+            "/": os.sep,
+            **os.environ,
+        }
         try:
             address = pydantic.TypeAdapter(Address).validate_python(_expand(self.values, variables))
         except pydantic.ValidationError as error:
