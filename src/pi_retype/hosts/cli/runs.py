@@ -3,7 +3,7 @@
 import dataclasses
 from datetime import datetime
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 from rich.rule import Rule
@@ -17,7 +17,6 @@ from pi_retype.runs.call import Call
 from pi_retype.runs.recorder import SUFFIXES
 from pi_retype.runs.records import NoRecord, Records, Summary
 from pi_retype.settings import default_agent_dir
-from pi_retype.toolboxes import Result
 
 _SHOWN_CALLS = 40
 
@@ -94,20 +93,7 @@ def show(
     if calls := [call for call in records.calls(id) if not call.get("inner")]:
         which = f", the last {_SHOWN_CALLS} of {len(calls)}" if len(calls) > _SHOWN_CALLS else ""
         out.print(Rule(f"Calls{which}", align="left", style="dim"))
-        out.print(call_table([_recorded_call(call) for call in calls[-_SHOWN_CALLS:]]))
+        out.print(call_table([Call.from_json(call) for call in calls[-_SHOWN_CALLS:]]))
     # A run that is still going, or was cut off, has printed but not replied.
     out.print(Rule("Reply" if reply else "Printed", align="left", style="dim"))
     out.print(inert(reply or records.read(id, "logs.txt")[-4096:]).rstrip(), soft_wrap=True)
-
-
-def _recorded_call(fields: dict[str, Any]) -> Call:
-    return Call(
-        fields["index"],
-        fields["name"],
-        fields["args"],
-        status=fields["status"],
-        result=Result("", exit_code=fields.get("exitCode")),
-        error=fields.get("error"),
-        started=1,  # any origin but 0, which `ended` would read as "not yet"
-        ended=1 + fields["ms"] / 1000,
-    )

@@ -7,6 +7,7 @@ from pi_retype.hosts.pi.view import view_of
 from pi_retype.runs.run import Run
 
 _PROGRESS_SECONDS = 0.1  # most runs end sooner, and so cost no progress at all
+_SECONDS_PER_CALL = 1e-5  # a view goes through all calls, so a run with many is shown less often
 
 
 class Watcher:
@@ -23,7 +24,8 @@ class Watcher:
             self._channel.tell("opened", {"origin": self._origin, "id": run.id})
         if run.status == "running":
             if not self._timer and not run.is_job:
-                self._timer = asyncio.get_running_loop().call_later(_PROGRESS_SECONDS, self._show, run)
+                delay = _PROGRESS_SECONDS + len(run.calls) * _SECONDS_PER_CALL
+                self._timer = asyncio.get_running_loop().call_later(delay, self._show, run)
         elif not self._over:
             self._over = True
             changes, removals = run.outcome.state_changes, run.outcome.state_removals
