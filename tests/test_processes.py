@@ -37,6 +37,11 @@ asyncio.run(main(*sys.argv[1:]))
 """
 
 
+def is_waiting(core):
+    """Whether it has finished starting a child, and so has told the guard of it."""
+    return psutil.Process(core.pid).status() == psutil.STATUS_SLEEPING
+
+
 @pytest.fixture
 def start_core(project):
     """Runs stages in a process of their own."""
@@ -108,7 +113,7 @@ async def test_a_killed_core_takes_a_busy_stage_with_it(project, agent_dir, star
 @pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGTERM, signal.SIGHUP, signal.SIGINT])
 async def test_a_command_ends_with_the_core_and_the_record_shows_it(project, agent_dir, start_core, ending):
     core = start_core("python", 'await sh("sleep 100; true")')
-    await until(lambda: runs_in(project, "sleep"))
+    await until(lambda: runs_in(project, "sleep") and is_waiting(core))
     core.send_signal(ending)
     await until_nothing_runs_in(project)
     records = Records(agent_dir)
@@ -118,8 +123,8 @@ async def test_a_command_ends_with_the_core_and_the_record_shows_it(project, age
 async def test_a_killed_core_takes_its_interceptor_with_it(agent_dir, start_core):
     save_settings(agent_dir / "retype.json", interceptor=["sleep", "100"])
     core = start_core("python", "return 1")
-    await until(lambda: runs_in(agent_dir, "sleep") and len(psutil.Process(core.pid).children()) == 3)
-    core.kill()  # its children: the interceptor, the guard and the warm worker
+    await until(lambda: runs_in(agent_dir, "sleep") and is_waiting(core))
+    core.kill()
     await until_nothing_runs_in(agent_dir)
 
 

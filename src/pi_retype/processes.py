@@ -56,8 +56,8 @@ class ProcessGroup:
         self._owned = True
         self.leader: subprocess.Popen[bytes] = subprocess.Popen(argv, start_new_session=True, **options)
         try:
-            threading.Thread(target=self._reap, args=(loop,), daemon=True).start()
             _guard.update(self.leader.pid, live=True)
+            threading.Thread(target=self._reap, args=(loop,), daemon=True).start()
         except BaseException:  # out of threads, processes or descriptors
             self.kill()
             raise

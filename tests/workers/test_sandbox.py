@@ -4,6 +4,7 @@ import asyncio
 import os
 import shutil
 import subprocess
+from pathlib import Path
 
 import psutil
 import pytest
@@ -77,6 +78,15 @@ async def test_a_stage_acts_through_tools_and_a_write_of_its_own_fails(project, 
 async def test_the_standard_library_works(project, language, code):
     async with gateway_in(project, language, settings=SANDBOXED) as gateway:
         assert (await gateway.run(code)).text == "32"
+
+
+@both_languages
+async def test_a_project_that_holds_the_runtime_is_hidden_all_the_same(language):
+    code = {"typescript": f'return {FS}.readdirSync(".")', "python": "import os; return os.listdir()"}
+    async with gateway_in(Path(__file__).parents[2], language, settings=SANDBOXED) as gateway:
+        reply = await gateway.run(code[language])
+    assert not reply.is_error
+    assert "pyproject.toml" not in reply.text
 
 
 @both_languages
