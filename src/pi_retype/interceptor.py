@@ -33,7 +33,7 @@ async def _run(settings: Settings, source: bytes) -> str:
         reading, writing = os.pipe()
         stdin = cleanup.enter_context(open(reading, "rb", buffering=0))
         feed, _ = await loop.connect_write_pipe(asyncio.Protocol, io.FileIO(writing, "w"))
-        cleanup.callback(lambda: feed.get_write_buffer_size() and feed.abort())
+        cleanup.callback(_drop_unsent, feed)
         feed.write(source)
         feed.close()
 
@@ -65,6 +65,11 @@ async def _run(settings: Settings, source: bytes) -> str:
         return output.data.decode("utf-8-sig")
     except UnicodeDecodeError:
         raise Rejected("the user's interceptor printed text that is not UTF-8.") from None
+
+
+def _drop_unsent(feed: asyncio.WriteTransport) -> None:
+    if feed.get_write_buffer_size():  # otherwise it has closed already
+        feed.abort()
 
 
 def _start(settings: Settings, stdin: int) -> ProcessGroup:
