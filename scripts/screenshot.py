@@ -74,7 +74,7 @@ def _colour(name: str, default: str) -> str:
 
 
 def main() -> None:
-    with tempfile.TemporaryDirectory() as folder, Model(script(*_TURNS)) as model:
+    with tempfile.TemporaryDirectory() as folder, Model(script(*_TURNS, pause=2)) as model:
         home = Path(folder).resolve()  # Pi's footer then shows the project as ~/durations
         env = {"HOME": str(home), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
         pi = Pi(home / "agent", home / "durations", model, env=env)
@@ -82,7 +82,7 @@ def main() -> None:
         pi.configure("settings.json", theme="dark", quietStartup=True)
         (pi.cwd / "durations.py").write_text(_SOURCE)
         (pi.cwd / "test_durations.py").write_text(_TESTS)
-        with Terminal(pi, columns=92, rows=50) as terminal:
+        with Terminal(pi, columns=92, rows=49) as terminal:
             terminal.submit('parse_duration("250ms") returns 15000. Fix it.')
             terminal.expect("All 4 tests pass")
             terminal.expect_gone("Working")

@@ -35,7 +35,7 @@ export function drawRun(canvas: Canvas, run: RunView | null | undefined, reply: 
   const isGoing = run?.status === "running";
   const printed = inertOutput(run?.printed ?? "");
   const body = (isGoing && !canvas.expanded ? "" : text) || printed;
-  canvas.isFolded ||= isGoing && text !== "";
+  canvas.isFolded ||= isGoing && text !== "" && !canvas.expanded;
   if (body) {
     canvas.gap();
     const lines = body.split("\n").map((line, index) => {

@@ -1,6 +1,7 @@
 """Pi's interactive UI in an emulated terminal."""
 
 import re
+import signal
 import time
 from collections.abc import Callable
 from typing import Self
@@ -44,7 +45,7 @@ class Terminal:
 
     def __exit__(self, *_: object) -> None:
         try:
-            self.process.terminate()
+            self.process.kill(signal.SIGTERM)
             self.process.expect(pexpect.EOF, timeout=20)
         finally:
             self.process.close(force=True)

@@ -190,6 +190,18 @@ def test_the_command_lists_completes_shows_and_cancels(pi, model):
         terminal.expect(r"│ The stage was cancelled\. The user stopped it\.(.*\n)+ done$")
 
 
+def test_leaving_the_conversation_clears_the_footer_and_pi_goes_on(pi, model):
+    model.respond = script(JOB, say("waiting"), stage("return 6 * 7"))
+    with Terminal(pi) as terminal:
+        terminal.submit("go")
+        terminal.expect("1 job: .* │ begun")
+        terminal.submit("/new")
+        terminal.expect("New session")
+        play(terminal)
+        terminal.expect("│ 42")
+        assert "1 job" not in terminal.text
+
+
 def test_2000_calls_stay_tidy_in_a_narrow_terminal(pi, model, agent_dir):
     code = (
         'const look = (i) => tools.read({ path: i == 700 ? "没有".repeat(20) : "a.py" });\n'
@@ -238,6 +250,7 @@ def test_terminal_escapes_stay_inert(pi, model, project):
         terminal.expect(rf"^ job {id}\n 1 const bad")
         terminal.press(f"/retype {id[:3]}")
         terminal.expect(f"→ {id}.*HIJACK")
+        assert "to expand" not in terminal.text
     assert not re.findall("(?:\x1b]0;|\x1b\\[2J|\x9b2J|\u202e)HIJACK", terminal.written)
 
 
