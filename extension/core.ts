@@ -90,7 +90,7 @@ export class Core {
     child.on("close", (code, signal) => {
       this.#die(signal ? `killed by ${signal}` : errors.trim().split("\n").at(-1) || `exit status ${code}`);
     });
-    (child.stdin as Socket).unref();
+    (child.stdin as Partial<Socket>).unref?.(); // under Bun it has no such method, and needs none
   }
 
   ask<Result>(method: string, params: object = {}): Promise<Result> {

@@ -14,8 +14,8 @@ const PARAMETERS = new URL("../src/pi_retype/parameters.json", import.meta.url);
 const ENDINGS = { quit: "Pi exited.", reload: "Pi reloaded its extensions." };
 
 export default async function (pi: ExtensionAPI): Promise<void> {
-  const lacksExecuteTool = Number(/^0\.(\d+)/.exec(VERSION)?.[1]) < 99;
-  retype(lacksExecuteTool ? (await import("./legacy/index.ts")).modernize(pi) : pi);
+  const isOlder = /^(0|1\.[0-2])\./.test(VERSION);
+  retype(isOlder ? await (await import("./legacy/index.ts")).modernize(pi) : pi);
 }
 
 function retype(pi: ExtensionAPI): void {

@@ -1,97 +1,10 @@
-// Gives the rest of the extension, on Pi 0.84 to 0.87, the parts of the later API that it uses.
-// Those releases no longer change, which is why this folder may lean on how they work inside.
-import {
-  AgentSession,
-  type ExtensionAPI,
-  type ExtensionContext,
-  type ToolDefinition,
-} from "@earendil-works/pi-coding-agent";
-import { latest } from "../session.ts";
-import { Declarations } from "./declarations.ts";
-import { Events } from "./events.ts";
-import { HeadlessSession } from "./headless.ts";
+// Makes a Pi before 1.3 behave as the rest of the extension expects. A later Pi loads none of this folder.
+import { type ExtensionAPI, VERSION } from "@earendil-works/pi-coding-agent";
+import { withTrimmedPrompt } from "./prompt.ts";
+import { keepSearchToolsOnResume } from "./resuming.ts";
 
-const DEFAULT_TOOLS = ["read", "bash", "edit", "write"];
-
-/** Pi gives an extension no handle on its session, but does ask that session for the list of tools. */
-function sessionOf(pi: ExtensionAPI): AgentSession {
-  const { getAllTools } = AgentSession.prototype;
-  let session: AgentSession | undefined;
-  AgentSession.prototype.getAllTools = function () {
-    session = this;
-    return [];
-  };
-  try {
-    pi.getAllTools();
-  } finally {
-    AgentSession.prototype.getAllTools = getAllTools;
-  }
-  if (!session) throw new Error("Retype cannot run tools in this build of Pi. Update to Pi 0.99 or later.");
-  return session;
-}
-
-/** What is active until someone narrows it. */
-function initialTools(pi: ExtensionAPI): string[] {
-  return pi
-    .getAllTools()
-    .filter(({ name, sourceInfo }) => sourceInfo.source !== "builtin" || DEFAULT_TOOLS.includes(name))
-    .map(({ name }) => name);
-}
-
-/** A later Pi resumes a conversation with the tools that it had. */
-function restoreSearchTools(pi: ExtensionAPI, ctx: ExtensionContext): void {
-  const active = pi.getActiveTools();
-  const isNarrowed = initialTools(pi).some((name) => !active.includes(name));
-  if (isNarrowed || latest(ctx, "retype-switch")?.on === false) return;
-  pi.setActiveTools([...new Set([...active, ...(latest(ctx, "retype-tools")?.added ?? [])])]);
-}
-
-export function modernize(pi: ExtensionAPI): ExtensionAPI {
-  const events = new Events(pi);
-  const ownTools = new Map<string, ToolDefinition>();
-  const declarations = new Declarations(pi, ownTools);
-  const failedCalls = new Set<string>();
-  let headless: Promise<HeadlessSession> | undefined;
-
-  pi.on("session_start", ({ reason }, ctx) => {
-    declarations.attach(sessionOf(pi));
-    declarations.prepare(initialTools(pi));
-    if (reason !== "reload") restoreSearchTools(pi, ctx);
-  });
-  // Here a tool can fail only by throwing, which would lose its details and images.
-  pi.on("tool_result", ({ toolCallId }) => (failedCalls.delete(toolCallId) ? { isError: true } : undefined));
-  events.afterShutdown(async () => {
-    declarations.detach();
-    (await headless)?.dispose();
-  });
-
-  const executeTool: HeadlessSession["executeTool"] = async (...call) => {
-    headless ??= HeadlessSession.open(sessionOf(pi), [...ownTools.keys()], (name) => events.emit(name));
-    return (await headless).executeTool(...call);
-  };
-
-  const registerTool = (tool: ToolDefinition) => {
-    ownTools.set(tool.name, tool);
-    pi.registerTool({
-      ...tool,
-      async execute(id, args, signal, onUpdate, ctx) {
-        const result = await tool.execute(id, args, signal, onUpdate, Object.assign(ctx, { executeTool }));
-        if (result.isError) failedCalls.add(id);
-        return result;
-      },
-    });
-  };
-
-  return {
-    ...pi,
-    registerTool: registerTool as ExtensionAPI["registerTool"],
-    on: events.on.bind(events) as ExtensionAPI["on"],
-    sendMessage: events.sendMessage.bind(events),
-    getAllTools: () =>
-      pi.getAllTools().map((tool) => ({ ...tool, exposure: declarations.exposureOf(tool.name) })),
-    getSettings() {
-      const { settingsManager } = sessionOf(pi);
-      return { ...settingsManager.getGlobalSettings(), ...settingsManager.getProjectSettings() };
-    },
-  };
+export async function modernize(pi: ExtensionAPI): Promise<ExtensionAPI> {
+  keepSearchToolsOnResume(pi);
+  const lacksExecuteTool = Number(/^0\.(\d+)/.exec(VERSION)?.[1]) < 99;
+  return lacksExecuteTool ? (await import("./adapter.ts")).adapt(pi) : withTrimmedPrompt(pi);
 }

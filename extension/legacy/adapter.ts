@@ -1,0 +1,73 @@
+// Gives the rest of the extension, on Pi 0.84 to 0.87, the parts of the later API that it uses.
+// Those releases no longer change, which is why this folder may lean on how they work inside.
+import { AgentSession, type ExtensionAPI, type ToolDefinition } from "@earendil-works/pi-coding-agent";
+import { Declarations } from "./declarations.ts";
+import { Events } from "./events.ts";
+import { HeadlessSession } from "./headless.ts";
+import { initialTools } from "./resuming.ts";
+
+/** Pi gives an extension no handle on its session, but does ask that session for the list of tools. */
+function sessionOf(pi: ExtensionAPI): AgentSession {
+  const { getAllTools } = AgentSession.prototype;
+  let session: AgentSession | undefined;
+  AgentSession.prototype.getAllTools = function () {
+    session = this;
+    return [];
+  };
+  try {
+    pi.getAllTools();
+  } finally {
+    AgentSession.prototype.getAllTools = getAllTools;
+  }
+  if (!session) throw new Error("Retype cannot run tools in this build of Pi. Update to Pi 0.99 or later.");
+  return session;
+}
+
+export function adapt(pi: ExtensionAPI): ExtensionAPI {
+  const events = new Events(pi);
+  const ownTools = new Map<string, ToolDefinition>();
+  const declarations = new Declarations(pi, ownTools);
+  const failedCalls = new Set<string>();
+  let headless: Promise<HeadlessSession> | undefined;
+
+  pi.on("session_start", () => {
+    declarations.attach(sessionOf(pi));
+    declarations.prepare(initialTools(pi));
+  });
+  // Here a tool can fail only by throwing, which would lose its details and images.
+  pi.on("tool_result", ({ toolCallId }) => (failedCalls.delete(toolCallId) ? { isError: true } : undefined));
+  events.afterShutdown(async () => {
+    declarations.detach();
+    (await headless)?.dispose();
+  });
+
+  const executeTool: HeadlessSession["executeTool"] = async (...call) => {
+    headless ??= HeadlessSession.open(sessionOf(pi), [...ownTools.keys()], (name) => events.emit(name));
+    return (await headless).executeTool(...call);
+  };
+
+  const registerTool = (tool: ToolDefinition) => {
+    ownTools.set(tool.name, tool);
+    pi.registerTool({
+      ...tool,
+      async execute(id, args, signal, onUpdate, ctx) {
+        const result = await tool.execute(id, args, signal, onUpdate, Object.assign(ctx, { executeTool }));
+        if (result.isError) failedCalls.add(id);
+        return result;
+      },
+    });
+  };
+
+  return {
+    ...pi,
+    registerTool: registerTool as ExtensionAPI["registerTool"],
+    on: events.on.bind(events) as ExtensionAPI["on"],
+    sendMessage: events.sendMessage.bind(events),
+    getAllTools: () =>
+      pi.getAllTools().map((tool) => ({ ...tool, exposure: declarations.exposureOf(tool.name) })),
+    getSettings() {
+      const { settingsManager } = sessionOf(pi);
+      return { ...settingsManager.getGlobalSettings(), ...settingsManager.getProjectSettings() };
+    },
+  };
+}
