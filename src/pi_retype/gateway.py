@@ -27,7 +27,7 @@ from pi_retype.workers.languages import Unavailable, default_language, find_runt
 from pi_retype.workers.pool import Pool
 from pi_retype.workers.worker import Recipe
 
-_PUSHED = "Its reply will be sent to you: don't poll."
+_PUSHED = "Its reply will reach you even if you end your turn."
 _NOT_PUSHED = "Use retype_job wait, or its reply comes with a later one."
 _PRUNE_EVERY_SECONDS = 3600
 _log = logging.getLogger("pi_retype")

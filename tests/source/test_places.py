@@ -96,3 +96,34 @@ async def test_many_definitions_of_one_name_share_the_room(call, save):
     text = (await show(call, ["a.rs#S"])).text
     assert len(text) < 16000
     assert text.endswith("S 3873-4224")
+
+
+@pytest.mark.parametrize("path", ["shop.py", "app/shop.py", "web/shop.ts"])
+async def test_the_only_file_in_another_folder_or_with_another_suffix_is_shown(call, shop, path):
+    assert (await show(call, [f"{path}#add"])).text == (
+        f"No {path}. Nearest:\n== web/shop.py:15-16 Cart.add\n{ADD}"
+    )
+
+
+async def test_two_such_files_are_only_named(call, shop, save):
+    save("api/shop.py", "")
+    assert (await show(call, ["shop.py#add"])).text == "No shop.py. Nearest: api/shop.py, web/shop.py"
+
+
+async def test_a_glob_shows_the_few_files_that_it_names_at_its_own_depth(call, save):
+    save("CHANGES.rst", "new\nold\n")
+    save("vendor/CHANGELOG", "theirs\n")
+    assert (await show(call, ["CHANGE*:1-1"])).text == "== CHANGES.rst:1\nnew"
+
+
+@pytest.mark.parametrize(
+    ("path", "signature", "body"),
+    [
+        ("a.py", "@overload\ndef f(x: int) -> int: ...  # type: ignore\n", "def f(x):\n    return x"),
+        ("a.py", "@overload\ndef f(x: int) -> int:\n    ...\n", "def f(x):\n    return x"),
+        ("a.ts", "function f(x: number): number;\n", "function f(x: any) {\n  return x;\n}"),
+    ],
+)
+async def test_overloads_give_way_to_the_body(call, save, path, signature, body):
+    save(path, signature * 10 + body + "\n")
+    assert (await show(call, [f"{path}#f"])).text.partition("\n")[2] == body

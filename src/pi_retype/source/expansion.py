@@ -7,7 +7,7 @@ from pi_retype.source.hits import Found, Query
 from pi_retype.source.listing import Note, Part
 from pi_retype.source.outline import Definition
 from pi_retype.source.paths import Role, role_of
-from pi_retype.source.views import view_definitions
+from pi_retype.source.views import view_definitions, without_overloads
 
 _MAX_NAMESAKES = 4
 """A name with more definitions is a protocol, such as `__init__`: which one matters is the model's call."""
@@ -23,7 +23,7 @@ def expand(query: Query, found: Found, files: Mapping[str, SourceFile]) -> list[
     matched = [
         (file, definition)
         for path, file in files.items()
-        for definition in file.definitions
+        for definition in without_overloads(file, file.definitions)
         if definition.line in found.lines.get(path, ()) or definition.line in found.definers.get(path, ())
     ]
     chosen: list[_Defined] = []

@@ -13,6 +13,7 @@ from pi_retype.toolboxes import ToolError
 TEST_FOLDERS = ("test", "tests", "testing", "__tests__", "spec", "testdata", "fixtures", "e2e", "benches")
 DOC_FOLDERS = ("doc", "docs", "example", "examples")
 VENDORED_FOLDERS = ("vendor", "_vendor", "third_party", "node_modules", "site-packages", "dist", ".venv")
+_GLOBBED_FILES = 4
 
 
 class Role(IntEnum):
@@ -55,6 +56,20 @@ async def near_paths(call: Call, path: str) -> list[str]:
     candidates = {other for paths in (*found, siblings) for other in paths if not in_git_folder(other)}
     scores = sorted((-_likeness(wanted, other), other) for other in candidates - {path})
     return [other for score, other in scores[:3] if -score >= max(0.75, -scores[0][0] - 0.15)]
+
+
+async def meant_paths(call: Call, path: str) -> list[str]:
+    """The few files that a glob names, or the one that differs from `path` only in folder or suffix."""
+    if "*" in path:
+        found = [other for other in await _listed(call, "find", {"pattern": path}) if other[-1] != "/"]
+        found = [other for other in found if other.count("/") == path.count("/")] or found
+        return sorted(found) if len(found) <= _GLOBBED_FILES else []
+    wanted = PurePosixPath(path)
+    near = [PurePosixPath(other) for other in await near_paths(call, path) if other[-1] != "/"]
+    alike = [other for other in near if other.name == wanted.name] or [
+        other for other in near if (other.parent, other.stem) == (wanted.parent, wanted.stem)
+    ]
+    return [str(other) for other in alike] if len(alike) == 1 else []
 
 
 async def _listed(call: Call, tool: str, arguments: dict[str, str]) -> list[str]:

@@ -3,13 +3,14 @@
 import asyncio
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import Any
 
 from pi_retype.source.file import Call, SourceFile, read
 from pi_retype.source.listing import Excerpt, Listing, Note, Part
-from pi_retype.source.paths import explain_failure
-from pi_retype.source.views import view_definitions, view_file
+from pi_retype.source.paths import explain_failure, meant_paths
+from pi_retype.source.views import view_definitions, view_file, without_overloads
 from pi_retype.toolboxes import ToolError
 
 _AROUND_LINE = 6000
@@ -44,21 +45,29 @@ async def show(call: Call, places: Sequence[str]) -> Listing:
     """The source at each place. A bad place is explained where it would have stood."""
     files: dict[str, asyncio.Future[SourceFile]] = {}
 
+    async def view(place: _Place) -> list[Part]:
+        if place.path not in files:
+            files[place.path] = asyncio.ensure_future(read(call, place.path))
+        return _view(await files[place.path], place)
+
     async def resolve(place: str) -> list[Part]:
         failures = []
         for reading in _readings(place.strip()[:1000] or "."):
-            if reading.path not in files:
-                files[reading.path] = asyncio.ensure_future(read(call, reading.path))
             try:
-                return _view(await files[reading.path], reading)
+                return await view(reading)
             except ToolError as error:
                 if "EISDIR" in str(error):
                     return [await _folder(call, reading.path)]
-                failures.append((reading.path, error))
+                failures.append((reading, error))
                 if "ENOENT" not in str(error):
                     del failures[:-1]
                     break
-        return [Note(await explain_failure(call, *failures[0]))]
+        reading, failure = failures[0]
+        if "ENOENT" in str(failure) and (meant := await meant_paths(call, reading.path)):
+            with suppress(ToolError):
+                parts = [part for path in meant for part in await view(replace(reading, path=path))]
+                return parts if "*" in reading.path else [Note(f"No {reading.path}. Nearest:"), *parts]
+        return [Note(await explain_failure(call, reading.path, failure))]
 
     if not places:
         return Listing([Note('Name a place: "a.py", "a.py#Class.method", "a.py:120" or "a.py:10-40".')], [])
@@ -100,7 +109,7 @@ def _view(file: SourceFile, place: _Place) -> list[Part]:
 
 
 def _symbol(file: SourceFile, symbol: str) -> list[Part]:
-    found = file.named(symbol)
+    found = without_overloads(file, file.named(symbol))
     if not found:
         several = [name.strip() for name in symbol.split(",")]
         if len(several) > 1:

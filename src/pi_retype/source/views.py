@@ -1,5 +1,6 @@
 """How much of a definition or a file to show: all of it if it is short, else its opening and its outline."""
 
+import re
 from collections.abc import Sequence
 
 from pi_retype.source.file import SourceFile
@@ -8,11 +9,12 @@ from pi_retype.source.outline import Definition
 
 # Sizes are in characters, at about four to a token. A further turn costs more than a short file does.
 _WHOLE_FILE = 8000
-_WHOLE_CLASS = 6000
+_WHOLE_CLASS = 8000
 _WHOLE_FUNCTION = 12000
 _WHOLE_VALUE = 4000
 _OPENING = 1500
 _OUTLINE_ENTRIES = 250
+_BODILESS = re.compile(r"(?:(?:^|:)\s*\.\.\.\s*(?:#.*)?|^[^{}=]*\)[^{}=]*;\s*)$")
 
 
 def _view_definition(file: SourceFile, definition: Definition, room: int) -> list[Part]:
@@ -28,6 +30,16 @@ def _view_definition(file: SourceFile, definition: Definition, room: int) -> lis
     last = max(file.text_above(members[0].start), definition.line)
     contents = _contents(file, f"{file.path}:{definition.span} {label}, outline", members)
     return [*_opening(file, first, last, min(room, _OPENING), label), *contents]
+
+
+def without_overloads(file: SourceFile, definitions: Sequence[Definition]) -> list[Definition]:
+    """Leaves out a function's bodiless signatures, if its body is there too."""
+
+    def is_bodiless(definition: Definition) -> bool:
+        return definition.kind == "function" and bool(_BODILESS.search(file.lines[definition.end - 1]))
+
+    implemented = {definition.label for definition in definitions if not is_bodiless(definition)}
+    return [d for d in definitions if not (d.label in implemented and is_bodiless(d))]
 
 
 def view_definitions(
