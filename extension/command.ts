@@ -4,7 +4,7 @@ import type { Connection } from "./connection.ts";
 import { type Overview, REPORT_ENTRY, type Report, type RunReport, type RunView, textIn } from "./frames.ts";
 import type { Jobs } from "./jobs.ts";
 import type { Loadout } from "./loadout.ts";
-import { blocks } from "./render/index.ts";
+import { loadBlocks } from "./render/index.ts";
 import { repliesOf, runsOf } from "./session.ts";
 
 const USAGE = "Use /retype, /retype <id>, /retype cancel <id>, /retype on or /retype off.";
@@ -40,7 +40,7 @@ export class Command {
     if (first === "on" || first === "off") return this.#switch(first === "on", ctx);
     const found = await this.#lookUp(first, ctx);
     if (!found) throw new Error(`No such run: ${first.slice(0, 40)}. ${USAGE}`);
-    this.#show(found, ctx);
+    await this.#show(found, ctx);
   }
 
   async #switch(on: boolean, ctx: ExtensionContext): Promise<void> {
@@ -92,12 +92,13 @@ export class Command {
     };
   }
 
-  #show(report: Report, ctx: ExtensionContext): void {
+  async #show(report: Report, ctx: ExtensionContext): Promise<void> {
     if (ctx.mode === "tui") this.#pi.appendEntry(REPORT_ENTRY, report);
-    else say(blocks().reportAsText(report, ctx.ui.theme), ctx);
+    else say((await loadBlocks()).reportAsText(report, ctx.ui.theme), ctx);
   }
 
-  #complete(typed: string) {
+  async #complete(typed: string) {
+    const { inertLine } = await loadBlocks();
     const { ctx } = this.#connection;
     if (!ctx) return null;
     const runs = [...runsOf(ctx)].reverse().map(([id, { run }]) => [id, run ? summaryOf(run) : ""]);
@@ -110,7 +111,7 @@ export class Command {
     // With a list open, Enter would complete the line and not send it.
     if (choices.some(([value]) => value === typed)) return null;
     return choices
-      .map(([value = "", text = ""]) => ({ value, label: value, description: blocks().inertLine(text) }))
+      .map(([value = "", text = ""]) => ({ value, label: value, description: inertLine(text) }))
       .filter(({ value }) => value.startsWith(typed));
   }
 }

@@ -1,4 +1,4 @@
-// Hooks the drawing into Pi. The code that draws is loaded when it is first needed, not while Pi starts.
+// Hooks the drawing into Pi. Without a terminal, Pi starts without the code that draws.
 import type { AgentToolResult, ExtensionAPI, ToolDefinition } from "@earendil-works/pi-coding-agent";
 import type { Connection } from "../connection.ts";
 import { type Details, type JobsView, REPORT_ENTRY, type Report, textIn } from "../frames.ts";
@@ -6,16 +6,21 @@ import { JOB_MESSAGE } from "../session.ts";
 
 const FOOTER_TICK_MS = 1000;
 
-let loaded: typeof import("./blocks.ts") | undefined;
+let loading: Promise<typeof import("./blocks.ts")> | undefined;
 
-/** Pi's renderers cannot wait for an `import()`. Its loader gives every extension a `require`. */
-export function blocks(): typeof import("./blocks.ts") {
-  loaded ??= require("./blocks.ts") as typeof import("./blocks.ts");
-  return loaded;
+export function loadBlocks() {
+  loading ??= import("./blocks.ts");
+  return loading;
 }
+
+// Pi's renderers cannot wait, and a resumed session is drawn before any event.
+const blocks = process.stdout.isTTY ? await loadBlocks() : undefined;
 
 /** Returns what gives a tool its renderers. */
 export function addDrawing(pi: ExtensionAPI, connection: Connection) {
+  showJobsInFooter(connection);
+  if (!blocks) return () => ({});
+
   let language = "typescript"; // for a stage that has no run yet
   pi.on("agent_start", () => {
     connection.settings().then(
@@ -26,33 +31,34 @@ export function addDrawing(pi: ExtensionAPI, connection: Connection) {
     );
   });
   pi.registerMessageRenderer<Details>(JOB_MESSAGE, ({ content, details }, { expanded }, theme) =>
-    blocks().jobMessage(textIn(content), details, theme, expanded),
+    blocks.jobMessage(textIn(content), details, theme, expanded),
   );
   pi.registerEntryRenderer<Report>(
     REPORT_ENTRY,
-    ({ data }, { expanded }, theme) => data && blocks().report(data, theme, expanded),
+    ({ data }, { expanded }, theme) => data && blocks.report(data, theme, expanded),
   );
-  showJobsInFooter(connection);
 
   return (name: string): Pick<ToolDefinition, "renderCall" | "renderResult"> => ({
-    renderCall: (_, theme, context) => blocks().toolCall(name, theme, context, language),
+    renderCall: (_, theme, context) => blocks.toolCall(name, theme, context, language),
     renderResult: (result, _, theme, context) =>
-      blocks().toolResult(result as AgentToolResult<Details>, theme, context),
+      blocks.toolResult(result as AgentToolResult<Details>, theme, context),
   });
 }
 
 function showJobsInFooter(connection: Connection): void {
   let tick: NodeJS.Timeout | undefined;
-  const show = (jobs: JobsView["running"]) => {
+  const show = async (jobs: JobsView["running"]) => {
+    if (!connection.ctx?.hasUI) return;
+    const { footer } = await loadBlocks();
     clearTimeout(tick);
     const { ctx } = connection;
-    if (!ctx?.hasUI) return;
-    const text = jobs.length > 0 ? blocks().footer(jobs) : undefined;
+    if (!ctx) return;
+    const text = jobs.length > 0 ? footer(jobs) : undefined;
     const ticks = text && ctx.mode === "tui";
     ctx.ui.setStatus("retype", ticks ? ctx.ui.theme.fg("accent", text) : text);
     if (ticks) tick = setTimeout(() => refresh().catch(() => {}), FOOTER_TICK_MS).unref();
   };
   const refresh = async () => show(await connection.ask("activities"));
-  connection.on("jobs", ({ running }) => show(running));
-  connection.on("death", () => show([]));
+  connection.on("jobs", ({ running }) => show(running).catch(() => {}));
+  connection.on("death", () => show([]).catch(() => {}));
 }

@@ -260,5 +260,6 @@ def test_older_releases_of_pi_draw_stages_too(pi, model, version):
     with Terminal(replace(pi, version=version)) as terminal:
         play(terminal)
         terminal.expect(r"✓ edit a\.py(.*\n)+ +\+2 +return 2(.*\n)+ │ changed")
+        terminal.expect(r"ctrl\+o to expand")
         terminal.submit("/retype")
         terminal.expect("1 stage made 3 calls")
