@@ -208,3 +208,13 @@ def test_an_unusable_prompt_gives_way_to_the_shipped_one_with_a_notice(agent_dir
     (agent_dir / "retype.md").write_bytes(content)
     assert load_prompt(agent_dir, project, "trusted", "python", notices.append) == shipped
     assert cause in notices[0]
+
+
+@pytest.mark.parametrize("trust", ["trusted", "undecided"])
+def test_only_a_trusted_projects_prompt_may_be_a_link_out_of_it(agent_dir, project, tmp_path, trust):
+    (tmp_path / "private").write_text("private")
+    (project / ".pi").mkdir(exist_ok=True)
+    (project / ".pi/retype.md").symlink_to(tmp_path / "private")
+    notices = []
+    prompt = load_prompt(agent_dir, project, trust, "typescript", notices.append)
+    assert (prompt == "private", len(notices)) == ((True, 0) if trust == "trusted" else (False, 1))

@@ -1,6 +1,7 @@
 """Declares the two tools. Every word here is paid for on every turn."""
 
 import json
+import os
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
@@ -22,7 +23,13 @@ def load_prompt(
     agent_dir: Path, cwd: Path, trust: Trust, language: str, notify: Callable[[str], None]
 ) -> str:
     """The project's prompt, else the user's, else the shipped one."""
-    for path in [cwd / ".pi/retype.md"] * (trust != "refused") + [agent_dir / "retype.md"]:
+    paths = [cwd / ".pi/retype.md", agent_dir / "retype.md"]
+    if trust == "refused":
+        del paths[0]
+    elif trust == "undecided" and not Path(os.path.realpath(paths[0])).is_relative_to(cwd.resolve()):
+        # A cloned link must not send one of the user's own files to the model.
+        notify(f"{paths.pop(0)} leads out of the project, which is not trusted, so it is not used.")
+    for path in paths:
         try:
             if prompt := read_small_file(path).strip():
                 return valid_text(prompt)
