@@ -24,7 +24,7 @@ function sessionOf(pi: ExtensionAPI): AgentSession {
 }
 
 export function adapt(pi: ExtensionAPI): ExtensionAPI {
-  const events = new Events(pi);
+  const events = new Events(pi, () => sessionOf(pi).agent.hasQueuedMessages());
   const ownTools = new Map<string, ToolDefinition>();
   const declarations = new Declarations(pi, ownTools);
   const failedCalls = new Set<string>();

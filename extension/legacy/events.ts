@@ -14,7 +14,7 @@ export class Events {
   /** Messages in Pi's queue, which Escape empties. */
   #queued: Sent[0][] = [];
 
-  constructor(pi: ExtensionAPI) {
+  constructor(pi: ExtensionAPI, hasQueuedMessages: () => boolean) {
     this.#pi = pi;
     pi.on("session_start", (_, ctx) => {
       this.#ctx = ctx;
@@ -32,7 +32,7 @@ export class Events {
       this.#queued = this.#queued.filter(({ content }) => content !== message.content);
     });
     pi.on("agent_settled", async () => {
-      for (const message of this.#queued.splice(0)) pi.sendMessage(message);
+      if (!hasQueuedMessages()) for (const message of this.#queued.splice(0)) pi.sendMessage(message);
       await this.emit("agent_settled", { aborted: this.#outcome === "aborted" });
     });
   }

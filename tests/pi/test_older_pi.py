@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tests.driver import ROOT, Pi, Rpc, call, say, script, stage
+from tests.driver.terminal import ESCAPE, Terminal
 from tests.pi.setting import GUARD, TOOLS, descendants, job_messages, records, until, wait_for_file
 from tests.toolboxes.conformance_cases import FILES, PNG
 from tests.toolboxes.waiting import is_gone
@@ -117,6 +118,40 @@ def test_a_job_wakes_an_idle_model_once(pi, model, project, agent_dir):
 def test_a_job_that_ends_while_the_model_is_busy_comes_next(pi, model, project, agent_dir):
     pi.play(JOB, lambda _: end_job(project, agent_dir) or patient("return 1"))
     assert [len(job_messages(request)) for request in model.requests] == [0, 0, 1]
+
+
+@pytest.fixture
+def queued_reply(model, project, agent_dir):
+    """Two jobs end at once. Pi takes one queued message a turn, so the second waits while a stage hangs."""
+
+    def end_jobs(_):
+        (project / "go").write_text("the result")
+        until(lambda: sum(bool(record["job"]) for record in records(agent_dir)) == 2)
+        return patient("return 1")
+
+    model.respond = script(JOB, JOB, end_jobs, patient('await sh("echo hang$((1)); touch hung; sleep 100")'))
+
+
+def test_escape_does_not_lose_a_queued_reply(pi, model, queued_reply):
+    with Terminal(pi) as terminal:
+        terminal.submit("go")
+        terminal.expect("hang1")
+        terminal.press(ESCAPE)
+        terminal.expect_gone("Working")
+        model.respond = script(say("the last word"))
+        terminal.submit("go on")
+        terminal.expect("the last word")
+    assert len(job_messages(model.requests[-1])) == 2
+
+
+def test_an_abort_does_not_repeat_a_queued_reply(pi, model, project, queued_reply):
+    with Rpc(pi) as rpc:
+        rpc.send("prompt", message="go")
+        until((project / "hung").exists)
+        rpc.send("abort")
+        rpc.expect("agent_settled")
+        rpc.prompt("go on")
+    assert len(job_messages(model.requests[-1])) == 2
 
 
 def test_an_interrupt_ends_one_streaming_command_and_leaves_the_jobs(pi, model, project, agent_dir):
