@@ -1,6 +1,7 @@
 """Retype in Pi 0.99.1, and in 0.84.1, where tools run in a headless session."""
 
 import json
+from dataclasses import replace
 
 import pytest
 
@@ -122,20 +123,20 @@ def test_a_job_that_ends_while_the_model_is_busy_comes_next(pi, model, project, 
 
 @pytest.fixture
 def queued_reply(model, project, agent_dir):
-    """Two jobs end at once. Pi takes one queued message a turn, so the second waits while a stage hangs."""
+    """Two jobs end at once. Pi takes one message a turn, so the second is queued as the model stalls."""
 
     def end_jobs(_):
         (project / "go").write_text("the result")
         until(lambda: sum(bool(record["job"]) for record in records(agent_dir)) == 2)
         return patient("return 1")
 
-    model.respond = script(JOB, JOB, end_jobs, patient('await sh("echo hang$((1)); touch hung; sleep 100")'))
+    model.respond = script(JOB, JOB, end_jobs, replace(say("pondering at length UNSENT"), stall_at="UNSENT"))
 
 
 def test_escape_does_not_lose_a_queued_reply(pi, model, queued_reply):
     with Terminal(pi) as terminal:
         terminal.submit("go")
-        terminal.expect("hang1")
+        terminal.expect("pondering")
         terminal.press(ESCAPE)
         terminal.expect_gone("Working")
         model.respond = script(say("the last word"))
@@ -144,10 +145,10 @@ def test_escape_does_not_lose_a_queued_reply(pi, model, queued_reply):
     assert len(job_messages(model.requests[-1])) == 2
 
 
-def test_an_abort_does_not_repeat_a_queued_reply(pi, model, project, queued_reply):
+def test_an_abort_does_not_repeat_a_queued_reply(pi, model, queued_reply):
     with Rpc(pi) as rpc:
         rpc.send("prompt", message="go")
-        until((project / "hung").exists)
+        until(lambda: "pondering" in json.dumps(rpc.events))
         rpc.send("abort")
         rpc.expect("agent_settled")
         rpc.prompt("go on")
