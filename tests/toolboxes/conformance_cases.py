@@ -35,7 +35,7 @@ FILES = {
 
 PRELUDE = r"""
 const CAUSES =
-  /ENOENT|EISDIR|Could not find|\d+ occurrences of|overlap|No changes|Use tools.read|beyond end/;
+  /ENOENT|EISDIR|Nothing like it|\d+ times|overlap|No changes|Use tools.read|beyond end/;
 const cause = (call) =>
   call.then(() => "no error", (error) => error.message.match(CAUSES)?.[0] ?? error.message);
 const fails = (call) => call.then(() => false, () => true);
@@ -105,7 +105,7 @@ CASES = {
         ' edit("gone", ["a", "b"])];'
         "return [...await Promise.all(calls.map(cause)),"
         ' await fails(edit(path, ["", "x"])), await read(path)]',
-        ["Could not find", "2 occurrences of", "overlap", "No changes", "ENOENT", True, FILES["edit/plain"]],
+        ["Nothing like it", "2 times", "overlap", "No changes", "ENOENT", True, FILES["edit/plain"]],
     ),
     "twenty edits at once all land": (
         'await Promise.all(Array.from({ length: 20 }, (_, n) => edit("edit/busy", [`<${n}>`, "."])));'
