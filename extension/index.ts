@@ -1,62 +1,12 @@
 // Retype in Pi. The extension translates Pi's API and draws; every rule lives in the Python core.
-import { readFileSync } from "node:fs";
 import { type ExtensionAPI, VERSION } from "@earendil-works/pi-coding-agent";
-import { Command } from "./command.ts";
-import { Connection } from "./connection.ts";
 import { startCore } from "./core.ts";
-import { JOB_TOOL, STAGE_TOOL } from "./frames.ts";
-import { Jobs } from "./jobs.ts";
-import { Loadout } from "./loadout.ts";
-import { addDrawing } from "./render/index.ts";
-import { Stages } from "./stages.ts";
-
-const PARAMETERS = new URL("../src/pi_retype/parameters.json", import.meta.url);
-const ENDINGS = { quit: "Pi exited.", reload: "Pi reloaded its extensions." };
 
 export default async function (pi: ExtensionAPI): Promise<void> {
-  const isOlder = /^(0|1\.[0-2])\./.test(VERSION);
-  retype(isOlder ? await (await import("./legacy/index.ts")).modernize(pi) : pi);
-}
-
-function retype(pi: ExtensionAPI): void {
-  // Python starts while Pi does. A failure is reported once there is a conversation to report it in.
+  // Pi's first request waits for Python, so it starts before the rest of the extension is even loaded.
   const starting = startCore();
-  starting.catch(() => {});
-  const connection = new Connection(starting);
-  pi.on("session_start", (_, ctx) => {
-    connection.ctx = ctx;
-  });
-  connection.on("notice", ({ text }) => connection.notify(text));
-
-  const loadout = new Loadout(pi, connection);
-  const stages = new Stages(pi, connection);
-  const jobs = new Jobs(pi, connection, () => stages.terminated);
-  const renderersOf = addDrawing(pi, connection);
-  new Command(pi, connection, loadout, jobs);
-
-  const parameters = JSON.parse(readFileSync(PARAMETERS, "utf8"));
-  for (const name of [STAGE_TOOL, JOB_TOOL]) {
-    pi.registerTool({
-      name,
-      label: name,
-      ...renderersOf(name),
-      description: "Retype", // until the core has given the prompt
-      promptSnippet: name === STAGE_TOOL ? "calls the tools" : undefined,
-      parameters: parameters[name],
-      exposure: "model-only",
-      executionMode: "sequential",
-      // Before 1.10, Pi cannot tell which servers are connecting, and must wait for all of them itself.
-      reachesTools: () => ("getPendingNamespaces" in pi ? [] : "all"),
-      prepareLoadout: (tools) => loadout.prepare(tools),
-      execute: (_, args, signal, onUpdate, ctx) => stages.call(name, args, signal, onUpdate, ctx),
-    });
-  }
-
-  pi.on("session_shutdown", async ({ reason }) => {
-    try {
-      await jobs.close(ENDINGS[reason as keyof typeof ENDINGS] ?? "The user left the conversation.");
-    } finally {
-      connection.close();
-    }
-  });
+  await Promise.race([starting.catch(() => {}), new Promise(setImmediate)]); // a failure is reported later
+  const { register } = await import("./register.ts");
+  const isOlder = /^(0|1\.[0-2])\./.test(VERSION);
+  register(isOlder ? await (await import("./legacy/index.ts")).modernize(pi) : pi, starting);
 }

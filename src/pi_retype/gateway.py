@@ -55,6 +55,8 @@ class Gateway:
         self.state: dict[str, Any] = {}
         """What the next stage sees as `state`."""
         self.trust = trust
+        self.default_language: str | None = None
+        """Where the settings name none. A host that knows can save us the time to look for Node."""
         self.clock = Clock()
         self._toolbox = toolbox
         self._cwd = Path(cwd).absolute()
@@ -223,7 +225,7 @@ class Gateway:
 
     def _fix_language(self, settings: Settings) -> str:
         """The prompt teaches one language, so it stays for the conversation."""
-        self._language = self._language or settings.language or default_language()
+        self._language = self._language or settings.language or self.default_language or default_language()
         return self._language
 
     def _recipe(self, settings: Settings) -> Recipe:

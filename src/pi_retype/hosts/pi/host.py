@@ -52,6 +52,7 @@ class Host:
             on_notice=lambda text: self.channel.tell("notice", {"text": text}),
             host="pi",
         )
+        self._gateway.default_language = "typescript" if env.get("RETYPE_NODE") else None
         self._gateway.jobs.on_change = self._tell_jobs
         settings = self._gateway.settings_or_defaults()
         return {

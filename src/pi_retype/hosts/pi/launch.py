@@ -1,5 +1,6 @@
 """What the extension starts, with `python -I -S`. Any Python 3 can parse it, and an old one exits."""
 
+import gc
 import os
 import sys
 
@@ -7,6 +8,11 @@ if __name__ == "__main__":
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit(1)
     sys.path.insert(0, os.path.abspath(os.path.join(__file__, "../../../..")))
+    # Pi's first request waits for these imports. The core has no use for TLS, which asyncio would load.
+    sys.modules["ssl"] = None  # type: ignore[assignment]
+    gc.disable()
     from pi_retype.hosts.pi.host import main
 
+    gc.freeze()
+    gc.enable()
     main()
