@@ -7,7 +7,7 @@ import type {
 } from "@earendil-works/pi-coding-agent";
 import type { Connection, Settings } from "./connection.ts";
 import { JOB_TOOL, STAGE_TOOL } from "./frames.ts";
-import { latest, store } from "./session.ts";
+import { hadSearchTools, latest, store } from "./session.ts";
 import { callableTools, isRival, pendingServers } from "./toolbox.ts";
 
 const SEARCH_TOOLS = ["grep", "find", "ls"];
@@ -21,6 +21,7 @@ export class Loadout {
   #descriptions?: Record<string, string>;
   #initialTools?: string[];
   #addedTools: string[] = [];
+  #hasAddedTools = true;
   #hidden = new Set<string>();
   #hasWarned = false;
 
@@ -31,6 +32,7 @@ export class Loadout {
       this.#addSearchTools(ctx);
       void this.#loadSettings();
     });
+    pi.on("session_tree", (_, ctx) => this.#noteRestoredTools(ctx));
     pi.on("before_agent_start", (_, ctx) => this.#decide(ctx));
     pi.on("tool_call", ({ toolName, input, parentToolCallId }) => {
       if (parentToolCallId || !this.#hidden.has(toolName)) return;
@@ -83,14 +85,17 @@ export class Loadout {
   async #decide(ctx: ExtensionContext): Promise<void> {
     const pi = this.#pi;
     await this.#loadSettings();
-    const wasOn = this.#on;
     this.#on = this.#settings !== undefined && (latest(ctx, "retype-switch")?.on ?? this.#settings.enabled);
-    if (this.#on !== wasOn) {
+    if (this.#on !== this.#hasAddedTools) {
+      this.#hasAddedTools = this.#on;
       const others = pi.getActiveTools().filter((name) => !this.#addedTools.includes(name));
       pi.setActiveTools(this.#on ? [...others, ...this.#addedTools] : others);
     }
-    if (!this.isOn) return;
-    if (!latest(ctx, "retype-tools")) store(pi, "retype-tools", { added: this.#addedTools });
+    const active = this.isOn;
+    if (active !== (latest(ctx, "retype-tools")?.active ?? false)) {
+      store(pi, "retype-tools", { added: this.#addedTools, active });
+    }
+    if (!active) return;
     // Once: a change would cost the provider's cache.
     this.#descriptions ??= await this.#connection.ask("declare", {
       tools: callableTools(pi),
@@ -105,6 +110,8 @@ export class Loadout {
     const earlier = latest(ctx, "retype-tools");
     if (earlier) {
       this.#addedTools = earlier.added;
+      this.#hasAddedTools = earlier.active;
+      this.#noteRestoredTools(ctx);
       this.#on = latest(ctx, "retype-switch")?.on ?? true;
       return;
     }
@@ -119,6 +126,12 @@ export class Loadout {
       (name) => !active.includes(name) && !modifiers.includes(`-${name}`),
     );
     pi.setActiveTools([...active, ...this.#addedTools]);
+  }
+
+  /** A reload, and an older Pi, restore nothing, so the active tools must bear the session out. */
+  #noteRestoredTools(ctx: ExtensionContext): void {
+    const areActive = this.#pi.getActiveTools().some((name) => this.#addedTools.includes(name));
+    if (hadSearchTools(ctx) === areActive) this.#hasAddedTools = areActive;
   }
 
   #refusal(name: string, input: unknown): string {

@@ -8,8 +8,8 @@ interface Entries {
   /** `anchor` is the entry at which the stage was sent. Its job may end while another branch is open. */
   "retype-state": StateChange & { anchor: string | null };
   "retype-switch": { on: boolean };
-  /** Which of Pi's search tools Retype has activated. */
-  "retype-tools": { added: string[] };
+  /** Which of Pi's search tools Retype activates, and whether they are active from here on. */
+  "retype-tools": { added: string[]; active: boolean };
 }
 
 export function store<Type extends keyof Entries>(pi: ExtensionAPI, type: Type, data: Entries[Type]): void {
@@ -19,6 +19,18 @@ export function store<Type extends keyof Entries>(pi: ExtensionAPI, type: Type, 
 export function latest<Type extends keyof Entries>(ctx: ExtensionContext, type: Type) {
   const entry = ctx.sessionManager.getBranch().findLast((e) => e.type === "custom" && e.customType === type);
   return entry?.type === "custom" ? (entry.data as Entries[Type]) : undefined;
+}
+
+/** Pi restores the tools of the branch's last request, so a later switch is not among them. */
+export function hadSearchTools(ctx: ExtensionContext): boolean | undefined {
+  let active = false;
+  let atLastRequest: boolean | undefined;
+  for (const entry of ctx.sessionManager.getBranch()) {
+    if (entry.type === "message" && entry.message.role === "assistant") atLastRequest = active;
+    if (entry.type !== "custom" || entry.customType !== "retype-tools") continue;
+    ({ active } = entry.data as Entries["retype-tools"]);
+  }
+  return atLastRequest;
 }
 
 export function stateOf(ctx: ExtensionContext): Record<string, unknown> {

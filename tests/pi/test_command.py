@@ -3,8 +3,10 @@
 import re
 import shutil
 
+import pytest
+
 from tests.driver import Rpc, say, script, stage
-from tests.pi.setting import core_of, job_messages, records, until, wait_for_file
+from tests.pi.setting import TOOLS, core_of, job_messages, records, until, wait_for_file
 
 JOB = stage(f'console.log("so far"); {wait_for_file("go")} return "the result"', timeout_ms=50)
 
@@ -74,6 +76,36 @@ def test_off_and_on_switch_the_models_tools_and_survive_a_resume(pi, model):
     off, resumed, on = (set(request.tools) for request in model.requests)
     assert off == resumed == {"read", "bash", "edit", "write"}
     assert on == {"retype", "retype_job"}
+
+
+@pytest.mark.parametrize("words", [("on", "off"), ("off", "on")])
+@pytest.mark.parametrize("then", ["resume", "reload"])
+def test_a_switch_after_the_last_request_holds_for_the_search_tools(pi, model, words, then):
+    with Rpc(pi, *TOOLS) as rpc:
+        rpc.prompt()
+        command(rpc, words[0])
+        rpc.prompt()
+        command(rpc, words[1])
+        model.respond = script(stage("return tools.ls({})"))
+        if then == "reload":
+            rpc.send("prompt", message="/restart", id="reload")
+            rpc.expect("response", id="reload")
+            rpc.prompt()
+    if then == "resume":
+        pi.run("--continue", "-p", "go")
+    assert "ls" not in model.requests[-1].tools
+    assert (model.requests[-1].replies == ["(empty directory)"]) == (words[1] == "on")
+
+
+def test_going_back_to_before_a_switch_leaves_plain_pi_its_own_tools(pi, model):
+    with Rpc(pi, *TOOLS) as rpc:
+        rpc.prompt()
+        command(rpc, "off")
+        rpc.prompt("second")
+        rpc.send("prompt", message="/back-to second")
+        rpc.expect("extension_ui_request", message="moved")
+        rpc.prompt()
+    assert model.requests[-1].tools == model.requests[1].tools
 
 
 def test_a_run_shows_without_its_record_and_in_another_conversation(pi, model, agent_dir):
