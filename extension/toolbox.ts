@@ -34,11 +34,14 @@ export function pendingServers(pi: ExtensionAPI) {
   return pi.getPendingNamespaces?.() ?? [];
 }
 
-/** Waits for the server that the name belongs to, or else for all. */
+/** Waits for the servers that could own the name, however it is spelled. Without a name, for all. */
 export async function awaitServers(pi: ExtensionAPI, name: string): Promise<void> {
-  const pending = pendingServers(pi);
-  const owners = pending.filter(({ namespace }) => name.startsWith(`${namespace.name}__`));
-  await Promise.allSettled((owners.length > 0 ? owners : pending).map(({ ready }) => ready));
+  const spelling = (text: string) => text.toLowerCase().replaceAll(/^mcp(__|\.)|[\W_]/g, "");
+  // Only MCP servers are known to put their name before their tools'.
+  const couldOwn = (server: string) =>
+    !name || !server.startsWith("mcp__") || spelling(name).startsWith(spelling(server));
+  const owners = pendingServers(pi).filter(({ namespace }) => couldOwn(namespace.name));
+  await Promise.allSettled(owners.map(({ ready }) => ready));
 }
 
 function textOf({ content }: Outcome["result"]): string {

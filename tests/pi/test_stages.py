@@ -1,5 +1,6 @@
 """A model does its work through stages, in the real Pi."""
 
+import itertools
 import json
 import shutil
 import subprocess
@@ -237,3 +238,27 @@ def test_when_not_enabled_the_request_is_plain_pis(pi, model, project, tmp_path)
     with Model() as plain:
         Pi(tmp_path / "plain", project, plain).play()
     assert request_text(model.requests[0].body) == request_text(plain.requests[0].body)
+
+
+def test_a_server_that_hangs_holds_up_neither_a_typo_nor_another_server(pi):
+    silent = {"command": "sh", "args": ["-c", "cat > /dev/null"], "timeout": 600}
+    pi.configure("mcp.json", mcpServers={"silent": silent, "my-shop": SHOP})
+    prices, typo = pi.play(
+        stage('return tool("my-shop.list_prices", {})', timeout_ms=30_000),
+        stage("return tools.reed({})", timeout_ms=30_000),
+    )
+    assert "apple" in prices
+    assert "Nearest: tools.read" in typo
+
+
+def test_files_that_end_at_the_edge_of_a_page_are_read_exactly(pi, project):
+    bodies = ["x\n" * 1999 + "x", "\n" * 2000, "a" * 51_199, ("a" * 99 + "\n") * 511 + "a" * 100]
+    for number, (body, end) in enumerate(itertools.product(bodies, ["", "\n", "\n\n", "\n\nb", "\r\n"])):
+        (project / str(number)).write_bytes((body + end).encode())
+    code = """const fs = require("node:fs"), same = [];
+        for (const path of fs.readdirSync(".")) for (const limit of [undefined, 1, 512, 2000, 2001]) {
+          const expected = fs.readFileSync(path, "utf8").split("\\n").slice(0, limit).join("\\n");
+          same.push((await tools.read({ path, limit })).text === expected);
+        }
+        return same.filter(Boolean).length"""
+    assert pi.play(stage(code, timeout_ms=60_000)) == ["100"]
