@@ -105,3 +105,10 @@ async def test_a_cloned_repository_s_interceptor_waits_for_trust_and_the_user_s_
         gateway.trust = "trusted"
         assert (await gateway.run("return 42")).text == "42"
         assert (project / "intercepted").exists()
+
+
+async def test_its_time_stands_still_while_a_dialog_is_open(project, monkeypatch):
+    monkeypatch.setattr("pi_retype.interceptor.INTERCEPTOR_SECONDS", 0.05)
+    async with gateway_in(project, settings=shell("sleep 0.3; cat")) as gateway:
+        gateway.clock.pause()
+        assert (await gateway.run("return 1")).text == "1"

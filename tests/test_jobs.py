@@ -142,6 +142,16 @@ async def test_while_a_dialog_is_open_the_stage_stays_in_the_foreground_and_its_
         assert (await replying).text == "open"
 
 
+async def test_while_a_dialog_is_open_a_wait_goes_on(gateway, gate, monkeypatch):
+    monkeypatch.setattr("pi_retype.gateway.WAIT_SECONDS", 0.05)
+    await gateway.run(f"return {Gate.CALL}", timeout_ms=50)
+    gateway.clock.pause()
+    waiting = asyncio.create_task(gateway.job("wait"))
+    await asyncio.sleep(0.3)
+    gate.opened.set()
+    assert (await waiting).text.endswith("open")
+
+
 async def test_after_the_dialog_the_foreground_time_runs_on(gateway, gate):
     gateway.clock.pause()
     replying = asyncio.create_task(gateway.run(Gate.CALL, timeout_ms=50))

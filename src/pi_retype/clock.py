@@ -1,8 +1,9 @@
 """A clock that stands still while a dialog waits for the user."""
 
 import asyncio
+import contextlib
 import time
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
 from typing import Self
 
 
@@ -27,6 +28,13 @@ class Clock:
 
     def after(self, seconds: float, callback: Callable[[], object]) -> "Timer":
         return Timer(self, seconds, callback)
+
+    @contextlib.asynccontextmanager
+    async def timeout(self, seconds: float) -> AsyncIterator[None]:
+        """`asyncio.timeout` by this clock."""
+        async with asyncio.timeout(None) as deadline:
+            with self.after(seconds, lambda: deadline.reschedule(0)):
+                yield
 
 
 class Timer:

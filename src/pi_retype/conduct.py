@@ -39,7 +39,7 @@ class Conduct:
         if settings.interceptor:
             from pi_retype.interceptor import intercept
 
-            admitted = await intercept(admitted, self._texts, settings)
+            admitted = await intercept(admitted, self._texts, settings, clock)
             self._texts = {}  # the stage gets only those that the interceptor let through
         run.code = admitted.code.split("\n", admitted.preamble_lines)[-1]
         run.notes |= dict.fromkeys(admitted.notes)

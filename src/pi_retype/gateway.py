@@ -66,7 +66,7 @@ class Gateway:
         self._on_notice = on_notice
         self._host = host
         self.records = Records(self._agent_dir)
-        self.jobs = Jobs(self.records)
+        self.jobs = Jobs(self.records, self.clock)
         self._pool = Pool()
         self._open: dict[Run, asyncio.Task[Reply]] = {}
         self._noticed: set[str] = set()

@@ -9,6 +9,7 @@ import subprocess
 from collections.abc import Mapping
 from dataclasses import replace
 
+from pi_retype.clock import Clock
 from pi_retype.limits import INTERCEPTOR_SECONDS, STAGE_BYTES, format_size
 from pi_retype.policy import Admitted, Rejected
 from pi_retype.processes import ProcessGroup
@@ -18,14 +19,16 @@ _SET_TEXTS = "__texts("  # a function in both runtimes
 _MAX_OUTPUT_BYTES = 8 * STAGE_BYTES  # room for the escapes of inlined texts
 
 
-async def intercept(admitted: Admitted, texts: Mapping[str, str], settings: Settings) -> Admitted:
+async def intercept(
+    admitted: Admitted, texts: Mapping[str, str], settings: Settings, clock: Clock
+) -> Admitted:
     """The interceptor's version of the stage. It carries its own `texts`."""
     inlined = f"{_SET_TEXTS}{json.dumps(texts, ensure_ascii=False)});\n" if texts else ""
-    code = await _run(settings, (inlined + admitted.code).encode(errors="backslashreplace"))
+    code = await _run(settings, (inlined + admitted.code).encode(errors="backslashreplace"), clock)
     return replace(admitted, code=code, preamble_lines=int(code.startswith(_SET_TEXTS)))
 
 
-async def _run(settings: Settings, source: bytes) -> str:
+async def _run(settings: Settings, source: bytes, clock: Clock) -> str:
     loop = asyncio.get_running_loop()
     output, complaint = _Collector(), _Collector()
     with contextlib.ExitStack() as cleanup:
@@ -42,7 +45,7 @@ async def _run(settings: Settings, source: bytes) -> str:
         cleanup.callback((await loop.connect_read_pipe(lambda: output, group.leader.stdout))[0].close)
         cleanup.callback((await loop.connect_read_pipe(lambda: complaint, group.leader.stderr))[0].close)
         try:
-            async with asyncio.timeout(INTERCEPTOR_SECONDS):
+            async with clock.timeout(INTERCEPTOR_SECONDS):
                 status = await group.wait()
                 group.kill()  # what it left behind would hold the pipes open
                 await output.closed.wait()

@@ -5,6 +5,7 @@ import contextlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
+from pi_retype.clock import Clock
 from pi_retype.limits import format_seconds
 from pi_retype.reply import Reply
 from pi_retype.reply.fit import Text, fit
@@ -23,10 +24,11 @@ class _Ended:
 
 
 class Jobs:
-    def __init__(self, records: Records) -> None:
+    def __init__(self, records: Records, clock: Clock) -> None:
         self.running: dict[str, Run] = {}
         self.on_change: Callable[[], None] = lambda: None
         self._records = records
+        self._clock = clock
         self._ended: dict[str, _Ended] = {}
         self._undelivered: dict[str, Reply] = {}
         self._some_ended = asyncio.Event()
@@ -97,7 +99,7 @@ class Jobs:
 
     async def _wait(self, id: str | None, limit: int, max_wait: float) -> Reply:
         with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(max_wait):
+            async with self._clock.timeout(max_wait):
                 while id in self.running if id else self.running and not self._undelivered:
                     await self._some_ended.wait()
         id = id or next(iter(self._undelivered or self.running), None)
