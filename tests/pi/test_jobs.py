@@ -2,11 +2,12 @@
 
 import json
 import re
+import shutil
 
 import pytest
 
 from tests.driver import Rpc, call, say, script, stage
-from tests.pi.setting import job_messages, records, until, wait_for_file
+from tests.pi.setting import core_of, job_messages, records, until, wait_for_file
 
 JOB = stage(f'{wait_for_file("go")} state.late = 1; return tools.read({{ path: "go" }})', timeout_ms=50)
 
@@ -100,3 +101,31 @@ def test_a_reply_that_is_due_at_an_interrupt_comes_with_the_next_prompt(pi, mode
         rpc.prompt("go on")
     assert len(job_messages(model.requests[-1])) == 1
     assert model.requests[-1].texts("user")[-1] == "go on"
+
+
+def test_a_job_whose_record_is_gone_is_reported_once(pi, model, agent_dir):
+    model.respond = script(stage("while (true) {}", timeout_ms=50))
+    with Rpc(pi) as rpc:
+        rpc.prompt()
+        core = core_of(rpc)
+        rpc.process.kill()
+    until(lambda: not core.is_running() or core.status() == "zombie")
+    shutil.rmtree(agent_dir / "retype/runs")
+    for _ in range(2):
+        pi.play(flags=("--continue",))
+    assert sum(job_id(model.requests[-1]) in text for text in model.requests[-1].texts("user")) == 1
+
+
+def test_a_job_and_the_state_outlast_a_compaction(pi, model, project, agent_dir):
+    pi.configure("settings.json", compaction={"keepRecentTokens": 1})
+    model.respond = script(stage("state.early = 1"), JOB)
+    with Rpc(pi) as rpc:
+        rpc.prompt()
+        rpc.send("compact")
+        rpc.expect("response", command="compact", success=True)
+        model.respond = script(stage("return state"))
+        end_job(project, agent_dir)
+        rpc.expect("agent_settled")
+    [message] = job_messages(model.requests[-1])
+    assert message.endswith("the result")
+    assert model.requests[-1].replies[-1] == '{"early":1,"late":1}'

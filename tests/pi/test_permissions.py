@@ -107,6 +107,17 @@ def test_no_clock_runs_while_a_dialog_waits(pi, model):
     assert model.requests[-1].replies == ["true"]
 
 
+def test_a_dialog_left_open_by_an_interrupt_stops_no_clock(pi, model):
+    model.respond = script(stage("return tools.ask()"), stage("while (true) {}", timeout_ms=50))
+    with Rpc(pi, *TOOLS) as rpc:
+        rpc.send("prompt", message="go")
+        rpc.expect("extension_ui_request", method="confirm")
+        rpc.send("abort")
+        rpc.expect("agent_settled")
+        rpc.prompt()
+    assert "goes on as job" in model.requests[-1].replies[-1]
+
+
 @pytest.fixture
 def cloned(pi, project):
     pi.configure("retype.json", rules=["forbidden"], ruleMode="reject")

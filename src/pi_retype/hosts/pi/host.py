@@ -6,6 +6,7 @@ import importlib
 import os
 from collections.abc import Mapping
 from contextvars import ContextVar
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -91,6 +92,7 @@ class Host:
         watcher, task = self._calls.get(origin, (None, None))
         if watcher and watcher.run:
             watcher.run.cancel()
+            self._gateway.clock.resume()  # an RPC client may never answer the dialog that the run left open
         elif task:
             task.cancel()
 
@@ -99,7 +101,8 @@ class Host:
 
     async def take(self, orphans: list[str]) -> list[Json]:
         """The replies that the model is owed. `orphans` are jobs of an earlier core."""
-        recorded = [await self._gateway.job("get", id) for id in orphans]
+        # Each names its job even if the record is gone, or the session would await it for ever.
+        recorded = [replace(await self._gateway.job("get", id), run_id=id) for id in orphans]
         return [self._to_json(reply) for reply in (*recorded, *self._gateway.finished_jobs())]
 
     async def await_job(self) -> None:
