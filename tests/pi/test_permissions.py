@@ -6,7 +6,7 @@ import time
 import pytest
 
 from tests.driver import Rpc, script, stage
-from tests.pi.setting import GUARD, TOOLS, example
+from tests.pi.setting import GUARD, TOOLS, example, job_messages
 
 MARKING = ["sh", "-c", "touch intercepted; cat"]
 TOOL_NAMES = stage("return Object.keys(tools).sort().join(' ')")
@@ -165,3 +165,14 @@ def test_the_sandbox_leaves_only_tools(pi, project):
     (project / "f").write_text("through a tool")
     code = 'return [require("node:fs").existsSync("f"), (await tools.read({ path: "f" })).text]'
     assert pi.play(stage(code)) == ['[false,"through a tool"]']
+
+
+def test_redaction_holds_for_a_command_that_becomes_a_job_or_is_stopped(pi, model, project, agent_dir):
+    pi.env["GUARD"] = "replace"
+    pi.configure("retype.json", bridgeTimeoutMs=3000)
+    (project / "key").write_text("hunter2\n")
+    pi.play(stage('await sh("cat key; sleep 100")', timeout_ms=1500), flags=GUARD)
+    [message] = job_messages(model.requests[-1])
+    assert "stopped after 3 s" in message and "[redacted]" in message
+    assert "hunter2" not in json.dumps(model.requests[-1].body)
+    assert not [file for file in agent_dir.glob("retype/runs/*/*") if "hunter2" in file.read_text()]

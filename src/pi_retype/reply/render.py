@@ -141,7 +141,9 @@ def render_progress(run: Run, limit: int, heading: str, *, with_calls: bool = Fa
     if with_calls and (ended := [call for call in calls if call.status != "running"]):
         parts.append(Text(_summary(ended), label="Done: "))
     latest = _LATEST_CHARS * (4 if with_calls else 1)
-    if output := "\n".join(filter(None, [run.printed.latest(), *(call.output for call in running[:3])])):
+    # No hook of the host has seen a running command's output, so the model gets it only if it asks.
+    outputs = [call.output for call in running[:3]] if with_calls else []
+    if output := "\n".join(filter(None, [run.printed.latest(), *outputs])):
         parts.append(Text(output.rstrip()[-latest:], label="Latest output:\n", ends_matter=True))
     return Reply(fit(Group(parts, in_order=True), limit), run_id=run.id)
 

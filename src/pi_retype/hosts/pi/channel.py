@@ -11,6 +11,7 @@ from pi_retype.limits import MIB, VALUE_BYTES
 from pi_retype.toolboxes import OnOutput, ToolError
 from pi_retype.wire import Frame, FrameReader, encode_frame
 
+_STOP_SECONDS = 0.5
 _log = logging.getLogger("pi_retype")
 
 
@@ -45,10 +46,20 @@ class Channel(asyncio.Protocol):
         self._send({"type": "request", "id": id, "method": method, "params": params})
         self._asked[id] = answer, on_output
         try:
-            return await answer
+            frame = await asyncio.shield(answer)
+        except asyncio.CancelledError:
+            self._send({"type": "cancel", "id": id})
+            if on_output:  # the output so far gives way to Pi's last word, which its hooks have seen
+                self._asked[id] = answer, None
+                on_output("")
+                await asyncio.wait([answer], timeout=_STOP_SECONDS)
+                on_output(answer.result().get("result", {}).get("text", "") if answer.done() else "")
+            raise
         finally:
-            if self._asked.pop(id, None):
-                self._send({"type": "cancel", "id": id})
+            del self._asked[id]
+        if "error" in frame:
+            raise ToolError(frame["error"])
+        return frame["result"]
 
     def data_received(self, data: bytes) -> None:
         for frame in self._reader.feed(data):
@@ -64,14 +75,10 @@ class Channel(asyncio.Protocol):
 
     def _receive(self, frame: Frame, answer: asyncio.Future[Any], on_output: OnOutput | None) -> None:
         if frame["type"] == "output":
-            if on_output:
+            if on_output and not answer.done():
                 on_output(frame["text"])
-        elif not answer.done():
-            del self._asked[frame["id"]]
-            if "error" in frame:
-                answer.set_exception(ToolError(frame["error"]))
-            else:
-                answer.set_result(frame["result"])
+        else:
+            answer.set_result(frame)
 
     async def _answer(self, frame: Frame) -> None:
         try:
