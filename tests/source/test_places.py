@@ -98,11 +98,15 @@ async def test_many_definitions_of_one_name_share_the_room(call, save):
     assert text.endswith("S 3873-4224")
 
 
-@pytest.mark.parametrize("path", ["shop.py", "app/shop.py", "web/shop.ts"])
+@pytest.mark.parametrize("path", ["app/shop.py", "web/shop.ts"])
 async def test_the_only_file_in_another_folder_or_with_another_suffix_is_shown(call, shop, path):
     assert (await show(call, [f"{path}#add"])).text == (
         f"No {path}. Nearest:\n== web/shop.py:15-16 Cart.add\n{ADD}"
     )
+
+
+async def test_folders_may_be_left_out(call, shop):
+    assert (await show(call, ["shop.py#add"])).text == f"== web/shop.py:15-16 Cart.add\n{ADD}"
 
 
 async def test_two_such_files_are_only_named(call, shop, save):

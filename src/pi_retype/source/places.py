@@ -66,7 +66,8 @@ async def show(call: Call, places: Sequence[str]) -> Listing:
         if "ENOENT" in str(failure) and (meant := await meant_paths(call, reading.path)):
             with suppress(ToolError):
                 parts = [part for path in meant for part in await view(replace(reading, path=path))]
-                return parts if "*" in reading.path else [Note(f"No {reading.path}. Nearest:"), *parts]
+                is_short_for = "*" in reading.path or meant[0].endswith(f"/{reading.path}")
+                return parts if is_short_for else [Note(f"No {reading.path}. Nearest:"), *parts]
         return [Note(await explain_failure(call, reading.path, failure))]
 
     if not places:
