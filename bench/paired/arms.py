@@ -10,7 +10,7 @@ from bench.paired.tasks import NAME
 from tests.driver import Pi
 
 KINDS = ("plain", "codemode", "retype")
-_SPEC = re.compile(rf"(?:(?P<name>{NAME})=)?(?:(?P<kind>{'|'.join(KINDS)})|retype:(?P<prompt>.+))")
+_SPEC = re.compile(rf"(?:(?P<name>{NAME})=)?(?P<kind>{'|'.join(KINDS)})(?::(?P<prompt>.+))?")
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,8 @@ class Arm:
         if self.kind == "retype":
             pi.add_retype()
         if self.prompt is not None:
-            (pi.agent_dir / "retype.md").write_text(self.prompt, "utf-8")
+            file = "retype.md" if self.kind == "retype" else "APPEND_SYSTEM.md"
+            (pi.agent_dir / file).write_text(self.prompt, "utf-8")
 
     def took_effect(self, request: str) -> bool:
         """Pi goes on with its own tools when a gateway cannot start, and would be measured under its name."""
@@ -43,11 +44,13 @@ def _parse(spec: str) -> Arm:
     match = _SPEC.fullmatch(spec)
     if not match:
         raise BenchError(f"{spec!r} is not an arm. Use {', '.join(KINDS)} or retype:PROMPT_FILE.")
-    if match["kind"]:
+    if not match["prompt"]:
         return Arm(match["name"] or match["kind"], match["kind"])
     file = Path(match["prompt"]).expanduser()
     try:
         prompt = file.read_text("utf-8-sig")
     except (OSError, ValueError) as error:
         raise BenchError(f"Cannot read the prompt of the arm {spec!r}: {error}") from None
-    return Arm(match["name"] or "-".join(["retype", *re.findall(NAME, file.stem)]), "retype", prompt)
+    return Arm(
+        match["name"] or "-".join([match["kind"], *re.findall(NAME, file.stem)]), match["kind"], prompt
+    )

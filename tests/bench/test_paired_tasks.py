@@ -7,7 +7,7 @@ from bench.paired.arms import parse_arms
 from bench.paired.schedule import alternating
 from bench.paired.tasks import Split, read_tasks, select
 from tests.bench.paired_example import Example
-from tests.driver import ROOT
+from tests.driver import ROOT, Pi
 
 SHIPPED = read_tasks(ROOT / "bench/tasks/local.toml")
 
@@ -59,3 +59,13 @@ def test_an_unknown_task_is_refused_with_the_known_ones():
 def test_faulty_arms_are_refused(specs, message):
     with pytest.raises(BenchError, match=message):
         parse_arms(specs)
+
+
+def test_an_arm_without_retype_adds_its_file_to_pis_prompt(agent_dir, project, model):
+    (project / "terse.md").write_text("Be terse.")
+    [arm] = parse_arms([f"plain:{project / 'terse.md'}"])
+    pi = Pi(agent_dir, project, model)
+    arm.set_up(pi)
+    pi.play()
+    assert arm.name == "plain-terse"
+    assert "Be terse." in model.requests[0].system
