@@ -10,7 +10,7 @@ import statistics
 import tempfile
 import time
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,7 +20,7 @@ import psutil
 import typer
 
 from bench.paired.arms import KINDS, Arm
-from tests.driver import Model, Pi, Rpc, Turn, call, script
+from tests.driver import Model, Pi, Rpc, Turn, call, count_tokens, request_text, script
 
 PAUSE_SECONDS = 0.4
 CONTENT = "a line of text\n" * 40
@@ -96,16 +96,33 @@ def time_work(work: Work, samples: int) -> dict[str, list[float]]:
     return {kind: values[1:] for kind, values in times.items()}  # the first turn loads code
 
 
-def time_start_up(samples: int) -> dict[str, list[float]]:
-    """From starting `pi -p` to its first request."""
+def _until_ready(pi: Pi) -> float:
+    """When Pi first answers a command, as it would first take the user's keys."""
+    with Rpc(pi) as rpc:
+        rpc.send("get_state")
+        rpc.expect("response")
+        return time.perf_counter()
+
+
+def _until_first_request(pi: Pi) -> float:
+    pi.play()
+    return pi.model.requests[-1].received_at
+
+
+START_UPS = {
+    "start-up, until ready": _until_ready,
+    "start-up, until `-p` asks the model": _until_first_request,
+}
+
+
+def time_start_up(start: Callable[[Pi], float], samples: int) -> dict[str, list[float]]:
     times = defaultdict(list)
     with ExitStack() as stack:
         pis = {kind: stack.enter_context(_pi(kind)) for kind in KINDS}
         for _ in range(1 + samples):
             for kind, pi in pis.items():
                 started = time.perf_counter()
-                pi.play()
-                times[kind].append((pi.model.requests[-1].received_at - started) * 1000)
+                times[kind].append((start(pi) - started) * 1000)
                 time.sleep(PAUSE_SECONDS)
     return {kind: values[1:] for kind, values in times.items()}  # the first start fills caches
 
@@ -123,6 +140,13 @@ def measure_idle(kind: str) -> str:
         cpu += sum(sum(child.cpu_times()[:2]) for child in children)
         own, theirs = (sum(p.memory_info().rss for p in group) / 1e6 for group in ([main], children))
     return f"| {kind} | {own:.0f} | {theirs:.0f} | {cpu * 1000:.0f} |"
+
+
+def count_first_request(kind: str) -> int:
+    with _pi("plain") as pi:
+        Arm(kind, kind).set_up(pi)
+        pi.play()
+        return count_tokens([request_text(pi.model.requests[0].body)])[0]
 
 
 def _row(name: str, times: dict[str, list[float]], baseline: str) -> str:
@@ -147,8 +171,13 @@ def main(
     for name, work in WORK.items():
         if wanted(name):
             print(_row(name, time_work(work, samples), "codemode"), flush=True)
-    if wanted("start-up"):
-        print(_row("start-up", time_start_up(samples), "plain"), flush=True)
+    for name, start in START_UPS.items():
+        if wanted(name):
+            print(_row(name, time_start_up(start, samples), "plain"), flush=True)
+    if wanted("tokens"):
+        print(f"\n| First request | o200k tokens |\n{'|---' * 2}|")
+        for kind in KINDS:
+            print(f"| {kind} | {count_first_request(kind)} |", flush=True)
     if wanted("idle"):
         print(f"\n| Idle | Pi, MB | Its children, MB | Their CPU in 5 s, ms |\n{'|---' * 4}|")
         for kind in KINDS:

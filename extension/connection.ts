@@ -37,6 +37,7 @@ export class Connection {
   onRequest: Listener["onRequest"] = () => {};
   /** Set while the conversation is open. Pi's objects throw once it has ended, so late callbacks ask. */
   ctx?: ExtensionContext;
+  #trust?: ReturnType<typeof trustOf>;
   #starting?: Promise<Core>;
   #opened?: Promise<{ core: Core; settings: Settings }>;
   #handlers = new Map<string, ((params: never) => void)[]>();
@@ -83,7 +84,8 @@ export class Connection {
   async #connect() {
     const { ctx } = this;
     if (!ctx) throw new Error("The conversation has ended.");
-    const place = { cwd: ctx.cwd, agent_dir: resolve(getAgentDir()), trust: trustOf(ctx) };
+    this.#trust ??= trustOf(ctx); // once: files that appear later have had no consent
+    const place = { cwd: ctx.cwd, agent_dir: resolve(getAgentDir()), trust: this.#trust };
     this.#starting ??= startCore();
     const core = await this.#starting;
     core.listener = {

@@ -46,10 +46,11 @@ class Channel(asyncio.Protocol):
         self._send({"type": "request", "id": id, "method": method, "params": params})
         self._asked[id] = answer, on_output
         try:
-            frame = await asyncio.shield(answer)
+            frame = await answer
         except asyncio.CancelledError:
             self._send({"type": "cancel", "id": id})
             if on_output:  # the output so far gives way to Pi's last word, which its hooks have seen
+                answer = asyncio.get_running_loop().create_future()
                 self._asked[id] = answer, None
                 on_output("")
                 await asyncio.wait([answer], timeout=_STOP_SECONDS)
@@ -75,9 +76,9 @@ class Channel(asyncio.Protocol):
 
     def _receive(self, frame: Frame, answer: asyncio.Future[Any], on_output: OnOutput | None) -> None:
         if frame["type"] == "output":
-            if on_output and not answer.done():
+            if on_output:
                 on_output(frame["text"])
-        else:
+        elif not answer.done():
             answer.set_result(frame)
 
     async def _answer(self, frame: Frame) -> None:
