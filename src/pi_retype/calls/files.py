@@ -1,22 +1,13 @@
 """Keeps changes to one file from undoing each other, or from writing back what was misread."""
 
 import asyncio
-import os
 from pathlib import Path
 from weakref import WeakValueDictionary
 
 from pi_retype.toolboxes import ToolError
+from pi_retype.toolboxes.paths import locate
 
 _locks: WeakValueDictionary[tuple[asyncio.AbstractEventLoop, str], asyncio.Lock] = WeakValueDictionary()
-
-
-def locate(cwd: Path, path: str) -> str:
-    """One name for a file, however a call spelled it. Pi takes a leading `@` or `~` too."""
-    joined = os.path.join(cwd, os.path.expanduser(path.removeprefix("@")))
-    try:
-        return os.path.realpath(joined)
-    except ValueError:  # the tool will refuse this name
-        return joined
 
 
 class Files:

@@ -1,6 +1,5 @@
 """What a toolbox is: the tools that stages can call, and the one shape of their results."""
 
-import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
@@ -63,8 +62,3 @@ class Toolbox(Protocol):
 
         While it runs, the tool may pass the tail of its output so far to `on_output`.
         """
-
-
-def path_below(folder: str | None, name: str) -> str:
-    """A listed name as a path that `read` takes. A folder keeps its closing slash."""
-    return os.path.normpath(os.path.join(folder or "", name)) + "/" * name.endswith("/")

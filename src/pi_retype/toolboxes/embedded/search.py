@@ -12,9 +12,10 @@ from typing import Annotated, Any
 from pydantic import Field
 from wcmatch import glob as globs
 
-from pi_retype.toolboxes import Result, path_below
+from pi_retype.toolboxes import Result
 from pi_retype.toolboxes.embedded.call import Call
 from pi_retype.toolboxes.embedded.ripgrep import ripgrep
+from pi_retype.toolboxes.paths import path_below
 
 _LINE_CHARACTERS = 500
 _SKIP_GIT = "--glob=!.git/"

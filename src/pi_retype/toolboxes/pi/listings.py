@@ -5,8 +5,8 @@ import re
 from pathlib import Path
 from typing import Any
 
-from pi_retype.calls.files import locate
-from pi_retype.toolboxes import Arguments, Result, path_below
+from pi_retype.toolboxes import Arguments, Result
+from pi_retype.toolboxes.paths import locate, path_below
 from pi_retype.toolboxes.pi.answer import Answer
 
 _EMPTY = ("", "No matches found", "No files found matching pattern", "(empty directory)")

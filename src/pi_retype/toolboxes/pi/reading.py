@@ -6,9 +6,9 @@ import re
 from pathlib import Path
 from typing import Any
 
-from pi_retype.calls.files import locate
 from pi_retype.limits import PI_FILE_BYTES, format_size
 from pi_retype.toolboxes import Arguments, Result, ToolError
+from pi_retype.toolboxes.paths import locate
 from pi_retype.toolboxes.pi.answer import Answer, Execute
 
 _NOTICE = re.compile(r"\[(Showing lines |\d+ more lines in file).*\. Use offset=(\d+) to continue\.\]")

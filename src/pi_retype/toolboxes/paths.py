@@ -1,0 +1,18 @@
+"""Paths as the standard tools take and give them."""
+
+import os
+from pathlib import Path
+
+
+def locate(cwd: Path, path: str) -> str:
+    """One name for a file, however a call spelled it. Pi takes a leading `@` or `~` too."""
+    joined = os.path.join(cwd, os.path.expanduser(path.removeprefix("@")))
+    try:
+        return os.path.realpath(joined)
+    except ValueError:  # the tool will refuse this name
+        return joined
+
+
+def path_below(folder: str | None, name: str) -> str:
+    """A listed name as a path that `read` takes. A folder keeps its closing slash."""
+    return os.path.normpath(os.path.join(folder or "", name)) + "/" * name.endswith("/")
