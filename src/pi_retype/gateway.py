@@ -84,7 +84,7 @@ class Gateway:
         settings = self.settings_or_defaults()
         language = self._fix_language(settings)
         text = prompt.load_prompt(self._agent_dir, self._cwd, self.trust, language, self._notify)
-        text = text.replace("{maxOutput}", f"{settings.max_output_bytes / 1024:.3g} KB")
+        text = text.replace("{maxOutput}", f"{round(settings.max_output_bytes / 1024, 1):g} KB")
         tools = [tool for tool in await self._toolbox.tools() if tool.name not in settings.direct_tools]
         return prompt.declare(text, tools, servers, language)
 
