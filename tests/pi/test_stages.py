@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import shlex
 import shutil
 import subprocess
 import sys
@@ -28,7 +29,7 @@ def test_a_model_searches_reads_edits_tests_and_calls_other_tools(pi, project, m
     shutil.copytree(Path(pyte.__file__).parent, project / "pyte", ignore=shutil.ignore_patterns("*.pyc"))
     (project / "test_wide.py").write_text(TEST)
     pi.configure("mcp.json", mcpServers={"shop": SHOP})
-    run_tests = f'return sh("{sys.executable} -m unittest test_wide")'
+    run_tests = f"return sh({json.dumps(shlex.join([sys.executable, '-m', 'unittest', 'test_wide']))})"
     prices, found, lengths, before, after = pi.play(
         stage(
             "const { data } = await tools.mcp__shop__list_prices();"
