@@ -1,7 +1,6 @@
 """The examples in the docs work, and their links lead somewhere."""
 
 import re
-import shutil
 import subprocess
 import sys
 
@@ -10,6 +9,7 @@ import pytest
 from pi_retype import Retype
 from pi_retype.settings import load_settings
 from tests.driver import ROOT
+from tests.repositories import commit_all, copy_work_tree
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), ROOT / "prompts/community/README.md"])
 FENCE = re.compile(r"^```(\w+)\n(.*?)^```", re.DOTALL | re.MULTILINE)
@@ -26,9 +26,9 @@ def blocks(language, pages=PAGES):
 
 @pytest.fixture(scope="module")
 def checkout(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("docs") / "retype"
-    ignored = (".venv", ".tools", "node_modules", "bench-results", "__pycache__", ".*_cache", ".hypothesis")
-    return shutil.copytree(ROOT, folder, ignore=shutil.ignore_patterns(*ignored))
+    folder = copy_work_tree(tmp_path_factory.mktemp("docs") / "retype")
+    commit_all(folder, "Copy")
+    return folder
 
 
 async def run_stage(code, language, cwd):

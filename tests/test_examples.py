@@ -5,6 +5,7 @@ import pytest
 
 from tests.driver import ROOT
 from tests.hosts.cli.command import pi_retype
+from tests.repositories import commit_all
 
 EXAMPLES = ROOT / "examples"
 
@@ -20,13 +21,7 @@ def repository(project):
         for name, content in files.items():
             (project / name).parent.mkdir(parents=True, exist_ok=True)
             (project / name).write_text(content)
-        identity = ["-c", "user.name=test", "-c", "user.email=test@localhost"]
-        for command in (
-            ["init"],
-            ["add", "."],
-            ["commit", "-m", f"Change {len(files)}", "--date=2024-05-06T12:00"],
-        ):
-            subprocess.run(["git", *identity, *command], cwd=project, check=True, capture_output=True)
+        commit_all(project, f"Change {len(files)}", "--date=2024-05-06T12:00")
 
     commit(
         {

@@ -1,10 +1,9 @@
 """What the model is told on every turn."""
 
-import pytest
-
 from pi_retype import Retype
 from pi_retype.prompt import describe_other_tools
 from pi_retype.toolboxes import Tool
+from tests.gateways import both_languages, save_settings
 
 LOOKUPS = (
     "searchTools(query), describeTools([name]) "
@@ -23,7 +22,7 @@ async def description(project, language):
         return (await retype.declarations("anthropic"))[0]["description"]
 
 
-@pytest.mark.parametrize("language", ["typescript", "python"])
+@both_languages
 async def test_the_prompts_example_runs(project, language):
     (project / "tests").mkdir()
     (project / "dates.py").write_text("def parse_date(text):\n    return text\n")
@@ -40,7 +39,7 @@ async def test_the_prompts_example_runs(project, language):
 
 async def test_the_prompt_names_the_users_limit(project, agent_dir):
     assert "cut at 16 KB." in await description(project, "python")
-    (agent_dir / "retype.json").write_text('{"maxOutputBytes": 2048000}')
+    save_settings(agent_dir / "retype.json", maxOutputBytes=2048000)
     assert "cut at 2000 KB." in await description(project, "python")
 
 

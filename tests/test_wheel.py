@@ -8,6 +8,7 @@ import pytest
 
 from tests.driver import ROOT
 from tests.hosts.cli.command import pi_retype
+from tests.repositories import commit_all, copy_work_tree
 
 STAGE = """
 [hit] = (await tools.grep(pattern="LIMIT = ")).data
@@ -23,17 +24,8 @@ def run(*argv, cwd):
 
 @pytest.fixture
 def clone(tmp_path):
-    """A repository of the work tree's files, so that what is not yet committed is tested too."""
-    folder = tmp_path / "clone"
-    for name in run("git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", cwd=ROOT).split(
-        "\0"
-    ):
-        if (ROOT / name).is_file():
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(ROOT / name, folder / name)
-    run("git", "init", "--quiet", cwd=folder)
-    run("git", "add", ".", cwd=folder)
-    run("git", "-c", "user.name=test", "-c", "user.email=test@localhost", "commit", "-qm", "Copy", cwd=folder)
+    folder = copy_work_tree(tmp_path / "clone")
+    commit_all(folder, "Copy")
     return folder
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tests.driver import ROOT
+from tests.repositories import commit_all, git
 
 FIX = "printf 'def add(a, b):\\n    return a + b\\n' > calc.py"
 
@@ -18,16 +19,10 @@ def paired(*arguments, input=""):
     return subprocess.run(command(*arguments), cwd=ROOT, input=input, capture_output=True, text=True)
 
 
-def git(folder, *arguments):
-    identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid", "-c", "commit.gpgsign=false"]
-    return subprocess.check_output(["git", *identity, *arguments], cwd=folder, text=True).strip()
-
-
 def commit(folder, files):
     for name, text in files.items():
         (folder / name).write_text(text)
-    git(folder, "add", ".")
-    git(folder, "commit", "-m", "change")
+    commit_all(folder, "change")
     return git(folder, "rev-parse", "HEAD")
 
 
@@ -39,7 +34,6 @@ class Example:
         self.repository, self.tasks = self.folder / "calc", self.folder / "tasks.toml"
         self.out, self.cache = self.folder / "my results", self.folder / "cache"
         self.repository.mkdir()
-        git(self.repository, "init")
         buggy = "def add(a, b):\n    return a - b\n"
         self.base = commit(self.repository, {"calc.py": buggy, "AGENTS.md": "A LEAK", "check.py": ""})
         fixed = {"calc.py": buggy.replace("-", "+"), "check.py": "import calc\nassert calc.add(1, 2) == 3\n"}

@@ -13,14 +13,10 @@ import pytest
 from tests.driver import ROOT, Pi, Rpc, say, script, stage
 from tests.driver.pi import PROGRAMS
 from tests.pi.setting import TOOLS, descendants, until
+from tests.repositories import commit_all, copy_work_tree, git
 from tests.toolboxes.waiting import is_gone
 
 STAGE = stage('const word: string = (await sh("echo works")).text; return word.trim()', timeout_ms=60_000)
-
-
-def git(folder, *arguments):
-    settings = ["-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"]
-    return subprocess.check_output(["git", "-C", folder, *settings, *arguments], text=True)
 
 
 @pytest.fixture
@@ -37,13 +33,7 @@ def pi(agent_dir, project, model, tmp_path, version):
 
 @pytest.fixture(scope="module")
 def checkout(tmp_path_factory):
-    """The work tree's files, without what git ignores."""
-    folder = tmp_path_factory.mktemp("checkout") / "my retype é"
-    for name in git(ROOT, "ls-files", "-z", "--cached", "--others", "--exclude-standard").split("\0"):
-        if (ROOT / name).is_file():
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(ROOT / name, folder / name)
-    return folder
+    return copy_work_tree(tmp_path_factory.mktemp("checkout") / "my retype é")
 
 
 @pytest.fixture(scope="module")
@@ -51,9 +41,7 @@ def pinned_url(checkout, tmp_path_factory):
     """Names a tag. The branch has moved on to a commit that has no extension."""
     served = tmp_path_factory.mktemp("served")
     work = shutil.copytree(checkout, served / "work")
-    git(work, "init", "-q")
-    git(work, "add", ".")
-    git(work, "commit", "-qm", "Release")
+    commit_all(work, "Release")
     git(work, "tag", "v1")
     git(work, "rm", "-qr", "extension")
     git(work, "commit", "-qm", "Break")
