@@ -209,7 +209,7 @@ for module in pkgutil.walk_packages(pi_retype.__path__, "pi_retype.", lambda nam
 """
     loaded = subprocess.run([sys.executable, "-I", "-S", "-c", program], capture_output=True, text=True)
     assert loaded.returncode == 0, loaded.stderr
-    assert {"pi_retype.hosts.pi.host", "pi_retype.source.search"} <= set(loaded.stdout.split())
+    assert {"pi_retype.hosts.pi.host", "pi_retype.source.find"} <= set(loaded.stdout.split())
 
 
 @pytest.mark.parametrize("python", ["/nowhere/python", "/bin/false"])

@@ -57,11 +57,11 @@ class StageApi:
         match method:
             case "describe":
                 named = await self._named(params["names"])
-                return [vars(tool) for tool in named or await self._caller.tools("")]
+                return [_described(tool) for tool in named or await self._caller.tools("")]
             case "missing":
                 return self._note_missing(params["field"][:40], params["fields"])
             case "search":
-                return [vars(tool) for tool in catalog.search(params["query"], await self._caller.tools(""))]
+                return [*map(_described, catalog.search(params["query"], await self._caller.tools("")))]
             case "recall":
                 try:
                     return await asyncio.to_thread(self._records.recall, params["id"])
@@ -130,3 +130,7 @@ class StageApi:
 
 def _tagged(call: Call, result: Result) -> dict[str, Any]:
     return {"$call": call.index, **result_to_json(result)}
+
+
+def _described(tool: Tool) -> dict[str, Any]:
+    return {"name": tool.name, "description": tool.description, "parameters": tool.parameters}

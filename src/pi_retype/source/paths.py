@@ -7,7 +7,7 @@ from enum import IntEnum
 from pathlib import PurePosixPath
 
 from pi_retype.source.file import Call
-from pi_retype.source.syntax import OTHER, syntax_of
+from pi_retype.source.outline.syntax import OTHER, syntax_of
 from pi_retype.toolboxes import ToolError
 
 TEST_FOLDERS = ("test", "tests", "testing", "__tests__", "spec", "testdata", "fixtures", "e2e", "benches")

@@ -2,12 +2,23 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
 Arguments = Mapping[str, Any]
 OnOutput = Callable[[str], None]
 
 STANDARD_TOOLS = ("read", "bash", "edit", "write", "grep", "find", "ls")
+
+ErrorKind = Literal[
+    "arguments",  # they do not fit the schema; the message lists the faults and nothing else
+    "missing",  # no such path
+    "folder",  # the path is a folder, and a file was wanted
+    "too-large",  # a read of more, or of longer lines, than the toolbox can give
+    "mismatch",  # an edit's old text is not in the file exactly once
+    "pattern",  # a search's regular expression is not valid
+    "stopped",  # it timed out or was aborted, and may have done part of its work
+    "other",
+]
 
 
 @dataclass(frozen=True)
@@ -17,6 +28,10 @@ class Tool:
     name: str
     description: str
     parameters: Mapping[str, Any]
+    output_schema: Mapping[str, Any] | None = None
+    """The JSON Schema of a result's `data`, where the tool declares one."""
+    guidelines: tuple[str, ...] = ()
+    """An extension's rules for using the tool."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +60,10 @@ class Result:
 
 class ToolError(Exception):
     """A call failed. The stage can catch it, and the model reads its message."""
+
+    def __init__(self, *args: object, kind: ErrorKind = "other") -> None:
+        super().__init__(*args)
+        self.kind: ErrorKind = kind
 
 
 class Toolbox(Protocol):

@@ -4,7 +4,7 @@ import errno
 from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
 
-from pi_retype.toolboxes import Arguments, OnOutput, Result, Tool, ToolError
+from pi_retype.toolboxes import Arguments, ErrorKind, OnOutput, Result, Tool, ToolError
 from pi_retype.toolboxes.embedded.call import Call
 from pi_retype.toolboxes.embedded.edit import edit, with_edit_list
 from pi_retype.toolboxes.embedded.files import read, write
@@ -14,6 +14,7 @@ from pi_retype.toolboxes.functions import Signature
 
 _FUNCTIONS: tuple[Callable[..., Awaitable[Result]], ...] = (read, bash, edit, write, grep, find, ls)
 _TOOLS = {function.__name__: (Signature(function, skip=1), function) for function in _FUNCTIONS}
+_KINDS: dict[int | None, ErrorKind] = {errno.ENOENT: "missing", errno.EISDIR: "folder"}
 
 
 class EmbeddedToolbox:
@@ -31,6 +32,7 @@ class EmbeddedToolbox:
         except OSError as error:
             code = errno.errorcode.get(error.errno or 0, "Error")
             place = keywords.get("path") or error.filename or name
-            raise ToolError(f"{code}: {error.strerror}: {place}") from error
+            kind = _KINDS.get(error.errno, "other")
+            raise ToolError(f"{code}: {error.strerror}: {place}", kind=kind) from error
         except ValueError as error:  # a NUL or half a character, which no path or command can hold
             raise ToolError(f"Invalid argument for {name}: {error}") from error

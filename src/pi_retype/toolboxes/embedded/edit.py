@@ -87,9 +87,11 @@ def _locate(content: str, old: str, subject: str) -> tuple[int, int]:
         loose = ("".join(_ANY_LOOKALIKE.get(c) or re.escape(c) for c in line.rstrip()) for line in lines)
         matches = list(re.finditer(rf"[ \t]*{_ANY_LINE_END}".join(loose), content))
     if not matches:
-        raise ToolError(f"Could not find {subject}.")
+        raise ToolError(f"Could not find {subject}.", kind="mismatch")
     if len(matches) > 1:
-        raise ToolError(f"Found {len(matches)} occurrences of {subject}. Add context to make it unique.")
+        raise ToolError(
+            f"Found {len(matches)} occurrences of {subject}. Add context to make it unique.", kind="mismatch"
+        )
     return matches[0].span()
 
 

@@ -24,7 +24,8 @@ def load(file: Path) -> bytes:
     if status.st_size > FILE_BYTES:
         raise ToolError(
             f"{file} is {format_size(status.st_size)}, over the limit of {format_size(FILE_BYTES)} for one"
-            " read. Use grep or bash."
+            " read. Use grep or bash.",
+            kind="too-large",
         )
     return file.read_bytes()
 

@@ -53,7 +53,9 @@ async def ripgrep(arguments: list[str], folder: Path, separator: bytes) -> Async
             # Status 2 also stands for one unreadable file, which must not cost the other results.
             if await group.wait() not in (0, 1) and not printed:
                 errors.seek(0)
-                raise ToolError(errors.read(4096).decode(errors="replace").strip() or "ripgrep was killed.")
+                complaint = errors.read(4096).decode(errors="replace").strip() or "ripgrep was killed."
+                is_bad_regex = complaint.startswith(("rg: regex parse error", "rg: the literal"))
+                raise ToolError(complaint, kind="pattern" if is_bad_regex else "other")
         finally:
             group.kill()
             if transport:

@@ -114,7 +114,7 @@ async def _finish(group: ProcessGroup, output: _Output, timeout: float | None) -
         group.release()
     except TimeoutError:
         raise ToolError(
-            f"{output.text()}\n\nCommand timed out after {timeout:g} seconds".lstrip("\n")
+            f"{output.text()}\n\nCommand timed out after {timeout:g} seconds".lstrip("\n"), kind="stopped"
         ) from None
     finally:
         group.kill()

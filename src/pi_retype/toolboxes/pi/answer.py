@@ -1,10 +1,21 @@
 """What Pi answers to a call, once its hooks have had their say."""
 
+import re
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
-from pi_retype.toolboxes import Arguments, Image, ToolError
+from pi_retype.toolboxes import Arguments, ErrorKind, Image, ToolError
+
+# Pi's errors differ only in wording. Each pattern is anchored, because messages quote the caller's own text.
+_KINDS: dict[ErrorKind, str] = {
+    "arguments": r"Validation failed for tool ",
+    "missing": r"ENOENT: |Path not found: |Could not edit file: .*\. Error code: ENOENT\.$|File not found: ",
+    "folder": r"EISDIR: ",
+    "mismatch": r"Could not find (the exact text|edits\[\d+\]) in |Found \d+ occurrences of ",
+    "pattern": r"rg: (regex parse error|the literal )",
+    "stopped": r"(?s)(.*\n\n)?(Command timed out after [^\n]+|(Command|Operation) aborted)$",
+}
 
 
 @dataclass(frozen=True)
@@ -29,8 +40,14 @@ class Answer:
 
     def unless_error(self) -> Self:
         if self.is_error:
-            raise ToolError(self.text or "The tool failed, and gave no reason.")
+            raise self.error()
         return self
+
+    def error(self) -> ToolError:
+        for kind, wording in _KINDS.items():
+            if re.match(wording, self.text):
+                return ToolError(self.text, kind=kind)
+        return ToolError(self.text or "The tool failed, and gave no reason.")
 
 
 Execute = Callable[[Arguments], Awaitable[Answer]]

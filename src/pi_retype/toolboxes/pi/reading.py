@@ -52,11 +52,14 @@ def _whole_number(value: Any) -> int | None:
 def _refuse_if_impossible(page: Answer, path: str, offset: int, size_so_far: int) -> None:
     truncation = page.details.get("truncation") or {}
     if truncation.get("firstLineExceedsLimit"):
-        raise ToolError(f"Line {offset} of {path} is over 50 KiB, which Pi cannot read. Use a command.")
+        raise ToolError(
+            f"Line {offset} of {path} is over 50 KiB, which Pi cannot read. Use a command.", kind="too-large"
+        )
     if (size := size_so_far + truncation.get("totalBytes", 0)) > PI_FILE_BYTES:
         raise ToolError(
             f"{path} is {format_size(size)}, over the limit of {format_size(PI_FILE_BYTES)} for one read. "
-            "Use offset and limit, grep, or a command."
+            "Use offset and limit, grep, or a command.",
+            kind="too-large",
         )
 
 

@@ -2,7 +2,7 @@
 
 import re
 
-from pi_retype.toolboxes import Result, ToolError
+from pi_retype.toolboxes import Result
 from pi_retype.toolboxes.pi.answer import Answer
 
 _STATUS = re.compile(r"Command exited with code (-?\d+)\s*")
@@ -14,7 +14,7 @@ def command_result(answer: Answer) -> Result:
     if answer.is_error:
         text, _, last = text.rpartition("\n\n")
         if not (status := _STATUS.fullmatch(last)):
-            raise ToolError(answer.text)
+            raise answer.error()
         exit_code = int(status[1])
     tail, _, last = text.rpartition("\n\n")
     is_cut = bool(_CUT.fullmatch(last))

@@ -8,9 +8,9 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from pi_retype.source.expansion import expand
 from pi_retype.source.file import Call, SourceFile, read
-from pi_retype.source.hits import Found, Query, gather_hits, second_guesses
+from pi_retype.source.find.expansion import expand
+from pi_retype.source.find.hits import Found, Query, gather_hits, second_guesses
 from pi_retype.source.listing import Excerpt, Hits, Listing, Note, Part
 from pi_retype.source.paths import Role, role_of
 from pi_retype.toolboxes import ToolError

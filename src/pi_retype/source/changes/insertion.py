@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from pi_retype.source.file import BOM, Call, SourceFile, indent_of, read
 from pi_retype.source.mismatch import explain_mismatch, occurrences
 from pi_retype.source.outline import Definition, span
+from pi_retype.source.outline.syntax import PYTHON, syntax_of
 from pi_retype.source.paths import explain_failure
-from pi_retype.source.syntax import PYTHON, syntax_of
 from pi_retype.toolboxes import Result, ToolError
 
 _DIFF_CONTEXT = 3

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-from pi_retype.source.layout import Layout
+from pi_retype.source.outline.layout import Layout
 
 Kind = Literal["class", "namespace", "function", "value", "section"]
 

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from itertools import accumulate
 
-from pi_retype.source.syntax import STRING, Syntax
+from pi_retype.source.outline.syntax import STRING, Syntax
 
 _OPENER_OF = {")": "(", "]": "[", "}": "{"}
 _LEAD_INS = ("@", "#[", "template<", "template <")

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 
 from pi_retype.source.file import SourceFile
-from pi_retype.source.hits import Found, Query
+from pi_retype.source.find.hits import Found, Query
 from pi_retype.source.listing import Note, Part
 from pi_retype.source.outline import Definition
 from pi_retype.source.paths import Role, role_of

@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from pi_retype.source.headers import Header, Kind, header_at
-from pi_retype.source.headings import Heading, headings_of
-from pi_retype.source.layout import Layout
-from pi_retype.source.syntax import syntax_of
+from pi_retype.source.outline.headers import Header, Kind, header_at
+from pi_retype.source.outline.headings import Heading, headings_of
+from pi_retype.source.outline.layout import Layout
+from pi_retype.source.outline.syntax import syntax_of
 
 _MAX_DEPTH = 20
 
@@ -24,6 +24,8 @@ class Definition:
     owners: tuple[str, ...] = ()
     depth: int = 0
     """How many definitions enclose it. A Go method has an owner, but no depth."""
+    certain: bool = True
+    """False if the range is a guess. Such a definition is shown generously, and nothing is written by it."""
 
     @property
     def label(self) -> str:

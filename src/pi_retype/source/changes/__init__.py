@@ -1,0 +1,15 @@
+"""Changes to files. Each is planned as data, without writing; `api/changing.py` applies the plans."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from pi_retype.runs.change import Change
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The changes to make, and the `text` and `data` that the stage gets once they are made."""
+
+    changes: tuple[Change, ...]
+    text: str
+    data: Any
