@@ -39,6 +39,7 @@ class Settings:
     sandbox: str = "off"
     enabled: bool = True
     keep_days: int | None = None
+    archive_tokens: int | None = 40_000
 
     interceptor_dir: Path | None = None
     origins: Mapping[str, Path] = field(default_factory=dict)
@@ -88,6 +89,7 @@ KEYS = {
     "sandbox": _one_of(SANDBOXES),
     "enabled": _Kind("true or false", lambda value: isinstance(value, bool)),
     "keepDays": _or_null(_integer(1)),
+    "archiveTokens": _or_null(_integer(1)),
 }
 _HARMLESS_KEYS = ("foregroundMs", "bridgeTimeoutMs", "maxOutputBytes")
 _STRICTNESS = {"ruleMode": RULE_MODES, "sandbox": SANDBOXES}
