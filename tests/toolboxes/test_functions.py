@@ -2,11 +2,11 @@ import asyncio
 import threading
 from dataclasses import dataclass
 from datetime import date
-from typing import Literal
+from typing import Any, Literal
 
 import pytest
 
-from pi_retype.toolboxes import Result, Tool, ToolError
+from pi_retype.toolboxes import Image, Result, ToolError
 from pi_retype.toolboxes.combined import CombinedToolbox
 from pi_retype.toolboxes.embedded import EmbeddedToolbox
 from pi_retype.toolboxes.functions import FunctionToolbox
@@ -34,7 +34,17 @@ async def test_the_declaration_comes_from_the_hints_and_the_docstring():
         "json": {"type": "boolean"},
     }
     schema = {"type": "object", "properties": properties, "required": ["day"]}
-    assert await FunctionToolbox([forecast]).tools() == [Tool("forecast", "The weather on a day.", schema)]
+    [tool] = await FunctionToolbox([forecast]).tools()
+    assert (tool.name, tool.description, tool.parameters) == ("forecast", "The weather on a day.", schema)
+    assert tool.output_schema["properties"] == {"day": properties["day"], "degrees": {"type": "number"}}
+
+
+@pytest.mark.parametrize("hint", [Any, Result, Image, Image | str, threading.Event])
+async def test_a_return_type_that_does_not_describe_the_data_declares_nothing(hint):
+    def odd() -> hint: ...
+
+    [tool] = await FunctionToolbox([odd]).tools()
+    assert tool.output_schema is None
 
 
 async def test_arguments_arrive_typed_and_the_result_leaves_as_json():
@@ -43,8 +53,9 @@ async def test_arguments_arrive_typed_and_the_result_leaves_as_json():
 
 
 async def test_a_wrong_argument_is_named():
-    with pytest.raises(ToolError, match=r"^Validation failed for forecast: unit: Input should be 'C' or 'F'"):
+    with pytest.raises(ToolError, match=r"unit: Input should be 'C' or 'F'") as raised:
         await call(forecast, day="2025-01-02", unit="K")
+    assert raised.value.kind == "arguments"
 
 
 async def test_an_exception_becomes_a_tool_error():

@@ -4,7 +4,7 @@ import asyncio
 import inspect
 import json
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from typing import Any, get_args
 
 import pydantic
 import pydantic_core
@@ -14,11 +14,15 @@ from pydantic_core import core_schema
 from pi_retype.toolboxes import Arguments, Image, OnOutput, Result, Tool, ToolError
 
 
-class _LeanSchema(GenerateJsonSchema):
-    """Leaves out what would cost the model tokens and tell it nothing."""
+class _UntitledSchema(GenerateJsonSchema):
+    """Leaves out the fields' titles, which repeat their names."""
 
     def field_title_should_be_set(self, schema: Any) -> bool:
         return False
+
+
+class _ParameterSchema(_UntitledSchema):
+    """Shows `name: T | None = None` as an optional `T`."""
 
     def default_schema(self, schema: core_schema.WithDefaultSchema) -> JsonSchemaValue:
         if schema.get("default", ...) is not None:
@@ -35,7 +39,8 @@ class Signature:
         name = getattr(function, "__name__", "")
         if not name.isidentifier():
             raise TypeError(f"A tool takes its name from its function. Define {function!r} with `def`.")
-        self._parameters = list(inspect.signature(function, eval_str=True).parameters.values())[skip:]
+        declared = inspect.signature(function, eval_str=True)
+        self._parameters = list(declared.parameters.values())[skip:]
         fields: dict[str, Any] = {}
         for index, parameter in enumerate(self._parameters):
             if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
@@ -46,11 +51,13 @@ class Signature:
             fields[f"field_{index}"] = (hint, pydantic.Field(default, alias=parameter.name))
         try:
             self._model = pydantic.create_model(name, **fields)
-            schema = self._model.model_json_schema(schema_generator=_LeanSchema)
+            schema = self._model.model_json_schema(schema_generator=_ParameterSchema)
         except pydantic.PydanticUserError as error:
             raise TypeError(f"{name}() cannot be a tool: JSON cannot carry one of its parameters.") from error
         del schema["title"]
-        self.tool = Tool(name, inspect.getdoc(function) or "", schema)
+        self.tool = Tool(
+            name, inspect.getdoc(function) or "", schema, _output_schema(declared.return_annotation)
+        )
 
     def check(self, arguments: Arguments) -> dict[str, Any]:
         """The function's keyword arguments, converted to their types. Unknown ones are dropped."""
@@ -58,10 +65,21 @@ class Signature:
             checked = self._model.model_validate(arguments)
         except pydantic.ValidationError as error:
             faults = "; ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()[:5])
-            raise ToolError(f"Validation failed for {self.tool.name}: {faults}") from None
+            raise ToolError(f"Validation failed for {self.tool.name}: {faults}", kind="arguments") from None
         return {
             parameter.name: value for parameter, (_, value) in zip(self._parameters, checked, strict=True)
         }
+
+
+def _output_schema(hint: Any) -> JsonSchemaValue | None:
+    """The schema of the `data` that a function with this return annotation gives, if it can be known."""
+    if any(member in (inspect.Signature.empty, Result, Image) for member in get_args(hint) or [hint]):
+        return None
+    try:
+        adapter = pydantic.TypeAdapter(hint)
+        return adapter.json_schema(mode="serialization", schema_generator=_UntitledSchema) or None
+    except pydantic.PydanticUserError:
+        return None
 
 
 class FunctionToolbox:

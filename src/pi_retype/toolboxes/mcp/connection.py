@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import os
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 from pathlib import Path
 from typing import Any
 
@@ -145,7 +145,7 @@ async def _list_tools(client: Client, address: Address) -> dict[str, Tool]:
     while client.server_capabilities.tools is not None:
         page = await client.list_tools(cursor=cursor)
         tools |= {
-            tool.name: Tool(tool.name, tool.description or "", tool.input_schema)
+            tool.name: Tool(tool.name, tool.description or "", tool.input_schema, tool.output_schema)
             for tool in page.tools
             if address.offers(tool.name)
         }
@@ -164,13 +164,18 @@ async def _repair_listing(message: Any, call_next: Any) -> Any:
 
 
 def _repaired(tool: dict[str, Any]) -> dict[str, Any]:
-    bare = {"name": tool["name"], "description": str(tool.get("description") or "")}
-    try:
-        declared = {**bare, "inputSchema": {**tool["inputSchema"], "type": "object"}}
-        validate_server_result("tools/list", LATEST_HANDSHAKE_VERSION, {"tools": [declared]})
-    except (KeyError, TypeError, ValueError):
-        return {**bare, "inputSchema": {"type": "object"}}
-    return declared
+    """The tool's name and description, with each of its schemas that the SDK accepts."""
+    repaired = {
+        "name": tool["name"],
+        "description": str(tool.get("description") or ""),
+        "inputSchema": {"type": "object"},
+    }
+    for key in ("inputSchema", "outputSchema"):
+        with suppress(KeyError, TypeError, ValueError):
+            fuller = {**repaired, key: {**tool[key], "type": "object"}}
+            validate_server_result("tools/list", LATEST_HANDSHAKE_VERSION, {"tools": [fuller]})
+            repaired = fuller
+    return repaired
 
 
 def _cause(error: BaseException) -> str:
