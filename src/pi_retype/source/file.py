@@ -10,7 +10,7 @@ from functools import cached_property
 from pi_retype.source.outline import Definition, outline
 from pi_retype.toolboxes import Arguments, Result, ToolError
 
-Call = Callable[[str, Arguments], Awaitable[Result]]
+CallTool = Callable[[str, Arguments], Awaitable[Result]]
 BOM = "\ufeff"
 
 
@@ -64,10 +64,10 @@ class SourceFile:
     def named(self, symbol: str) -> list[Definition]:
         """The definitions that a symbol means: those of the strictest reading that finds any."""
         symbol = re.sub(r"^(?:#+ |(?:def|class|function|func|fn) )|\(\)$", "", symbol.strip())
-        parts = tuple(re.split(r"::|\.#?|(?<=\w)#", re.sub(r"^\(\*?(\w+)\)", r"\1", symbol)))
+        names = tuple(re.split(r"::|\.#?|(?<=\w)#", re.sub(r"^\(\*?(\w+)\)", r"\1", symbol)))
         readings: list[Callable[[Definition], bool]] = [
             lambda d: d.label == symbol,
-            lambda d: d.name == symbol or (*d.owners, d.name)[-len(parts) :] == parts,
+            lambda d: d.name == symbol or (*d.owners, d.name)[-len(names) :] == names,
             lambda d: _slug(d.name) == _slug(symbol) and d.kind == "section",
             lambda d: f"-{_slug(symbol)}-" in f"-{_slug(d.name)}-" and (d.kind == "section" or " " in d.name),
         ]
@@ -98,7 +98,7 @@ def _slug(title: str) -> str:
     return "-".join(re.findall(r"[^\W_]+", title.lower()))
 
 
-async def read(call: Call, path: str) -> SourceFile:
+async def read(call: CallTool, path: str) -> SourceFile:
     result = await call("read", {"path": path})
     if result.images or "\0" in result.text[:8000]:
         raise ToolError(f"{path} is not text.")

@@ -108,14 +108,14 @@ class Note:
         return self.text
 
 
-Part = Excerpt | Contents | Hits | Note
+Passage = Excerpt | Contents | Hits | Note
 
 
 @dataclass(frozen=True)
 class Listing:
     """Source for the model to read, and `data`, plain JSON, for its code."""
 
-    parts: Sequence[Part]
+    passages: Sequence[Passage]
     data: list[dict[str, Any]]
     truncated: bool = False
     """Whether a search has more hits than `data` holds."""
@@ -126,4 +126,4 @@ class Listing:
 
     def render(self, seen: Seen) -> str:
         """The text, less what `seen` says that the reply already holds."""
-        return "\n".join(filter(None, (part.render(seen) for part in self.parts))) or "(shown above)"
+        return "\n".join(filter(None, (passage.render(seen) for passage in self.passages))) or "(shown above)"

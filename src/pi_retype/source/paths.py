@@ -6,7 +6,7 @@ from difflib import SequenceMatcher
 from enum import IntEnum
 from pathlib import PurePosixPath
 
-from pi_retype.source.file import Call
+from pi_retype.source.file import CallTool
 from pi_retype.source.outline.syntax import OTHER, syntax_of
 from pi_retype.toolboxes import ToolError
 
@@ -42,7 +42,7 @@ def in_git_folder(path: str) -> bool:
     return ".git" in path.split("/")
 
 
-async def near_paths(call: Call, path: str) -> list[str]:
+async def near_paths(call: CallTool, path: str) -> list[str]:
     """The few existing paths most like one that is missing, best first."""
     wanted = PurePosixPath(path[-300:])
     stem = re.sub(r"[^\w-]", "?", wanted.stem.strip("_."))[:60]
@@ -58,7 +58,7 @@ async def near_paths(call: Call, path: str) -> list[str]:
     return [other for score, other in scores[:3] if -score >= max(0.75, -scores[0][0] - 0.15)]
 
 
-async def meant_paths(call: Call, path: str) -> list[str]:
+async def meant_paths(call: CallTool, path: str) -> list[str]:
     """The few files that a glob names, or the one that differs from `path` only in folder or suffix."""
     if "*" in path:
         found = [other for other in await _listed(call, "find", {"pattern": path}) if other[-1] != "/"]
@@ -72,7 +72,7 @@ async def meant_paths(call: Call, path: str) -> list[str]:
     return [str(other) for other in alike] if len(alike) == 1 else []
 
 
-async def _listed(call: Call, tool: str, arguments: dict[str, str]) -> list[str]:
+async def _listed(call: CallTool, tool: str, arguments: dict[str, str]) -> list[str]:
     try:
         return list((await call(tool, arguments)).data or [])
     except ToolError:
@@ -91,9 +91,9 @@ def _likeness(wanted: PurePosixPath, path: str) -> float:
     return name + 0.25 * folders - 0.12 * (wanted.suffix != other.suffix) - 0.02 * role_of(path)
 
 
-async def explain_failure(call: Call, path: str, error: ToolError) -> str:
+async def explain_failure(call: CallTool, path: str, error: ToolError) -> str:
     """Why a path could not be used: the nearest paths if it is missing, else the tool's own words."""
-    if not re.search(r"ENOENT|Path not found", str(error)):
+    if error.kind != "missing":
         return str(error) if path in str(error) else f"{path}: {error}"
     near = await near_paths(call, path)
     return f"No {path}." + (f" Nearest: {', '.join(near)}" if near else "")

@@ -7,8 +7,8 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
-from pi_retype.source.file import Call, SourceFile, read
-from pi_retype.source.listing import Excerpt, Listing, Note, Part
+from pi_retype.source.file import CallTool, SourceFile, read
+from pi_retype.source.listing import Excerpt, Listing, Note, Passage
 from pi_retype.source.paths import explain_failure, meant_paths
 from pi_retype.source.views import view_definitions, view_file, without_overloads
 from pi_retype.toolboxes import ToolError
@@ -41,47 +41,47 @@ def _readings(place: str) -> list[_Place]:
     return [*readings, _Place(place)]
 
 
-async def show(call: Call, places: Sequence[str]) -> Listing:
+async def show(call: CallTool, places: Sequence[str]) -> Listing:
     """The source at each place. A bad place is explained where it would have stood."""
     files: dict[str, asyncio.Future[SourceFile]] = {}
 
-    async def view(place: _Place) -> list[Part]:
+    async def view(place: _Place) -> list[Passage]:
         if place.path not in files:
             files[place.path] = asyncio.ensure_future(read(call, place.path))
         return _view(await files[place.path], place)
 
-    async def resolve(place: str) -> list[Part]:
+    async def resolve(place: str) -> list[Passage]:
         failures = []
         for reading in _readings(place.strip()[:1000] or "."):
             try:
                 return await view(reading)
             except ToolError as error:
-                if "EISDIR" in str(error):
+                if error.kind == "folder":
                     return [await _folder(call, reading.path)]
                 failures.append((reading, error))
-                if "ENOENT" not in str(error):
+                if error.kind != "missing":
                     del failures[:-1]
                     break
         reading, failure = failures[0]
-        if "ENOENT" in str(failure) and (meant := await meant_paths(call, reading.path)):
+        if failure.kind == "missing" and (meant := await meant_paths(call, reading.path)):
             with suppress(ToolError):
-                parts = [part for path in meant for part in await view(replace(reading, path=path))]
+                passages = [passage for path in meant for passage in await view(replace(reading, path=path))]
                 is_short_for = "*" in reading.path or meant[0].endswith(f"/{reading.path}")
-                return parts if is_short_for else [Note(f"No {reading.path}. Nearest:"), *parts]
+                return passages if is_short_for else [Note(f"No {reading.path}. Nearest:"), *passages]
         return [Note(await explain_failure(call, reading.path, failure))]
 
     if not places:
         return Listing([Note('Name a place: "a.py", "a.py#Class.method", "a.py:120" or "a.py:10-40".')], [])
     views = await asyncio.gather(*map(resolve, dict.fromkeys(places)))
-    parts = [part for view in views for part in view]
-    return Listing(parts, [_describe(part) for part in parts if isinstance(part, Excerpt)])
+    passages = [passage for view in views for passage in view]
+    return Listing(passages, [_describe(passage) for passage in passages if isinstance(passage, Excerpt)])
 
 
 def _describe(excerpt: Excerpt) -> dict[str, Any]:
     return {"path": excerpt.file.path, "start": excerpt.start, "end": excerpt.end}
 
 
-async def _folder(call: Call, path: str) -> Note:
+async def _folder(call: CallTool, path: str) -> Note:
     try:
         entries = (await call("ls", {"path": path})).data or []
     except ToolError as error:
@@ -91,7 +91,7 @@ async def _folder(call: Call, path: str) -> Note:
     return Note(f"== {path.rstrip('/')}/\n{', '.join(names[:_MAX_ENTRIES]) or '(empty)'}{more}")
 
 
-def _view(file: SourceFile, place: _Place) -> list[Part]:
+def _view(file: SourceFile, place: _Place) -> list[Passage]:
     if place.symbol:
         return _symbol(file, place.symbol)
     if not place.lines or not file.lines:
@@ -109,17 +109,17 @@ def _view(file: SourceFile, place: _Place) -> list[Part]:
     return [Excerpt(file, start, min(end, length), "to the end" if first and end >= length else "")]
 
 
-def _symbol(file: SourceFile, symbol: str) -> list[Part]:
+def _symbol(file: SourceFile, symbol: str) -> list[Passage]:
     found = without_overloads(file, file.named(symbol))
     if not found:
         several = [name.strip() for name in symbol.split(",")]
         if len(several) > 1:
-            return [part for name in several if name for part in _symbol(file, name)]
+            return [passage for name in several if name for passage in _symbol(file, name)]
         return [Note(file.missing(symbol))]
-    parts = view_definitions([(file, definition) for definition in found[:_MAX_NAMESAKES]])
+    passages = view_definitions([(file, definition) for definition in found[:_MAX_NAMESAKES]])
     if rest := found[_MAX_NAMESAKES:]:
-        parts.append(Note("Also: " + ", ".join(f"{d.label} {d.span}" for d in rest[: 4 * _MAX_NAMESAKES])))
-    return parts
+        passages.append(Note("Also: " + ", ".join(f"{d.label} {d.span}" for d in rest[: 4 * _MAX_NAMESAKES])))
+    return passages
 
 
 def _around(file: SourceFile, line: int) -> Excerpt:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from pi_retype.source.file import SourceFile
-from pi_retype.source.listing import Contents, Excerpt, Note, Part
+from pi_retype.source.listing import Contents, Excerpt, Note, Passage
 from pi_retype.source.outline import Definition
 
 # Sizes are in characters, at about four to a token. A further turn costs more than a short file does.
@@ -17,7 +17,7 @@ _OUTLINE_ENTRIES = 250
 _BODILESS = re.compile(r"(?:(?:^|:)\s*\.\.\.\s*(?:#.*)?|^[^{}=]*\)[^{}=]*;\s*)$")
 
 
-def _view_definition(file: SourceFile, definition: Definition, room: int) -> list[Part]:
+def _view_definition(file: SourceFile, definition: Definition, room: int) -> list[Passage]:
     """A definition in about `room` characters at most."""
     start, end, label = definition.start, definition.end, definition.label
     members = [] if definition.kind == "function" else _listed(file, file.members(definition))
@@ -44,20 +44,20 @@ def without_overloads(file: SourceFile, definitions: Sequence[Definition]) -> li
 
 def view_definitions(
     definitions: Sequence[tuple[SourceFile, Definition]], room: int = _WHOLE_FUNCTION
-) -> list[Part]:
+) -> list[Passage]:
     """Definitions that share the room. Each may take half of what is left, and the last one all of it."""
-    parts: list[Part] = []
+    passages: list[Passage] = []
     for index, (file, definition) in enumerate(definitions):
         share = max(room // min(len(definitions) - index, 2), _OPENING // 2)
         if definition.kind == "value":  # a table of data is told by its first rows
             share = min(share, _WHOLE_VALUE)
         view = _view_definition(file, definition, share)
-        room -= sum(file.size(part.start, part.end) for part in view if isinstance(part, Excerpt))
-        parts += view
-    return parts
+        room -= sum(file.size(passage.start, passage.end) for passage in view if isinstance(passage, Excerpt))
+        passages += view
+    return passages
 
 
-def view_file(file: SourceFile) -> list[Part]:
+def view_file(file: SourceFile) -> list[Passage]:
     """A whole file, or its imports and its outline."""
     length = len(file.lines)
     if not length:
@@ -80,15 +80,15 @@ def _first_import(file: SourceFile, before: int) -> int:
     return first if len(lead) > _OPENING // 3 or "copyright" in lead.lower() else 1
 
 
-def _opening(file: SourceFile, start: int, end: int, room: int, label: str = "") -> list[Part]:
+def _opening(file: SourceFile, start: int, end: int, room: int, label: str = "") -> list[Passage]:
     """As many of a range's first lines as fit, and the place that shows the rest."""
     last = start - 1
     while last < end and (room := room - len(file.lines[last]) - 1) >= 0:
         last += 1
-    parts: list[Part] = [Excerpt(file, start, last, label)] if last >= start else []
+    passages: list[Passage] = [Excerpt(file, start, last, label)] if last >= start else []
     if last < end:
-        parts.append(Note(f"[not shown: {file.path}:{last + 1}-{end}]"))
-    return parts
+        passages.append(Note(f"[not shown: {file.path}:{last + 1}-{end}]"))
+    return passages
 
 
 def _listed(file: SourceFile, definitions: Sequence[Definition]) -> list[Definition]:
@@ -106,7 +106,7 @@ def _listed(file: SourceFile, definitions: Sequence[Definition]) -> list[Definit
     return listed
 
 
-def _contents(file: SourceFile, title: str, listed: Sequence[Definition]) -> list[Part]:
+def _contents(file: SourceFile, title: str, listed: Sequence[Definition]) -> list[Passage]:
     """Gives each definition that has members a row of its own, and drops depth until the outline is short."""
     shown = list(listed)
     if len(shown) > _OUTLINE_ENTRIES:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from pi_retype.source.file import BOM, Call, SourceFile, indent_of, read
+from pi_retype.source.file import BOM, CallTool, SourceFile, indent_of, read
 from pi_retype.source.mismatch import explain_mismatch, occurrences
 from pi_retype.source.outline import Definition, span
 from pi_retype.source.outline.syntax import PYTHON, syntax_of
@@ -24,7 +24,7 @@ class _Spot:
 
 
 async def insert(
-    call: Call, path: str, text: str, *, after: str | None = None, before: str | None = None
+    call: CallTool, path: str, text: str, *, after: str | None = None, before: str | None = None
 ) -> Result:
     """Inserts whole lines, by default at the end. Writes nothing unless the place is certain."""
     if after is not None and before is not None:

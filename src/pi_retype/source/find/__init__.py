@@ -8,10 +8,10 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from pi_retype.source.file import Call, SourceFile, read
+from pi_retype.source.file import CallTool, SourceFile, read
 from pi_retype.source.find.expansion import expand
 from pi_retype.source.find.hits import Found, Query, gather_hits, second_guesses
-from pi_retype.source.listing import Excerpt, Hits, Listing, Note, Part
+from pi_retype.source.listing import Excerpt, Hits, Listing, Note, Passage
 from pi_retype.source.paths import Role, role_of
 from pi_retype.toolboxes import ToolError
 
@@ -24,7 +24,7 @@ _LINE_WIDTH = 160
 
 
 async def find(
-    call: Call,
+    call: CallTool,
     pattern: str,
     *,
     path: str | Sequence[str] | None = None,
@@ -38,34 +38,34 @@ async def find(
     query = Query(pattern, [path] if isinstance(path, str) and path else path or ["."], glob, ignore_case)
     found = await gather_hits(call, query)
     listing = await _list(call, query, found, context)
-    if listing.parts:
+    if listing.passages:
         return listing
     for guess, other in second_guesses(query):
         with suppress(ToolError):
-            if parts := (await _list(call, other, await gather_hits(call, other), context)).parts:
-                return Listing([Note(f"No matches. {guess}:"), *parts], [])  # not for code to act on
+            if passages := (await _list(call, other, await gather_hits(call, other), context)).passages:
+                return Listing([Note(f"No matches. {guess}:"), *passages], [])  # not for code to act on
     return Listing([Note("No matches.")], [])
 
 
-async def _list(call: Call, query: Query, found: Found, context: int) -> Listing:
+async def _list(call: CallTool, query: Query, found: Found, context: int) -> Listing:
     definers = _definers(query, found)
     order = sorted(found.lines, key=lambda path: (role_of(path), path not in definers, path))
     room = _MAX_HITS // (1 + min(max(context, 0), 3))
     shares = _shares({path: len(found.lines[path]) for path in order}, room)
     wanted = list(dict.fromkeys([*shares, *list(definers)[:_MAX_FILES]]))
     files = dict(zip(wanted, await asyncio.gather(*(_read(call, path) for path in wanted)), strict=True))
-    parts: list[Part] = [*map(Note, found.notes), *expand(query, found, files)]
-    shown = [part for part in parts if isinstance(part, Excerpt)]
+    passages: list[Passage] = [*map(Note, found.notes), *expand(query, found, files)]
+    shown = [passage for passage in passages if isinstance(passage, Excerpt)]
     for path, share in shares.items():
-        spans = [range(part.start, part.end + 1) for part in shown if part.file is files[path]]
+        spans = [range(passage.start, passage.end + 1) for passage in shown if passage.file is files[path]]
         lines = {n: text for n, text in found.lines[path].items() if not any(n in span for span in spans)}
-        parts += _hits(files[path], lines, share, context, query)
-    parts += _remainder(found, [path for path in order if path not in shares])
+        passages += _hits(files[path], lines, share, context, query)
+    passages += _remainder(found, [path for path in order if path not in shares])
     hits = [(path, *hit) for path in order for hit in sorted(found.lines[path].items())]
-    return Listing(parts, [_describe(*hit, files.get(hit[0])) for hit in hits], found.capped)
+    return Listing(passages, [_describe(*hit, files.get(hit[0])) for hit in hits], found.capped)
 
 
-async def _read(call: Call, path: str) -> SourceFile:
+async def _read(call: CallTool, path: str) -> SourceFile:
     """A file that cannot be read still has its hits listed, without definitions."""
     try:
         return await read(call, path)
@@ -104,7 +104,9 @@ def _shares(counts: Mapping[str, int], room: int) -> dict[str, int]:
     return shares
 
 
-def _hits(file: SourceFile, lines: Mapping[int, str], share: int, context: int, query: Query) -> list[Part]:
+def _hits(
+    file: SourceFile, lines: Mapping[int, str], share: int, context: int, query: Query
+) -> list[Passage]:
     """A file's share of its hits. Whole words and definitions come first, and imports last."""
     headers = {definition.line for definition in file.definitions}
     names = query.names

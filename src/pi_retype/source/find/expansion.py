@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 from pi_retype.source.file import SourceFile
 from pi_retype.source.find.hits import Found, Query
-from pi_retype.source.listing import Note, Part
+from pi_retype.source.listing import Note, Passage
 from pi_retype.source.outline import Definition
 from pi_retype.source.paths import Role, role_of
 from pi_retype.source.views import view_definitions, without_overloads
@@ -18,7 +18,7 @@ _SHORT = 2500
 _Defined = tuple[SourceFile, Definition]
 
 
-def expand(query: Query, found: Found, files: Mapping[str, SourceFile]) -> list[Part]:
+def expand(query: Query, found: Found, files: Mapping[str, SourceFile]) -> list[Passage]:
     """What defines the searched names, or else the one function that has the hits."""
     matched = [
         (file, definition)
@@ -33,10 +33,10 @@ def expand(query: Query, found: Found, files: Mapping[str, SourceFile]) -> list[
         chosen += [defined for defined in _best(namesakes) if defined not in chosen]
         others += namesakes
     del chosen[_MAX_DEFINITIONS:]
-    parts = view_definitions(chosen, _ROOM) or _lone_function(found, files)
+    passages = view_definitions(chosen, _ROOM) or _lone_function(found, files)
     if found.capped and (places := [f"{f.path}#{d.label}" for f, d in others if (f, d) not in chosen]):
-        parts.append(Note(f"Defined at: {', '.join(list(dict.fromkeys(places))[:_MAX_DEFINITIONS])}"))
-    return parts
+        passages.append(Note(f"Defined at: {', '.join(list(dict.fromkeys(places))[:_MAX_DEFINITIONS])}"))
+    return passages
 
 
 def _namesakes(query: Query, name: str, matched: Sequence[_Defined]) -> list[_Defined]:
@@ -75,7 +75,7 @@ def _lowest(
     return [defined for defined in among if rank(*defined) == lowest]
 
 
-def _lone_function(found: Found, files: Mapping[str, SourceFile]) -> list[Part]:
+def _lone_function(found: Found, files: Mapping[str, SourceFile]) -> list[Passage]:
     """When all hits in the source lie in one short function, the next turn would ask for it."""
     paths = [path for path in found.lines if role_of(path) == Role.SOURCE]
     if len(paths) != 1 or paths[0] not in files:

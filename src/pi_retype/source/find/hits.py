@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from pi_retype.source.file import Call
+from pi_retype.source.file import CallTool
 from pi_retype.source.paths import (
     DOC_FOLDERS,
     TEST_FOLDERS,
@@ -68,11 +68,11 @@ class Found:
     notes: list[str] = field(default_factory=list)
 
 
-async def gather_hits(call: Call, query: Query) -> Found:
+async def gather_hits(call: CallTool, query: Query) -> Found:
     try:
         return await _gather(call, query)
     except ToolError as error:
-        if not re.search(r"regex parse error|not allowed in a regex", str(error)):
+        if error.kind != "pattern":
             raise
         if re.search(r"\(\?<?[=!]", query.pattern):
             raise ToolError("src.find has no look-around: search more widely, and filter .data.") from error
@@ -103,7 +103,7 @@ def _as_text(pattern: str) -> str:
     return "|".join(filter(None, escaped))
 
 
-async def _gather(call: Call, query: Query) -> Found:
+async def _gather(call: CallTool, query: Query) -> Found:
     found = await _grep(call, query)
     queries = [query]
     if found.capped and not query.glob:
@@ -121,7 +121,7 @@ def _merge(lines: dict[str, dict[int, str]], more: Found) -> None:
         lines.setdefault(path, {}).update(hits)
 
 
-async def _grep(call: Call, query: Query) -> Found:
+async def _grep(call: CallTool, query: Query) -> Found:
     found = Found()
     arguments = {"pattern": query.pattern, "glob": query.glob or "!.git", "limit": _LIMIT}
     if query.ignore_case:
@@ -131,7 +131,7 @@ async def _grep(call: Call, query: Query) -> Found:
         try:
             result = await call("grep", {**arguments, "path": path})
         except ToolError as error:
-            if not re.search(r"ENOENT|Path not found", str(error)):
+            if error.kind != "missing":
                 raise
             found.notes.append(await explain_failure(call, path, error))
             return
