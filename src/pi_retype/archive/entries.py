@@ -68,5 +68,5 @@ def instructs(text: str) -> bool:
 
 
 def tokens_in(text: str) -> int:
-    """An estimate. Counting bytes and not characters keeps it fair for Chinese, which takes a token a sign."""
+    """An estimate. It counts bytes, because a Chinese character takes about a whole token."""
     return round(len(text.encode(errors="replace")) / 3.5)
