@@ -59,8 +59,8 @@ export class Connection {
     return (await this.#open()).core.ask(method, params);
   }
 
-  /** For news that only a core that is already running needs. It never rejects. */
-  async tell(method: string, params: object): Promise<void> {
+  /** Sends a request only if a core is running, and ignores the answer. It never rejects. */
+  async inform(method: string, params: object): Promise<void> {
     await this.#opened?.then(({ core }) => core.ask(method, params)).catch(() => {});
   }
 

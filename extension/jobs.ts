@@ -53,7 +53,7 @@ export class Jobs {
   async close(reason: string): Promise<void> {
     this.#isClosing = true;
     const closing = async () => {
-      await this.#connection.tell("close", { reason });
+      await this.#connection.inform("close", { reason });
       await this.#deliver();
     };
     await Promise.race([closing(), new Promise((resolve) => setTimeout(resolve, CLOSE_MS).unref())]);

@@ -8,7 +8,7 @@ import type {
 import type { Connection, Settings } from "./connection.ts";
 import { JOB_TOOL, STAGE_TOOL } from "./frames.ts";
 import { hadSearchTools, latest, store } from "./session.ts";
-import { callableTools, isRival, pendingServers } from "./toolbox.ts";
+import { callableTools, isRival, serversOf } from "./toolbox.ts";
 
 const SEARCH_TOOLS = ["grep", "find", "ls"];
 const ECHOED_CHARS = 200;
@@ -99,7 +99,7 @@ export class Loadout {
     // Once: a change would cost the provider's cache.
     this.#descriptions ??= await this.#connection.ask("declare", {
       tools: callableTools(pi),
-      servers: pendingServers(pi).map(({ namespace }) => namespace.name),
+      servers: serversOf(pi),
     });
   }
 

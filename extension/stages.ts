@@ -75,8 +75,8 @@ export class Stages {
     pi.on("agent_start", () => {
       this.terminated = false;
     });
-    pi.on("ui_prompt_start", () => connection.tell("dialog", { is_open: true }));
-    pi.on("ui_prompt_end", () => connection.tell("dialog", { is_open: false }));
+    pi.on("ui_prompt_start", () => connection.inform("dialog", { is_open: true }));
+    pi.on("ui_prompt_end", () => connection.inform("dialog", { is_open: false }));
   }
 
   async call(
@@ -92,7 +92,7 @@ export class Stages {
     this.#origins.set(number, origin);
     const unanswered = Promise.withResolvers<never>();
     const interrupt = () => {
-      this.#connection.tell("interrupt", { origin: number });
+      this.#connection.inform("interrupt", { origin: number });
       setTimeout(() => unanswered.reject(new Error("The stage was cancelled.")), INTERRUPT_MS).unref();
     };
     signal?.addEventListener("abort", interrupt);

@@ -1,13 +1,12 @@
 // Pi's tools as the core sees them: which can be called, and what a call gave.
 import type { ExtensionAPI, ExtensionToolContext } from "@earendil-works/pi-coding-agent";
-import type { ToolDescription } from "./frames.ts";
 
 const OUTPUT_CHARS = 4096;
 
 export type Executor = Pick<ExtensionToolContext, "executeTool">;
 type Outcome = Awaited<ReturnType<Executor["executeTool"]>>;
 
-export function callableTools(pi: ExtensionAPI): ToolDescription[] {
+export function callableTools(pi: ExtensionAPI) {
   const active = new Set(pi.getActiveTools());
   return pi
     .getAllTools()
@@ -15,13 +14,21 @@ export function callableTools(pi: ExtensionAPI): ToolDescription[] {
       exposure === "direct" ? active.has(name) : exposure === "codemode" || exposure === "deferred",
     )
     .filter(({ name }) => !isRival(name))
-    .map(({ name, description, parameters, promptGuidelines = [], sourceInfo }) => ({
+    .map(({ name, description, parameters, outputSchema, promptGuidelines = [], sourceInfo }) => ({
       name,
-      // Pi leaves a hidden tool's guidelines out of its prompt.
-      description: [description, ...promptGuidelines].join("\n"),
+      description,
+      guidelines: promptGuidelines, // Pi leaves a hidden tool's guidelines out of its prompt
       parameters,
+      outputSchema: name.startsWith("mcp__") ? serversOwnSchema(outputSchema) : outputSchema,
       builtIn: sourceInfo.source === "builtin",
     }));
+}
+
+/** Pi declares the whole MCP result, but a stage's `data` is only its structured content. */
+function serversOwnSchema(resultSchema: unknown): unknown {
+  const schema = JSON.stringify(Object(resultSchema).properties?.structuredContent ?? {});
+  if (schema === "{}") return;
+  return JSON.parse(schema.replaceAll('"$ref":"#/properties/structuredContent', '"$ref":"#'));
 }
 
 /** Pi's own ways to reach other tools. */
@@ -30,8 +37,23 @@ export function isRival(name: string): boolean {
 }
 
 /** The servers that are still connecting. Pi tells since 1.10. */
-export function pendingServers(pi: ExtensionAPI) {
+function pendingServers(pi: ExtensionAPI) {
   return pi.getPendingNamespaces?.() ?? [];
+}
+
+/** The MCP servers and other groups of callable tools, connected or still connecting. */
+export function serversOf(pi: ExtensionAPI) {
+  const callable = new Set(callableTools(pi).map(({ name }) => name));
+  const namespaces = [
+    ...pendingServers(pi).map(({ namespace }) => namespace),
+    ...pi.getAllTools().flatMap(({ name, namespace }) => (namespace && callable.has(name) ? namespace : [])),
+  ];
+  const byName = new Map(namespaces.map((namespace) => [namespace.name, namespace]));
+  return [...byName.values()].map(({ name, description = "", instructions = "" }) => ({
+    name,
+    description,
+    instructions,
+  }));
 }
 
 /** Waits for the servers that could own the name, however it is spelled. Without a name, for all. */
@@ -48,6 +70,12 @@ function textOf({ content }: Outcome["result"]): string {
   return (content ?? []).flatMap((block) => (block.type === "text" ? block.text : [])).join("\n");
 }
 
+/** Only numbers and booleans: a hook that redacts a result's text leaves its details as they were. */
+function flagsIn(details: unknown): Record<string, unknown> {
+  const isFlag = (value: unknown) => typeof value === "number" || typeof value === "boolean";
+  return Object.fromEntries(Object.entries(Object(details)).filter(([, value]) => isFlag(value)));
+}
+
 export async function execute(
   executor: Executor,
   { name, args }: { name: string; args: unknown },
@@ -57,7 +85,7 @@ export async function execute(
   const onUpdate = (partial: Outcome["result"]) => output(textOf(partial).slice(-OUTPUT_CHARS));
   const { result, isError } = await executor.executeTool(name, args, { signal, onUpdate });
   const text = textOf(result);
-  const { truncation, diff } = Object(result.details);
+  const { truncation, fullOutputPath, diff } = Object(result.details);
   return {
     text,
     images: (result.content ?? []).filter((block) => block.type === "image"),
@@ -67,7 +95,9 @@ export async function execute(
       ? { structuredIsText: true }
       : { structured: result.structuredContent }),
     details: {
-      truncation: truncation && { ...truncation, content: undefined },
+      ...flagsIn(result.details),
+      truncation: truncation && flagsIn(truncation),
+      fullOutputPath: typeof fullOutputPath === "string" ? fullOutputPath : undefined,
       diff: typeof diff === "string" ? diff : undefined,
     },
   };

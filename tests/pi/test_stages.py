@@ -106,7 +106,7 @@ def test_other_tools_are_validated_described_and_may_end_the_work(pi, model):
         flags=TOOLS,
     )
     assert 'tools["add-numbers"]({a: number, b: number})' in invalid
-    assert described.endswith("Never add in your head.")
+    assert described.startswith("Adds two numbers. Both are required.")
     assert len(model.requests) == 3
 
 

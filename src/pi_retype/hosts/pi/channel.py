@@ -22,7 +22,7 @@ class Channel(asyncio.Protocol):
         self.closed = asyncio.Event()
         self._handle = handle
         self._reader = FrameReader(2 * VALUE_BYTES)  # the extension refuses to send more
-        self._mentioned = b""
+        self._held_events = b""
         self._ids = itertools.count(1)
         self._asked: dict[int, tuple[asyncio.Future[Any], OnOutput | None]] = {}
         self._answering: set[asyncio.Task[None]] = set()
@@ -38,12 +38,12 @@ class Channel(asyncio.Protocol):
     def is_congested(self) -> bool:
         return self._output.get_write_buffer_size() > MIB // 16
 
-    def tell(self, name: str, params: Mapping[str, Any]) -> None:
+    def emit(self, name: str, params: Mapping[str, Any]) -> None:
         self._send({"type": "event", "method": name, "params": params})
 
-    def mention(self, name: str, params: Mapping[str, Any]) -> None:
+    def emit_later(self, name: str, params: Mapping[str, Any]) -> None:
         """An event that is not worth waking Pi for. It goes out ahead of the next frame."""
-        self._mentioned += encode_frame({"type": "event", "method": name, "params": params})
+        self._held_events += encode_frame({"type": "event", "method": name, "params": params})
 
     async def ask(self, method: str, params: Mapping[str, Any], on_output: OnOutput | None) -> Any:
         """Cancelling this cancels the work in Pi."""
@@ -54,7 +54,8 @@ class Channel(asyncio.Protocol):
             frame = await answer
         except asyncio.CancelledError:
             self._send({"type": "cancel", "id": id})
-            if on_output:  # the output so far gives way to Pi's last word, which its hooks have seen
+            if on_output:
+                # Show Pi's final output and not the streamed one: only it has passed the redaction hooks.
                 answer = asyncio.get_running_loop().create_future()
                 self._asked[id] = answer, None
                 on_output("")
@@ -96,5 +97,5 @@ class Channel(asyncio.Protocol):
 
     def _send(self, frame: Frame) -> None:
         if not self._output.is_closing():
-            self._output.write(self._mentioned + encode_frame(frame))
-            self._mentioned = b""
+            self._output.write(self._held_events + encode_frame(frame))
+            self._held_events = b""

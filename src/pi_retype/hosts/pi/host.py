@@ -50,11 +50,11 @@ class Host:
             cwd=cwd,
             agent_dir=agent_dir,
             trust=trust,
-            on_notice=lambda text: self.channel.tell("notice", {"text": text}),
+            on_notice=lambda text: self.channel.emit("notice", {"text": text}),
             host="pi",
         )
         self._gateway.default_language = "typescript" if env.get("RETYPE_NODE") else None
-        self._gateway.jobs.on_change = self._tell_jobs
+        self._gateway.jobs.on_change = self._emit_jobs
         settings = self._gateway.settings_or_defaults()
         return {
             "enabled": settings.enabled,
@@ -62,11 +62,12 @@ class Host:
             "language": settings.language,
         }
 
-    async def declare(self, tools: list[Json], servers: list[str]) -> dict[str, str]:
+    async def declare(self, tools: list[Json], servers: list[Json]) -> dict[str, str]:
         """The two tools' descriptions."""
         self._toolbox.update(tools)
         asyncio.get_running_loop().call_later(_WARM_UP_SECONDS, self._warm_up)
-        return {tool.name: tool.description for tool in await self._gateway.declarations(servers)}
+        declared = await self._gateway.declarations(server["name"] for server in servers)
+        return {tool.name: tool.description for tool in declared}
 
     async def call(
         self, origin: int, name: str, args: Json, tools: list[Json] | None = None, state: Json | None = None
@@ -138,13 +139,13 @@ class Host:
         for name in _SLOW_MODULES:
             importlib.import_module(name)
 
-    def _tell_jobs(self) -> None:
+    def _emit_jobs(self) -> None:
         jobs = self._gateway.jobs
         self._ended_jobs |= {id: view_of(run) for id, run in self._jobs.items() if id not in jobs.running}
         self._ended_jobs = dict(list(self._ended_jobs.items())[-_REMEMBERED_JOBS:])
         self._jobs = dict(jobs.running)
         running = [{"id": run.id, "title": run.title, "seconds": run.seconds} for run in self._jobs.values()]
-        self.channel.tell("jobs", {"running": running, "undelivered": jobs.undelivered})
+        self.channel.emit("jobs", {"running": running, "undelivered": jobs.undelivered})
 
     def _to_json(self, reply: Reply, run: Run | None = None) -> Json:
         id = reply.run_id or ""

@@ -21,7 +21,7 @@ class Watcher:
     def __call__(self, run: Run) -> None:
         if self.run is None:
             self.run = run
-            self._channel.mention("opened", {"origin": self._origin, "id": run.id})
+            self._channel.emit_later("opened", {"origin": self._origin, "id": run.id})
         if run.status == "running":
             if not self._timer and not run.is_job:
                 delay = _PROGRESS_SECONDS + len(run.calls) * _SECONDS_PER_CALL
@@ -31,11 +31,11 @@ class Watcher:
             changes, removals = run.outcome.state_changes, run.outcome.state_removals
             if changes or removals:
                 params = {"origin": self._origin, "changes": changes, "removals": removals}
-                self._channel.tell("state", params)
+                self._channel.emit("state", params)
 
     def _show(self, run: Run) -> None:
         self._timer = None
         if self._channel.is_congested:
             self(run)
         elif run.status == "running" and not run.is_job:
-            self._channel.tell("progress", {"origin": self._origin, "run": view_of(run)})
+            self._channel.emit("progress", {"origin": self._origin, "run": view_of(run)})
