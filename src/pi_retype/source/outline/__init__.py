@@ -1,53 +1,29 @@
-"""A file's outline: its definitions or sections, in order, with their line ranges."""
+"""A file's outline: its definitions, sections or keys, in order, with their line ranges."""
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 
-from pi_retype.source.outline.headers import Header, Kind, header_at
+from pi_retype.source.outline.definition import MAX_DEPTH, Definition, Kind, span
+from pi_retype.source.outline.headers import Header, header_at
 from pi_retype.source.outline.headings import Heading, headings_of
-from pi_retype.source.outline.layout import Layout
+from pi_retype.source.outline.keys import is_json, json_keys
+from pi_retype.source.outline.structure import Structure
 from pi_retype.source.outline.syntax import syntax_of
+from pi_retype.source.outline.yaml_keys import yaml_keys
 
-_MAX_DEPTH = 20
-
-
-@dataclass(frozen=True)
-class Definition:
-    """Lines count from 1. `start` takes in decorators and leading comments; `line` holds the name."""
-
-    name: str
-    kind: Kind
-    start: int
-    line: int
-    end: int
-    owners: tuple[str, ...] = ()
-    depth: int = 0
-    """How many definitions enclose it. A Go method has an owner, but no depth."""
-    certain: bool = True
-    """False if the range is a guess. Such a definition is shown generously, and nothing is written by it."""
-
-    @property
-    def label(self) -> str:
-        """The name to show, which `#` in a place accepts."""
-        titled = self.kind == "section" or " " in self.name
-        return self.name if titled else ".".join([*(o for o in self.owners if " " not in o), self.name])
-
-    @property
-    def span(self) -> str:
-        return span(self.start, self.end)
-
-
-def span(start: int, end: int) -> str:
-    return f"{start}-{end}" if end > start else str(start)
+__all__ = ["Definition", "Kind", "outline", "span"]
 
 
 def outline(path: str, text: str) -> list[Definition]:
     """The definitions in a text, each before those inside it. The path only tells the language."""
+    if is_json(path):
+        return json_keys(text)
+    if path.lower().endswith((".yml", ".yaml")):
+        return yaml_keys(text)
     headings = headings_of(path, text)
     if headings is not None:
         return _sections(headings, text.split("\n"))
-    return _definitions(Layout(text, syntax_of(path, text)))
+    return _definitions(Structure(text, syntax_of(path, text)))
 
 
 def _sections(headings: Sequence[Heading], lines: Sequence[str]) -> list[Definition]:
@@ -68,12 +44,12 @@ def _sections(headings: Sequence[Heading], lines: Sequence[str]) -> list[Definit
     return sections
 
 
-def _definitions(layout: Layout) -> list[Definition]:
+def _definitions(structure: Structure) -> list[Definition]:
     found: list[Definition] = []
     enclosing: list[Definition] = []
     statement_end = -1  # of the latest statement outside functions: rows up to it start no other
     group_end = -1  # of Go's `const (…)`, `var (…)` or `type (…)`
-    for row, code in enumerate(layout.rows):
+    for row, code in enumerate(structure.rows):
         if not code:
             continue
         while enclosing and enclosing[-1].end <= row:
@@ -81,36 +57,40 @@ def _definitions(layout: Layout) -> list[Definition]:
         parent = enclosing[-1] if enclosing else None
         within: Kind | None = None if row <= statement_end else parent.kind if parent else "namespace"
         if re.fullmatch(r"(?:const|var|type) \(", code) and not parent:
-            group_end = layout.last_row(row)
+            group_end = structure.last_row(row)
             continue
-        header = header_at(layout, row, within) if len(enclosing) < _MAX_DEPTH else None
+        header = header_at(structure, row, within) if len(enclosing) < MAX_DEPTH else None
         if row < group_end and within and not parent and (member := re.match(r"\w+", code)):
             header = Header(member[0], "class" if re.search(r"\b(?:struct|interface)\b", code) else "value")
-        if header and not (parent and parent.kind == "function" and _is_signature(layout, parent, row)):
-            definition = _define(layout, row, header, parent, found[-1].line if found else 0)
+        if header and not (parent and parent.kind == "function" and _is_signature(structure, parent, row)):
+            definition = _define(structure, row, header, parent, found[-1].line if found else 0)
             found.append(definition)
             enclosing.append(definition)
             if header.kind != "class" and header.kind != "namespace":
                 continue
-            statement_end = layout.body_opener(row, definition.end)
+            statement_end = structure.body_opener(row, definition.end)
         elif within in ("class", "namespace"):
-            statement_end = layout.header_end(row, into_block=not layout.syntax.braces or "(" not in code)
+            statement_end = structure.header_end(
+                row, into_block=not structure.syntax.braces or "(" not in code
+            )
     return found
 
 
-def _is_signature(layout: Layout, function: Definition, row: int) -> bool:
+def _is_signature(structure: Structure, function: Definition, row: int) -> bool:
     """Whether a row is among a function's parameters, where `name: () => T` defines nothing."""
-    return row <= layout.header_end(function.line - 1)
+    return row <= structure.header_end(function.line - 1)
 
 
-def _define(layout: Layout, row: int, header: Header, parent: Definition | None, floor: int) -> Definition:
+def _define(
+    structure: Structure, row: int, header: Header, parent: Definition | None, floor: int
+) -> Definition:
     *owners, name = [header.name] if re.search(r"[ \[]", header.name) else header.name.split(".")
-    if parent and parent.kind == "namespace" and layout.syntax.type_first:
+    if parent and parent.kind == "namespace" and structure.syntax.type_first:
         owners = [*parent.owners, *owners]  # a C++ or C# namespace would lengthen every label in its file
     elif parent:
         owners = [*parent.owners, parent.name, *owners]
-    start = layout.first_row(row, floor) + 1
-    end = min(layout.last_row(row) + 1, parent.end if parent else len(layout.rows))
+    start = structure.first_row(row, floor) + 1
+    end = min(structure.last_row(row) + 1, parent.end if parent else len(structure.rows))
     return Definition(
         name, header.kind, start, row + 1, end, tuple(owners), parent.depth + 1 if parent else 0
     )

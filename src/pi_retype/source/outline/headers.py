@@ -2,11 +2,9 @@
 
 import re
 from dataclasses import dataclass
-from typing import Literal
 
-from pi_retype.source.outline.layout import Layout
-
-Kind = Literal["class", "namespace", "function", "value", "section"]
+from pi_retype.source.outline.definition import Kind
+from pi_retype.source.outline.structure import Structure
 
 _WINDOW = 400
 """How much of a row is looked at. It bounds what any pattern here can cost."""
@@ -48,39 +46,39 @@ class Header:
     kind: Kind
 
 
-def header_at(layout: Layout, row: int, within: Kind | None) -> Header | None:
+def header_at(structure: Structure, row: int, within: Kind | None) -> Header | None:
     """The definition that a row opens, given the kind of the one whose body it is directly in."""
-    code = layout.rows[row][:_WINDOW]
+    code = structure.rows[row][:_WINDOW]
     skipped = re.match(_ANNOTATIONS, code)
     column = skipped.end() if skipped else 0
     code = code[column:]
     if not re.match(r"[\w$@#*&~\[<]|::", code):
         return None
-    bare = _bare_function(layout, row, column, within) if layout.syntax.bare_functions else None
-    if bare and layout.syntax.type_first and not re.match(rf"{_MODIFIERS}(?:record|class)\s", code):
+    bare = _bare_function(structure, row, column, within) if structure.syntax.bare_functions else None
+    if bare and structure.syntax.type_first and not re.match(rf"{_MODIFIERS}(?:record|class)\s", code):
         return bare
     return (
-        _by_keyword(layout, row, code)
-        or _test_block(layout, row)
-        or _assignment(layout, row, code, within)
+        _by_keyword(structure, row, code)
+        or _test_block(structure, row)
+        or _assignment(structure, row, code, within)
         or bare
     )
 
 
-def _by_keyword(layout: Layout, row: int, code: str) -> Header | None:
-    if layout.syntax.type_first and (macro := re.match(r"#\s*define\s+(\w+)", code)):
+def _by_keyword(structure: Structure, row: int, code: str) -> Header | None:
+    if structure.syntax.type_first and (macro := re.match(r"#\s*define\s+(\w+)", code)):
         return Header(macro[1], "value")
-    match = re.match(rf"{_MODIFIERS}({layout.syntax.keywords})(?![\w$])\s*", code)
+    match = re.match(rf"{_MODIFIERS}({structure.syntax.keywords})(?![\w$])\s*", code)
     if not match:
-        return _type_alias(layout, row, code) if layout.syntax.type_first else None
+        return _type_alias(structure, row, code) if structure.syntax.type_first else None
     word, rest = match[1], code[match.end() :]
     if word in _FUNCTION_WORDS:
         name = _function_name(word, rest)
         return Header(name, "function") if name else None
     if word == "impl":
-        return _implementation(layout, row)
-    if layout.syntax.type_first and word not in _NAMESPACE_WORDS:
-        return _type_alias(layout, row, code) or _declared_type(layout, row, match.end(), code)
+        return _implementation(structure, row)
+    if structure.syntax.type_first and word not in _NAMESPACE_WORDS:
+        return _type_alias(structure, row, code) or _declared_type(structure, row, match.end(), code)
     named = re.match(rf"({_NAME}(?:(?:::|\.){_NAME})*)\s*(.?)", rest)
     if not named or named[1] in ("extends", "in", "as", "is", "instanceof"):
         return None
@@ -101,24 +99,24 @@ def _function_name(word: str, rest: str) -> str | None:
     return match[1] if match else None
 
 
-def _opening(layout: Layout, row: int) -> str:
+def _opening(structure: Structure, row: int) -> str:
     """The code from a row on, as far as a header can reach."""
-    start = layout.start_of(row)
-    return layout.code[start : start + _WINDOW]
+    start = structure.start_of(row)
+    return structure.code[start : start + _WINDOW]
 
 
-def _implementation(layout: Layout, row: int) -> Header | None:
+def _implementation(structure: Structure, row: int) -> Header | None:
     """Rust's `impl Trait for Type` goes by the name of the type."""
-    head = re.split(r"\{|\bwhere\b", _opening(layout, row))[0].replace("->", "")
+    head = re.split(r"\{|\bwhere\b", _opening(structure, row))[0].replace("->", "")
     for _ in range(4):
         head = re.sub(r"<[^<>]*>", " ", head)
     names = re.findall(r"(?<![\w'])\w+", head)
     return Header(names[-1], "class") if names else None
 
 
-def _declared_type(layout: Layout, row: int, column: int, code: str) -> Header | None:
+def _declared_type(structure: Structure, row: int, column: int, code: str) -> Header | None:
     """`struct EXPORTED name : base {`, but neither `struct name;` nor `struct name variable = {`."""
-    opening = _opening(layout, row)
+    opening = _opening(structure, row)
     rest = opening[opening.find(code) + column :]
     name = re.match(r"\s*(?:[A-Z_][A-Z\d_]+\s+(?=\w)(?!final|extends|implements|permits))*([\w:]*\w)", rest)
     if not name or not re.match(r"\s*(?:[{:<(]|(?:final|extends|implements|permits)\b)", rest[name.end() :]):
@@ -128,12 +126,12 @@ def _declared_type(layout: Layout, row: int, column: int, code: str) -> Header |
     return Header(name[1].replace("::", "."), "class")
 
 
-def _type_alias(layout: Layout, row: int, code: str) -> Header | None:
+def _type_alias(structure: Structure, row: int, code: str) -> Header | None:
     if alias := re.match(r"using\s+(\w+)\s*=", code):
         return Header(alias[1], "value")
     if not code.startswith("typedef"):
         return None
-    last = layout.rows[layout.last_row(row)][-_WINDOW:]
+    last = structure.rows[structure.last_row(row)][-_WINDOW:]
     pointer = None if "{" in code else re.search(r"\(\s*\*\s*(\w+)\s*\)", code)
     name = pointer or re.search(
         r"\b(\w+)\s*(?:\[[^\]]*\]\s*)?[;,]", last.rpartition("}")[2].rpartition(">")[2]
@@ -141,24 +139,24 @@ def _type_alias(layout: Layout, row: int, code: str) -> Header | None:
     return Header(name[1], "class" if "}" in last else "value") if name else None
 
 
-def _bare_function(layout: Layout, row: int, column: int, within: Kind | None) -> Header | None:
+def _bare_function(structure: Structure, row: int, column: int, within: Kind | None) -> Header | None:
     """`name(…) {`, or `name(…);` in a class."""
-    start = layout.start_of(row) + column
-    code = layout.code[start : start + _WINDOW]
+    start = structure.start_of(row) + column
+    code = structure.code[start : start + _WINDOW]
     for _ in range(3):  # the first parentheses may belong to an attribute or to a macro for the return type
         head = re.match(_UP_TO_PARENTHESIS, code)
-        closer = layout.closer_of.get(start + head.end() - 1) if head else None
+        closer = structure.closer_of.get(start + head.end() - 1) if head else None
         if not head or closer is None:
             return None
         name, prefix = _split_name(head[0][:-1])
-        after = layout.code[closer + 1 : closer + _WINDOW]
+        after = structure.code[closer + 1 : closer + _WINDOW]
         decorates = name in _DECORATIONS or (name.isupper() and re.match(r"[ *]+\w[\w *]*\(", after))
-        if not (decorates and layout.syntax.type_first):
+        if not (decorates and structure.syntax.type_first):
             break
         code, start = after.partition("\n")[0], closer + 1
     if not name or name in _NEVER_NAMES or prefix.endswith((".", "->", ",", "@", "!", "|", "?")):
         return None
-    if within == "class" and not layout.syntax.type_first:
+    if within == "class" and not structure.syntax.type_first:
         return Header(name, "function") if ":" not in prefix else None
     if prefix.endswith(":") or (re.match(_STATEMENT, prefix) and not prefix.startswith("synchronized")):
         return None
@@ -166,10 +164,10 @@ def _bare_function(layout: Layout, row: int, column: int, within: Kind | None) -
         return None
     if (within == "class" and prefix) or re.match(r"[\w\s]*= (?:default|delete);", after):
         return Header(name, "function")
-    trailer = r"\s*(?:[{:]|->|[A-Za-z_&\[])" if layout.syntax.type_first else r"\s*\{|:"
+    trailer = r"\s*(?:[{:]|->|[A-Za-z_&\[])" if structure.syntax.type_first else r"\s*\{|:"
     if not re.match(trailer, after):
         return None
-    has_body = layout.rows[layout.last_row(row)].endswith(("}", "};", "},"))
+    has_body = structure.rows[structure.last_row(row)].endswith(("}", "};", "},"))
     return Header(name, "function") if has_body else None
 
 
@@ -189,17 +187,17 @@ def _split_name(head: str) -> tuple[str, str]:
     return backwards[0][::-1].replace("::", "."), head[: -backwards.end()].strip()
 
 
-def _test_block(layout: Layout, row: int) -> Header | None:
+def _test_block(structure: Structure, row: int) -> Header | None:
     """`describe("title", …)` and its kin go by their titles."""
-    if not re.match(r"(?:RSpec\.)?(?:describe|context|suite|it|test)(?:\.\w+)?[( ]\x01", layout.rows[row]):
+    if not re.match(r"(?:RSpec\.)?(?:describe|context|suite|it|test)(?:\.\w+)?[( ]\x01", structure.rows[row]):
         return None
-    title = re.search(r"""(["'`])(.+?)\1""", layout.lines[row][:_WINDOW])
+    title = re.search(r"""(["'`])(.+?)\1""", structure.lines[row][:_WINDOW])
     return Header(title[2], "function") if title else None
 
 
-def _assignment(layout: Layout, row: int, code: str, within: Kind | None) -> Header | None:
+def _assignment(structure: Structure, row: int, code: str, within: Kind | None) -> Header | None:
     """A function bound to a name anywhere, or a value outside functions."""
-    typed = r"(?:[\w:.<>,\[\]?]+[\s*&]+)*" if layout.syntax.type_first else ""
+    typed = r"(?:[\w:.<>,\[\]?]+[\s*&]+)*" if structure.syntax.type_first else ""
     match = re.match(
         rf"{_MODIFIERS}(?P<declares>(?:const|let|var|val|static)\s+(?:mut\s+)?)?{typed}"
         rf"(?P<name>#?{_NAME}(?:\.{_NAME})*)(?:\[\w*\])*\s*(?P<rest>.*)",
@@ -209,7 +207,11 @@ def _assignment(layout: Layout, row: int, code: str, within: Kind | None) -> Hea
         return None
     name = re.sub(r"^(?:module\.)?exports\.|^this\.|\.prototype\b", "", match["name"])
     bound = re.match(r"(?:[?!]?:(?:[^=]|=>)*?)?=(?![=>~])|:", match["rest"])
-    if bound and layout.syntax.braces and _is_function(layout, row, code, match.start("rest") + bound.end()):
+    if (
+        bound
+        and structure.syntax.braces
+        and _is_function(structure, row, code, match.start("rest") + bound.end())
+    ):
         return Header(name, "function")
     assigns = bound is not None and bound[0] != ":"
     declares = match["declares"] or (within == "class" and bound and match["rest"][1:].strip())
@@ -218,13 +220,13 @@ def _assignment(layout: Layout, row: int, code: str, within: Kind | None) -> Hea
     return None
 
 
-def _is_function(layout: Layout, row: int, code: str, column: int) -> bool:
-    opening = _opening(layout, row)
+def _is_function(structure: Structure, row: int, code: str, column: int) -> bool:
+    opening = _opening(structure, row)
     column += opening.find(code)
     value = re.match(
         rf"\s*(?:async\b\s*)?(?:(?P<sure>function\b|func\(|{_NAME}\s*=>)|(?:<[^(]*>\s*)?\()", opening[column:]
     )
     if not value or value["sure"]:
         return bool(value)
-    closer = layout.closer_of.get(layout.start_of(row) + column + value.end() - 1)
-    return closer is not None and bool(re.match(r"\s*=>|:", layout.code[closer + 1 : closer + 20]))
+    closer = structure.closer_of.get(structure.start_of(row) + column + value.end() - 1)
+    return closer is not None and bool(re.match(r"\s*=>|:", structure.code[closer + 1 : closer + 20]))

@@ -26,6 +26,8 @@ class Syntax:
     """Whether `name(…) {` defines a function with no keyword."""
     type_first: bool = False
     """Whether a declaration starts with its type, so that `struct a b;` defines no `a`."""
+    exact: bool = False
+    """Whether all comments and strings are known, so that a bracket without a partner is a fault."""
 
     def mask(self, text: str) -> str:
         """The text at the same length, with comments as spaces and strings as `STRING`."""
@@ -86,11 +88,12 @@ SCRIPT = Syntax(
     "function|class|interface|trait|enum|type|namespace|module",
     bare_functions=True,
 )
-GO = Syntax(_SLASHES, rf"{_DOUBLE}|{_CHARACTER}|`[^`]*`?", "func|type")
+GO = Syntax(_SLASHES, rf"{_DOUBLE}|{_CHARACTER}|`[^`]*`?", "func|type", exact=True)
 RUST = Syntax(
     _SLASHES,
     "|".join([r'\b[bc]?r(?P<fence>#*)"[\s\S]*?(?:"(?P=fence)|\Z)', _quoted('"', multiline=True), _CHARACTER]),
     "fn|struct|enum|union|trait|impl|mod|type|macro_rules!",
+    exact=True,
 )
 JAVA = Syntax(
     _SLASHES,

@@ -10,7 +10,7 @@ _OPENER_OF = {")": "(", "]": "[", "}": "{"}
 _LEAD_INS = ("@", "#[", "template<", "template <")
 
 
-class Layout:
+class Structure:
     """A file's masked code, with its brackets paired."""
 
     def __init__(self, text: str, syntax: Syntax) -> None:
@@ -33,6 +33,17 @@ class Layout:
         for row in reversed(range(len(rows) - 1)):
             joined = row + self.rows[row].endswith("\\")
             self._reach[row] = self._reach[max(self._last_closed[row], joined)]
+
+    @property
+    def fault(self) -> str | None:
+        """The first bracket that has no partner."""
+        paired = {*self.closer_of, *self.closer_of.values()}
+        for match in re.finditer(r"[][(){}]", self.code):
+            if match.start() not in paired:
+                line = self.code.count("\n", 0, match.start()) + 1
+                cause = "closes nothing" if match[0] in _OPENER_OF else "is never closed"
+                return f"line {line}: '{match[0]}' {cause}"
+        return None
 
     def start_of(self, row: int) -> int:
         """The offset of the row's first character of code."""

@@ -1,0 +1,48 @@
+import pytest
+
+from pi_retype.source.outline.soundness import newly_broken
+
+
+@pytest.mark.parametrize(
+    ("path", "before", "after", "fault"),
+    [
+        ("a.py", "x = 1\n", "x = 1\ny = (\n", "line 2: '(' was never closed"),
+        ("a.py", None, "x = 1\n  y = 2\n", "line 2: unexpected indent"),
+        ("a.py", "", 'x = f"{a}" +\n', "line 1: invalid syntax"),
+        ("a.json", "\ufeff{}", '\ufeff{\r\n"a": 1\r\n"b": 2}', "line 3: Expecting ',' delimiter"),
+        ("a.json", "// why\n{}", '// why\n{"a" 1}', "line 2: Expecting ':' delimiter"),
+        ("a.toml", "a = 1\n", "a = 1\na = 2\n", "line 2: Cannot overwrite a value"),
+        ("a.toml", "", "a = 1\nb = [\n", "line 2: Invalid value"),
+        ("a.go", "", "func f() {\n\tif x {\n\t\ty()\n}\n", "line 2: '{' is never closed"),
+        ("a.rs", "", "fn f() {\n    g());\n}\n", "line 2: ')' closes nothing"),
+    ],
+)
+def test_a_new_fault_is_placed(path, before, after, fault):
+    assert newly_broken(path, before, after) == fault
+
+
+def test_a_trailing_comma_breaks_plain_json():
+    assert newly_broken("package.json", "{}", '{"a": 1,}').startswith("line 1: ")
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("path", "before", "after"),
+    [
+        ("a.py", "x = (\n", "y = (\n"),
+        ("a.py", "", "\ufeffx = '\\d' is 1\r\n"),
+        ("a.py", "", "type A[T] = list[T]\n"),
+        ("a.py", "", 'x = f"{a["b"]}"\n'),
+        ("a.py", "", "x = " + "-" * 50_000 + "1"),
+        ("a.pyx", "", "cdef int x\n"),
+        ("tsconfig.json", "{}", '{\n// why\n"a": ["/*", 1,],\n}'),
+        ("a.json", "{{ template }}", "{{ other }}"),
+        ("a.json", None, ""),
+        ("a.sh", "", "case $1 in\n a) b;;\nesac\n"),
+        ("a.md", "", "1) first\n"),
+        ("a.go", "", "var a = `(` // {\nvar b = '['\n"),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_no_false_alarm(path, before, after):
+    assert newly_broken(path, before, after) is None
