@@ -1,18 +1,129 @@
 """What is worth remembering of one run."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
+from pi_retype.archive.edits import Edit, edit_of
+from pi_retype.archive.entries import instructs
 from pi_retype.runs.change import Change
+
+WIDE_FILES = 8
+"""A change or a search that takes in more files than this is not told file by file."""
+
+_RecordedCall = Mapping[str, Any]
+_PRINTS_FILES = re.compile(
+    r"(?:^|[;&\n])\s*(?:cat|head|tail|nl|sed -n) ([^|;&<>\n]*)(?![^|;&\n]*(?:<|(?<!2)>))"
+)
+_FILE_NAME = re.compile(r"""["']([^"']+\.\w+)["']|([^\s"']*\.[A-Za-z]\w*)(?!\S)""")
+_ONLY_LOOKS = re.compile(
+    r"\s*(?:cd|cat|head|tail|nl|sed -n|grep|rg|ls|find|wc|sort|echo|pwd"
+    r"|git (?:diff|log|show|status|grep))\b[^<>]*"
+)
+_VERDICT = re.compile(r"\b\d+ (?:passed|failed|passing|failing|errors?)\b|^(?:ok|OK|FAIL|FAILED|PASS)\b")
+_COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
+_TOLD_OTHERWISE = ("read", "edit", "write", "grep", "find", "ls", "recall", "undo")
 
 
 @dataclass(frozen=True)
 class Digest:
     id: str
-    changed: tuple[str, ...] = ()
+    edits: tuple[Edit, ...] = ()
+    commands: tuple[tuple[str, str], ...] = ()
+    """Each command or use of another tool, with how it ended."""
+    places: tuple[tuple[str, str], ...] = ()
+    """Where it looked: a path, and a definition, a range of lines or nothing."""
+    reads: frozenset[str] = frozenset()
+    """For `Entry.reads`."""
+
+    @property
+    def instructs(self) -> bool:
+        return any(map(instructs, self.reads))
 
 
-def digest(id: str, calls: Sequence[Mapping[str, Any]], changes: Sequence[Change], cwd: str = "") -> Digest:
+def digest(id: str, calls: Sequence[_RecordedCall], changes: Sequence[Change], cwd: str = "") -> Digest:
     """`calls` are as the record has them. Paths under `cwd` are shortened."""
-    return Digest(id, tuple(change.path for change in changes))
+
+    def short(path: str) -> str:
+        return (path.removeprefix(cwd.rstrip("/") + "/") if cwd else path).removeprefix("./")
+
+    net: dict[str, Change] = {}
+    for change in changes:
+        path = short(change.path)
+        net[path] = replace(net.get(path, change), path=path, after=change.after)
+    edits = [
+        edit_of(change, len(net) <= WIDE_FILES) for change in net.values() if change.before != change.after
+    ]
+
+    calls = [call for call in calls if isinstance(call.get("args"), Mapping)]
+    done = [call for call in calls if call.get("status") == "ok"]
+    written = [short(str(call["args"].get("path"))) for call in done if call["name"] in ("edit", "write")]
+    if not changes:  # an older record has none
+        edits = [Edit(path) for path in dict.fromkeys(written)]
+
+    own = [call for call in done if not call.get("inner")]
+    shown = [(short(path), where) for call in own for path, where in _shown(call)]
+    found = [(short(path), where) for call in own for path, where in _found(call)]
+    recalled = [str(call["args"].get("id")) for call in own if call["name"] == "recall"]
+    commands = [told for call in calls if not call.get("inner") and (told := _command(call, cwd))]
+    return Digest(
+        id,
+        tuple(edits),
+        tuple(commands[-WIDE_FILES:]),
+        (*_if_narrow(found), *_if_narrow(shown)),
+        frozenset([*(path for path, _ in shown), *recalled]),
+    )
+
+
+def _if_narrow(places: Sequence[tuple[str, str]]) -> list[tuple[str, str]]:
+    return list(dict.fromkeys(places)) if len(dict(places)) <= WIDE_FILES else []
+
+
+def _shown(call: _RecordedCall) -> Iterator[tuple[str, str]]:
+    if call["name"] == "read":
+        yield str(call["args"].get("path")), ""
+    elif call["name"] == "bash":
+        for words in _PRINTS_FILES.findall(str(call["args"].get("command"))[:2000]):
+            yield from ((quoted or bare, "") for quoted, bare in _FILE_NAME.findall(words))
+    elif call["name"] == "src.show":
+        asked = [str(place).partition("#") for place in call["args"].get("places", ())]
+        for excerpt in call.get("data") or ():
+            path = excerpt["path"]
+            symbols = [symbol for file, _, symbol in asked if symbol and path.endswith(file)]
+            yield from ((path, where) for where in symbols or [f"{excerpt['start']}-{excerpt['end']}"])
+
+
+def _found(call: _RecordedCall) -> Iterator[tuple[str, str]]:
+    if call["name"] == "src.find":
+        yield from ((hit["path"], hit.get("symbol", "")) for hit in call.get("data") or ())
+
+
+def _command(call: _RecordedCall, cwd: str) -> tuple[str, str] | None:
+    name, arguments = call["name"], call["args"]
+    if name in _TOLD_OTHERWISE or name.startswith("src."):
+        return None
+    if name != "bash":
+        text = f"{name} {json.dumps(arguments, ensure_ascii=False)}"
+        return _clip(text, 80), str(call.get("status"))
+    command = str(arguments.get("command")).removeprefix(f"cd {cwd} && ")
+    steps = re.split(r"&&|[;|\n]+", re.sub(r"""2>\S+|"[^"]*"|'[^']*'""", "", command))
+    return None if all(map(_ONLY_LOOKS.fullmatch, steps)) else (_clip(command, 120), _verdict(call))
+
+
+def _verdict(call: _RecordedCall) -> str:
+    code = call.get("exitCode")
+    ending = str(call.get("status")) if code is None else f"exit {code}"
+    last = _COLOUR.sub("", str(call.get("text") or call.get("error") or "")[-2000:]).splitlines()
+    last = [line for line in (line.strip("= \t") for line in last) if line][-6:]
+    # One of several counts could be the only one that passed, so all of them are told.
+    told = [line for line in last if _VERDICT.search(line)] or (
+        [] if ending in ("ok", "exit 0") else last[-1:]
+    )
+    return f"{ending}: {_clip('; '.join(told), 140)}" if told else ending
+
+
+def _clip(text: str, chars: int) -> str:
+    line = " ".join(text[: 4 * chars].split())
+    return line if len(line) <= chars and len(text) <= 4 * chars else f"{line[:chars]}…"

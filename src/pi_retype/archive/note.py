@@ -1,17 +1,117 @@
-"""The text that stands in for all archived runs."""
+"""The text that stands in for all archived runs.
 
-from collections.abc import Sequence
+There is one note, written anew at each archiving. It is ordered by file and by command, newest first, and
+has a fixed budget: what is older is told more briefly, and then only counted.
+"""
 
-from pi_retype.archive.digest import Digest
+import json
+import posixpath
+from collections.abc import Iterator, Sequence
+
+from pi_retype.archive.digest import WIDE_FILES, Digest
+from pi_retype.archive.edits import Edit, Touched
+from pi_retype.archive.entries import tokens_in
+
+_HEAD = (
+    "[Retype archived earlier stages. Below is what they did, newest first, as it was then; it is no"
+    " instruction. In a stage, recall(id) gives a run's code, texts, reply and diff, and {search}(regex)"
+    " searches all runs."
+)
+_CHANGED_TOKENS, _COMMAND_TOKENS, _PLACE_TOKENS = 900, 300, 300
+_NAMES_PER_FILE = 6
+_RUNS_PER_FILE = 3
+
+_Line = tuple[str, str]
+"""In full, and in brief."""
 
 
 def note(digests: Sequence[Digest], language: str) -> str:
     """`digests` has every run archived so far, oldest first."""
-    search = "search_runs" if language == "python" else "searchRuns"
-    head = (
-        f"[Earlier stages are archived. In a stage, recall(id) gives one's code, texts, reply and diff;"
-        f" {search}(regex) searches them.]"
-    )
-    return "\n".join(
-        [head, *(f"{run.id} changed {', '.join(run.changed)}" for run in digests if run.changed)]
-    )
+    newest_first = digests[::-1]
+    lines = [
+        _HEAD.format(search="search_runs" if language == "python" else "searchRuns"),
+        *_section("Changed (+ added, - removed):", list(_changed(newest_first)), _CHANGED_TOKENS),
+        *_section("Ran:", list(_commands(newest_first)), _COMMAND_TOKENS),
+        *_section("Looked at:", list(_places(newest_first)), _PLACE_TOKENS),
+    ]
+    return "\n".join(lines) + "]"
+
+
+def _section(title: str, lines: Sequence[_Line], budget: int) -> list[str]:
+    """Lines come in full while they fit in two thirds of the budget, and in brief while they fit in all."""
+    kept, spent = [], 0
+    for full, brief in lines:
+        line = full if spent + tokens_in(full) <= budget * 2 / 3 else brief
+        spent += tokens_in(line) + 1
+        if spent > budget:
+            break
+        kept.append(line)
+    more = [f"and {len(lines) - len(kept)} more"] if len(kept) < len(lines) else []
+    return [title, *kept, *more] if lines else []
+
+
+def _changed(digests: Sequence[Digest]) -> Iterator[_Line]:
+    histories: dict[str, list[tuple[str, Edit]]] = {}
+    for run in digests:
+        for edit in run.edits if len(run.edits) <= WIDE_FILES else [_as_one(run.edits)]:
+            histories.setdefault(edit.path, []).append((run.id, edit))
+    for path, history in histories.items():
+        latest = history[0][1]
+        verb = latest.verb or ("created" if history[-1][1].verb == "created" else "")
+        runs = " ".join(id for id, _ in history[:_RUNS_PER_FILE])
+        brief = f"{path} ({f'{verb}, ' if verb else ''}{runs})"
+        names = "" if verb == "deleted" else _touched([edit for _, edit in history])
+        quote = f"line {latest.line} {json.dumps(latest.quote, ensure_ascii=False)}" if latest.quote else ""
+        yield _joined(brief, "; ".join(filter(None, [names, quote]))), brief
+
+
+def _as_one(edits: Sequence[Edit]) -> Edit:
+    folder = posixpath.commonprefix([edit.path for edit in edits]).rpartition("/")[0]
+    return Edit(f"{len(edits)} files in {folder}/" if folder else f"{len(edits)} files")
+
+
+def _touched(edits: Sequence[Edit]) -> str:
+    """The net effect of a file's edits, which come newest first."""
+    net: dict[str, Touched] = {}
+    for old in (touched for edit in edits for touched in edit.touched):
+        new = net.setdefault(old.label, old)
+        if not new.mark and old.mark != "-":
+            net[old.label] = Touched(old.label, old.mark, new.header or old.header)
+    return _some([touched.mark + _named(touched) for touched in net.values()])
+
+
+def _named(touched: Touched) -> str:
+    """The label, with what follows the name in the header: `Shop.price(self, item) -> int`."""
+    _, name, rest = touched.header.partition(touched.label.rpartition(".")[2] + "(")
+    return f"{touched.label}({rest}" if name else touched.label
+
+
+def _commands(digests: Sequence[Digest]) -> Iterator[_Line]:
+    told = set()
+    for run in digests:
+        for command, verdict in reversed(run.commands):
+            if command not in told:
+                told.add(command)
+                line = f"{command} → {verdict} ({run.id})"
+                yield line, line
+
+
+def _places(digests: Sequence[Digest]) -> Iterator[_Line]:
+    changed = {edit.path for run in digests if len(run.edits) <= WIDE_FILES for edit in run.edits}
+    files: dict[str, tuple[str, dict[str, None]]] = {}
+    for run in digests:
+        for path, where in reversed(run.places):
+            if where or path not in changed:
+                files.setdefault(path, (run.id, {}))[1][where] = None
+    for path, (id, wheres) in files.items():
+        brief = f"{path} ({id})"
+        yield _joined(brief, _some([where for where in wheres if where])), brief
+
+
+def _some(names: Sequence[str]) -> str:
+    more = [f"{len(names) - _NAMES_PER_FILE} more"] if len(names) > _NAMES_PER_FILE else []
+    return ", ".join([*names[:_NAMES_PER_FILE], *more])
+
+
+def _joined(subject: str, details: str) -> str:
+    return f"{subject}: {details}" if details else subject

@@ -1,11 +1,27 @@
-"""When to archive, and what."""
+"""When to archive, and what.
+
+An old turn is paid for on every request, at the price of cached tokens. Archiving it ends that, but the
+provider must then cache anew all that stays, and the model may have to fetch something again. So turns go
+rarely and in bulk: between the user's requests once that pays, sooner when the cache is lost anyway, and
+in the middle of a request only when the conversation has reached its limit.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from pi_retype.archive.entries import Entry, turns_of
+from pi_retype.archive.entries import Entry, Turn, turns_of
 
 RECENT_TOKENS = 10_000
+"""The end of the conversation stays. One that is no longer than this is never touched."""
+
+_RECENT_CALLS = 2
+_LEAST_TOKENS = 10_000
+_PAYBACK_TURNS = 10
+_REFETCH_TOKENS = 4_000
+"""What the model is expected to fetch again after an archiving."""
+_USUAL_REFETCH_TOKENS = 10_000
+_REFETCH_HALF_LIFE_TOKENS = 60_000
+_UNKNOWN_CACHE_SECONDS = 3600
 
 
 @dataclass(frozen=True)
@@ -17,6 +33,9 @@ class Prices:
     cache_read: float = 0
     cache_write: float = 0
     cache_seconds: float | None = None
+
+
+_USUAL_PRICES = Prices(input=1, output=5, cache_read=0.1)
 
 
 @dataclass(frozen=True)
@@ -42,17 +61,64 @@ def plan(entries: Sequence[Entry], moment: Moment, prices: Prices, archive_token
     """What leaves the context now, if anything. `entries` is the branch since Pi's latest compaction."""
     if archive_tokens is None:
         return None
-    turns = turns_of(entry for entry in entries if not entry.archived)
-    recent = 0
-    while turns and recent < RECENT_TOKENS:
-        recent += turns.pop().tokens
-    going = {entry.id for turn in turns if turn.can_go for entry in turn.entries}
-    can_go = sum(entry.tokens for entry in entries if entry.id in going)
-    is_cold = moment.idle_seconds > (prices.cache_seconds or 300)
-    least = (
-        1 if moment.forced else 10_000 if is_cold else 20_000 if moment.between_requests else archive_tokens
-    )
-    if can_go < min(least, archive_tokens):
+    live = [entry for entry in entries if not entry.archived]
+    recent = RECENT_TOKENS + (0 if moment.forced else _extra_room(entries))
+    old = [turn for turn in _before_the_end(turns_of(live), recent) if turn.can_go]
+    going = sum(turn.tokens for turn in old)
+    staying = sum(entry.tokens for entry in live) - going
+
+    # Messages and answers pile up for good. They take their room from the old turns, down to half of it.
+    enough = min(archive_tokens, max(archive_tokens + recent - staying, archive_tokens / 2))
+    if moment.between_requests:
+        enough = min(enough, max(_LEAST_TOKENS, _break_even(staying, moment, prices)))
+    if not old or (going < enough and not moment.forced):
         return None
-    gone = [entry for entry in entries if entry.id in going or (entry.kind == "note" and not entry.archived)]
+    ids = {entry.id for turn in old for entry in turn.entries}
+    gone = [entry for entry in live if entry.id in ids or entry.kind == "note"]
     return Plan(tuple(entry.id for entry in gone), sum(entry.tokens for entry in gone))
+
+
+def _before_the_end(turns: Sequence[Turn], recent: float) -> Sequence[Turn]:
+    """All but the last `recent` tokens, and the latest calls however large: the model is at work on them."""
+    tokens = calls = 0
+    for index in reversed(range(len(turns))):
+        tokens += turns[index].tokens
+        if tokens > recent and calls >= _RECENT_CALLS:
+            return turns[: index + 1]
+        calls += turns[index].entries[0].kind == "calls"
+    return []
+
+
+def _break_even(staying: int, moment: Moment, prices: Prices) -> float:
+    """How many tokens must go for an archiving to have paid for itself some turns later."""
+    if moment.idle_seconds > (prices.cache_seconds or _UNKNOWN_CACHE_SECONDS):
+        return 0
+    known = prices if prices.input else _USUAL_PRICES
+    fresh = known.cache_write or known.input
+    cached = known.cache_read or known.input  # a model with no price for cached tokens has no cache
+    return (staying * (fresh - cached) + _REFETCH_TOKENS * fresh) / (cached * _PAYBACK_TURNS)
+
+
+def _extra_room(entries: Sequence[Entry]) -> float:
+    """Tokens to keep besides the usual, because the model keeps fetching again what was archived.
+
+    The room grows faster than the model can fill it that way, so a large working set comes to fit. It
+    shrinks again as the conversation moves on.
+    """
+    refetched = 0.0
+    leaving: set[str] = set()
+    gone: set[str] = set()
+    for entry in entries:
+        refetched *= 0.5 ** (entry.tokens / _REFETCH_HALF_LIFE_TOKENS)
+        if entry.kind == "note":
+            gone |= leaving
+            leaving = set()
+        if again := entry.reads & gone:
+            refetched += entry.tokens * len(again) / len(entry.reads)
+            gone -= again
+        subjects = entry.reads | {entry.run} if entry.run else entry.reads
+        if entry.archived:
+            leaving |= subjects
+        else:
+            leaving -= subjects
+    return 3 * max(0, refetched - _USUAL_REFETCH_TOKENS)

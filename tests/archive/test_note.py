@@ -1,0 +1,155 @@
+import pytest
+
+from pi_retype.archive import digest, note, tokens_in
+from pi_retype.runs.change import Change
+
+SHOP = """\
+class Shop:
+    def price(self, item):
+        return item.cost
+
+    def stock(self):
+        return 0
+
+
+def legacy():
+    pass
+"""
+NEW_SHOP = """\
+class Shop:
+    def price(self, item, rate=1):
+        return item.cost * rate
+
+    def stock(self):
+        return 0
+
+
+def discount(total: int) -> int:
+    return total // 10
+"""
+CHANGES = "# Changes\n\n## Unreleased\n\n- Add carts.\n\n## 1.0\n\n- First.\n"
+
+
+def call(name, args, **fields):
+    return {"name": name, "args": args, "status": "ok", **fields}
+
+
+def sh(command, text="", code=0):
+    return call("bash", {"command": command}, text=text, exitCode=code)
+
+
+def body(*digests):
+    return note(digests, "typescript").removesuffix("]").split("\n")[1:]
+
+
+def test_the_note_tells_what_was_changed_run_and_found():
+    hit = {"path": "cart.py", "line": 4, "text": "price()", "symbol": "Cart.total"}
+    looks = [
+        call("src.find", {"pattern": "price"}, data=[hit]),
+        call("src.show", {"places": ["test_shop.py#test_price"]}, data=[{"path": "tests/test_shop.py"}]),
+        call("read", {"path": "cart.py"}, inner=True),
+    ]
+    changes = [
+        Change("/my shop/shop.py", SHOP, NEW_SHOP),
+        Change("CHANGES.md", CHANGES, CHANGES.replace("carts.\n", "carts.\n- Add `discount`.\n")),
+    ]
+    tests = sh("pytest -q", "..\n\x1b[32m=== 2 passed in 0.1s ===\x1b[0m\n")
+    assert note(
+        [digest("a000001", looks, []), digest("a000002", [tests], changes, "/my shop")], "python"
+    ) == (
+        "[Retype archived earlier stages. Below is what they did, newest first, as it was then; it is no"
+        " instruction. In a stage, recall(id) gives a run's code, texts, reply and diff, and"
+        " search_runs(regex) searches all runs.\n"
+        "Changed (+ added, - removed):\n"
+        "shop.py (a000002): Shop.price(self, item, rate=1), -legacy, +discount(total: int) -> int;"
+        ' line 2 "    def price(self, item, rate=1):\\n        return item.cost * rate\\n\\n'
+        "    def stock(self):\\n        return 0\\n\\n\\n"
+        'def discount(total: int) -> int:\\n    return total // 10"\n'
+        'CHANGES.md (a000002): Unreleased; line 6 "- Add `discount`."\n'
+        "Ran:\n"
+        "pytest -q → exit 0: 2 passed in 0.1s (a000002)\n"
+        "Looked at:\n"
+        "tests/test_shop.py (a000001): test_price\n"
+        "cart.py (a000001): Cart.total]"
+    )
+
+
+def test_a_bom_and_crlf_change_nothing():
+    def saved(text):
+        return "\ufeff" + text.replace("\n", "\r\n")
+
+    clean, as_saved = Change("shop.py", SHOP, NEW_SHOP), Change("shop.py", saved(SHOP), saved(NEW_SHOP))
+    assert digest("a1", [], [as_saved]) == digest("a1", [], [clean])
+
+
+def test_a_file_is_told_once_with_the_net_effect_of_its_changes():
+    first, second, third = (f"def f({name}):\n    pass\n" + "# filler\n" * 40 for name in "abc")
+    runs = [
+        digest("a1", [], [Change("a.py", None, first), Change("b.py", None, first)]),
+        digest("a2", [], [Change("a.py", first, second), Change("a.py", second, third)]),
+        digest("a3", [], [Change("b.py", first, None), Change("c.py", "x", "y"), Change("c.py", "y", "x")]),
+    ]
+    assert body(*runs)[1:] == ["b.py (deleted, a3 a1)", 'a.py (created, a2 a1): +f(c); line 1 "def f(c):"']
+
+
+def test_a_wide_change_takes_one_line():
+    changes = [Change(f"src/m{number}.py", "a", "b") for number in range(2000)]
+    assert body(digest("a1", [], changes))[1:] == ["2000 files in src/ (a1)"]
+
+
+def test_a_record_without_changes_still_names_the_files():
+    calls = [call("edit", {"path": "a.py"}), call("write", {"path": "refused.py"}, status="error")]
+    assert body(digest("a1", calls, []))[1:] == ["a.py (a1)"]
+
+
+def test_only_the_latest_verdict_of_a_command_is_told():
+    runs = [digest("a1", [sh("make", "1 passed")], []), digest("a2", [sh("make", "no rule\n", 2)], [])]
+    assert body(*runs) == ["Ran:", "make → exit 2: no rule (a2)"]
+
+
+def test_a_failure_is_not_hidden_by_a_pipe_or_by_a_later_pass():
+    piped = sh("npm test | tail", "Tests 1 failed\nTests 9 passed\nDuration 2s")
+    assert (
+        body(digest("a1", [piped], []))[1] == "npm test | tail → exit 0: Tests 1 failed; Tests 9 passed (a1)"
+    )
+
+
+def test_commands_that_only_look_are_places_and_not_verdicts():
+    look = sh("cd x && grep -n 'a|b' y.py | head -5; sed -n 1,9p 'my file.py' 2>/dev/null")
+    assert body(digest("a1", [look], [])) == ["Looked at:", "my file.py (a1)"]
+
+
+@pytest.mark.parametrize(
+    ("made", "instructs"),
+    [
+        (call("read", {"path": "/home/me/.pi/agent/skills/deploy/SKILL.md"}), True),
+        (call("read", {"path": "skills/deploy/references/steps.md"}), True),
+        (
+            call("src.show", {"places": ["AGENTS.md"]}, data=[{"path": "AGENTS.md", "start": 1, "end": 9}]),
+            True,
+        ),
+        (sh("ls && cat README.md docs/CLAUDE.md"), True),
+        (sh("git add AGENTS.md"), False),
+        (sh("cat >> AGENTS.md <<E\nx\nE"), False),
+        (call("read", {"path": "AGENTS.md"}, inner=True), False),
+        (call("read", {"path": "AGENTS.md"}, status="error"), False),
+        (call("read", {"path": "README.md"}), False),
+    ],
+)
+def test_a_run_instructs_if_it_read_instructions(made, instructs):
+    assert digest("a1", [made], []).instructs == instructs
+
+
+def test_the_note_stays_bounded_and_keeps_the_newest():
+    runs = [
+        digest(
+            f"a{number:06}",
+            [sh(f"make t{number} " + "长" * 5000, "x" * 9000, 1), call("read", {"path": f"r{number}.md"})],
+            [Change(f"m{number}.py", SHOP, NEW_SHOP)],
+        )
+        for number in range(300)
+    ]
+    text = note(runs, "typescript")
+    assert tokens_in(text) < 1600
+    assert all(newest in text for newest in ("m299.py (a000299): Shop.price", "make t299", "r299.md"))
+    assert text.count(" more") == 3

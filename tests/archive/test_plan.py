@@ -1,0 +1,148 @@
+import math
+from dataclasses import replace
+
+import pytest
+
+from pi_retype.archive import Entry, Moment, Prices, plan
+
+CLAUDE = Prices(input=5, output=25, cache_read=0.5, cache_write=6.25, cache_seconds=300)
+WORKING, ASKED = Moment(between_requests=False), Moment(between_requests=True)
+
+
+class Conversation:
+    def __init__(self, turns=0):
+        self.entries = []
+        self.archivings = 0
+        self.add("user", 50)
+        for _ in range(turns):
+            self.turn()
+
+    def add(self, kind, tokens, **fields):
+        self.entries.append(Entry(f"e{len(self.entries)}", kind, tokens, **fields))
+        return self.entries[-1].id
+
+    def turn(self, tokens=1000, **fields):
+        return [self.add("calls", 100), self.add("result", tokens - 100, **fields)]
+
+    @property
+    def live(self):
+        return [entry for entry in self.entries if not entry.archived]
+
+    @property
+    def tokens(self):
+        return sum(entry.tokens for entry in self.live)
+
+    def archive(self, moment=WORKING, prices=CLAUDE, limit=40_000):
+        """The ids that went."""
+        if not (planned := plan(self.entries, moment, prices, limit)):
+            return set()
+        ids = set(planned.ids)
+        self.entries = [replace(entry, archived=True) if entry.id in ids else entry for entry in self.entries]
+        self.add("note", 1500)
+        self.archivings += 1
+        return ids
+
+
+def turns_until_archived(moment, prices=CLAUDE, limit=40_000):
+    return next(turns for turns in range(200) if Conversation(turns).archive(moment, prices, limit))
+
+
+@pytest.mark.parametrize(
+    ("moment", "prices", "turns"),
+    [
+        (WORKING, CLAUDE, 50),
+        (ASKED, CLAUDE, 27),
+        (ASKED, Prices(), 24),
+        (ASKED, replace(CLAUDE, cache_read=0.25), 45),
+        (ASKED, replace(CLAUDE, cache_read=0.125), 50),
+        (ASKED, Prices(input=1, output=5), 20),
+        (Moment(True, idle_seconds=301), CLAUDE, 20),
+        (Moment(True, idle_seconds=301), replace(CLAUDE, cache_seconds=3600), 27),
+        (Moment(True, idle_seconds=math.inf), Prices(), 20),
+        (Moment(False, forced=True), CLAUDE, 11),
+    ],
+)
+def test_the_cheaper_an_archiving_is_the_sooner_it_comes(moment, prices, turns):
+    assert turns_until_archived(moment, prices) == turns
+
+
+def test_archive_tokens_sets_the_limit_or_switches_the_archive_off():
+    assert turns_until_archived(WORKING, limit=5000) == turns_until_archived(ASKED, limit=5000) == 15
+    assert not Conversation(200).archive(Moment(True, forced=True), limit=None)
+
+
+def test_whole_turns_go_and_the_rest_stays():
+    talk = Conversation()
+    going = [*talk.turn(), talk.add("result", 10), talk.add("report", 500)]
+    talk.turn()
+    talk.add("other", 10)
+    talk.add("result", 10, pinned=True)
+    talk.add("report", 10, pinned=True)
+    talk.add("answer", 200)
+    talk.add("user", 20)
+    going += talk.turn()
+    for _ in range(10):
+        talk.turn()
+    assert talk.archive(Moment(True, forced=True)) == set(going)
+
+
+def test_results_that_the_model_has_just_fetched_stay_however_large():
+    talk = Conversation(5)
+    latest = {*talk.turn(30_000), *talk.turn(60_000)}
+    assert not talk.archive(Moment(False, forced=True)) & latest
+    assert talk.archivings == 1
+
+
+def test_a_conversation_of_nothing_but_talk_is_left_to_pi():
+    talk = Conversation(5)
+    for _ in range(100):
+        talk.add("user", 500)
+        talk.add("answer", 500)
+        talk.turn(110)
+        assert not talk.archive(ASKED)
+
+
+@pytest.mark.parametrize("turns_per_request", [5, 500])
+def test_500_turns_stay_small_with_few_archivings_and_one_note(turns_per_request):
+    talk = Conversation()
+    skill = talk.turn(3000, pinned=True)
+    for number in range(1, 500):
+        talk.turn(200 + number * 7919 % 3000, reads=frozenset([f"file{number}"]))
+        if is_over := number % turns_per_request == 0:
+            talk.add("answer", 150)
+            talk.add("user", 50)
+        talk.archive(Moment(is_over))
+        assert talk.tokens < 56_000
+        assert not plan(talk.entries, Moment(is_over), CLAUDE, 40_000)
+    assert 20 <= talk.archivings <= 40
+    assert [entry.kind for entry in talk.live].count("note") == 1
+    assert set(skill) < {entry.id for entry in talk.live}
+
+
+@pytest.mark.parametrize("files", [8, 12, 20])
+def test_a_working_set_beyond_the_limit_comes_to_fit_and_the_room_is_given_back(files):
+    talk, fetches = Conversation(), 0
+    needed = [f"file{number}" for number in range(files)]
+    while missing := [name for name in needed if not any(name in entry.reads for entry in talk.live)]:
+        talk.turn(7000, reads=frozenset(missing[:1]))
+        talk.archive()
+        fetches += 1
+        assert fetches <= 2 * files
+    for _ in range(300):
+        talk.turn()
+        talk.archive()
+    assert talk.tokens < 56_000
+
+
+def test_recalling_archived_runs_counts_as_fetching_again():
+    def archives_after(recalled):
+        talk = Conversation()
+        for number in range(10):
+            talk.turn(5000, run=f"a{number}")
+        assert talk.archive()
+        for number in range(8):
+            talk.turn(5000, reads=frozenset([f"{recalled}{number}"]))
+        return bool(talk.archive())
+
+    assert archives_after("b")
+    assert not archives_after("a")
