@@ -1,10 +1,33 @@
+import signal
+import sys
+
 import pytest
 from hypothesis import settings
 
-from tests.driver import Model, Pi
+from tests.driver import ROOT, Model, Pi
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "linux: needs Linux, as the sandbox does; left out elsewhere")
+    # `nohup` and `&` ignore these signals, and every child would too. A handler is not inherited.
+    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
+
+
+@pytest.hookimpl(tryfirst=True)  # before -m reads the marks
+def pytest_collection_modifyitems(config, items):
+    for item in items:
+        if item.path.is_relative_to(ROOT / "tests/pi") or "pi" in item.fixturenames:
+            item.add_marker("slow")
+        if hasattr(item, "callspec") and item.callspec.params.get("sandbox") == "bubblewrap":
+            item.add_marker("linux")
+    if sys.platform != "linux":
+        config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("linux")])
+        items[:] = [item for item in items if not item.get_closest_marker("linux")]
 
 
 @pytest.fixture(autouse=True)

@@ -13,6 +13,8 @@ from pi_retype.workers.languages import find_runtime
 from tests.gateways import both_languages, gateway_in, save_settings
 from tests.toolboxes.waiting import is_gone, until
 
+pytestmark = pytest.mark.linux
+
 SANDBOXED = {"sandbox": "bubblewrap"}
 FS = 'require("node:fs")'
 PROBES = {
