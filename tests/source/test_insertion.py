@@ -1,6 +1,6 @@
 import pytest
 
-from pi_retype.source import insert
+from pi_retype.source import plan_insert
 from pi_retype.toolboxes import ToolError
 
 A, B, NEW = "def a():\n    pass\n", "@slow\ndef b():\n    pass\n", "def new():\n    pass\n"
@@ -33,26 +33,38 @@ CLASS = "class A {\n\ta() {\n\t}\n}\n"
         ("a.c", "#include <a>\n", "#include <b>", {"after": "#include <a>"}, "#include <a>\n#include <b>\n"),
         ("a.txt", "\ufeffa\r\nb\r\n", "x\ny", {"before": "a"}, "\ufeffx\r\ny\r\na\r\nb\r\n"),
         ("a.txt", "a\r\nb", "x", {}, "a\r\nb\r\nx"),
+        ("a.txt", "a\nb\nc\r\nd\n", "x", {"after": "c"}, "a\nb\nc\r\nx\r\nd\n"),
+        ("a.py", A, "x = 1", {"before": "pass"}, "def a():\n    x = 1\n    pass\n"),
+        ("a.py", A, "x = 1", {"after": "def a"}, "def a():\n    x = 1\n    pass\n"),
+        ("a.ts", CLASS, "b() {\n  c()\n}", {"after": "#a"}, CLASS[:-2] + "\n\tb() {\n\t\tc()\n\t}\n}\n"),
     ],
 )
 async def test_where_and_how_text_lands(call, save, name, old, text, place, new):
     file = save(name, old)
-    await insert(call, name, text, **place)
-    assert file.read_bytes().decode() == new
+    (change,) = (await plan_insert(call, name, text, **place)).changes
+    assert (change.before, change.after, file.read_bytes().decode()) == (old, new, old)
 
 
-async def test_indenting_a_method_leaves_its_strings_alone(call, shop):
-    method = 'def note(self):\n    """One.\n    Two."""\n    return """a\nb"""'
-    await insert(call, "web/shop.py", method, after="#pay")
-    assert shop.read_text().endswith(
-        '\n\n    def note(self):\n        """One.\n        Two."""\n        return """a\nb"""\n'
-    )
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        ('"""One.\n    Two."""', '"""One.\n        Two."""'),
+        ("r'''One.\n    Two.'''", "r'''One.\n        Two.'''"),
+        ('return """a\nb"""', 'return """a\nb"""'),
+        ('run(\n        """a\nb"""\n    )', 'run(\n            """a\nb"""\n        )'),
+        ('x = \\\n    """a\nb"""', 'x = \\\n        """a\nb"""'),
+        ('"""a\nb""".join(x)', '"""a\nb""".join(x)'),
+    ],
+)
+async def test_indenting_moves_docstrings_and_no_other_string(call, shop, body, expected):
+    plan = await plan_insert(call, "web/shop.py", f"def note(self):\n    {body}", after="#pay")
+    assert plan.changes[0].after.endswith(f"\n\n    def note(self):\n        {expected}\n")
 
 
-async def test_the_result_is_one_line_and_a_diff(call, save):
+async def test_the_result_says_where_the_text_went(call, save):
     save("a.txt", "a\nb\n")
-    result = await insert(call, "a.txt", "x", after="a")
-    assert (result.text, result.diff) == ("Inserted a.txt:2", " 1 a\n+2 x\n 2 b")
+    plan = await plan_insert(call, "a.txt", "x", after="a")
+    assert (plan.text, plan.data) == ("Inserted a.txt:2", {"path": "a.txt", "start": 2, "end": 2})
 
 
 @pytest.mark.parametrize(
@@ -64,24 +76,22 @@ async def test_the_result_is_one_line_and_a_diff(call, save):
         ),
         ({"after": "#pai"}, "No #pai in web/shop.py."),
         ({"before": "def pay(self, tip):"}, "line 18 (in Cart.pay):\n    def pay(self):"),
-        ({"after": " "}, "the anchor is empty"),
+        ({"after": " "}, "The anchor is empty"),
         ({"after": "a", "before": "b"}, "not both"),
     ],
 )
 async def test_nothing_is_written_at_an_uncertain_place(call, shop, place, message):
-    old = shop.read_text()
     with pytest.raises(ToolError) as raised:
-        await insert(call, "web/shop.py", "x", **place)
+        await plan_insert(call, "web/shop.py", "x", **place)
     assert message in str(raised.value)
-    assert shop.read_text() == old
 
 
 async def test_a_symbol_in_two_classes_is_ambiguous(call, save):
     save("a.ts", CLASS + CLASS.replace("A", "B"))
     with pytest.raises(ToolError, match=r"A\.a 2-3, B\.a 6-7"):
-        await insert(call, "a.ts", "x", after="#a")
+        await plan_insert(call, "a.ts", "x", after="#a")
 
 
 async def test_a_missing_file_is_not_created(call, shop):
     with pytest.raises(ToolError, match=r"No shop\.py\. Nearest: web/shop\.py"):
-        await insert(call, "shop.py", "x")
+        await plan_insert(call, "shop.py", "x")

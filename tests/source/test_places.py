@@ -111,7 +111,7 @@ async def test_folders_may_be_left_out(call, shop):
 
 async def test_two_such_files_are_only_named(call, shop, save):
     save("api/shop.py", "")
-    assert (await show(call, ["shop.py#add"])).text == "No shop.py. Nearest: api/shop.py, web/shop.py"
+    assert (await show(call, ["shop.py#add"])).text == "shop.py is ambiguous: api/shop.py, web/shop.py"
 
 
 async def test_a_glob_shows_the_few_files_that_it_names_at_its_own_depth(call, save):

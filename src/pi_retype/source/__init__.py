@@ -1,13 +1,31 @@
-"""The stage's `src`: find, show and insert by definition. All I/O goes through a toolbox's calls."""
+"""The stage's `src`: finds and shows by definition, and plans changes. It reads through a toolbox's calls."""
 
-from pi_retype.source.changes.insertion import insert
+from pi_retype.source.changes import Plan
+from pi_retype.source.changes.insertion import insert, plan_insert
+from pi_retype.source.changes.removal import plan_remove
+from pi_retype.source.changes.replacement import plan_replace
 from pi_retype.source.file import CallTool
 from pi_retype.source.find import find
-from pi_retype.source.listing import Listing, Seen
+from pi_retype.source.listing import Listing
 from pi_retype.source.mismatch import explain_mismatch
+from pi_retype.source.passages import Seen
 from pi_retype.source.paths import near_paths
 from pi_retype.source.show import show
 
 Call = CallTool
 
-__all__ = ["Call", "CallTool", "Listing", "Seen", "explain_mismatch", "find", "insert", "near_paths", "show"]
+__all__ = [
+    "Call",
+    "CallTool",
+    "Listing",
+    "Plan",
+    "Seen",
+    "explain_mismatch",
+    "find",
+    "insert",
+    "near_paths",
+    "plan_insert",
+    "plan_remove",
+    "plan_replace",
+    "show",
+]

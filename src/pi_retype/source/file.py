@@ -1,17 +1,20 @@
 """A file as `src` sees it: read through the toolbox, split into lines, and searchable by symbol."""
 
 import re
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import cached_property
+from itertools import accumulate, takewhile
+from operator import attrgetter
 
 from pi_retype.source.outline import Definition, outline
 from pi_retype.toolboxes import Arguments, Result, ToolError
 
 CallTool = Callable[[str, Arguments], Awaitable[Result]]
 BOM = "\ufeff"
+_line = attrgetter("line")
 
 
 @dataclass(frozen=True)
@@ -20,11 +23,21 @@ class SourceFile:
 
     path: str
     text: str
+    exact: bool = True
+    """False if the text is not the file's bytes, so that no change may be made from it."""
 
     @cached_property
     def lines(self) -> list[str]:
         text = self.text.removeprefix(BOM)
         return text.removesuffix("\n").split("\n") if text else []
+
+    @cached_property
+    def offsets(self) -> list[int]:
+        """Where each line starts, and last where one more would. A BOM is not counted."""
+        return [0, *accumulate(len(line) + 1 for line in self.lines)]
+
+    def line_at(self, offset: int) -> int:
+        return bisect_right(self.offsets, offset)
 
     @cached_property
     def definitions(self) -> list[Definition]:
@@ -35,24 +48,27 @@ class SourceFile:
         by_line: list[Definition | None] = [None] * (len(self.lines) + 1)
         for definition in self.definitions:
             start, end = definition.start, definition.end
-            if definition.kind != "value" or not definition.depth or end > start:
+            if definition.kind not in ("value", "key") or not definition.depth or end > start:
                 by_line[start : end + 1] = [definition] * (end + 1 - start)
         return by_line
 
+    @property
+    def has_keys(self) -> bool:
+        return bool(self.definitions) and self.definitions[0].kind == "key"
+
     def around(self, line: int) -> Definition | None:
-        """The innermost definition that holds a line. A one-line field counts as part of its class."""
+        """The innermost definition that holds a line. A one-line field or key is part of its parent."""
         return self._innermost[line] if line <= len(self.lines) else None
 
     def members(self, parent: Definition) -> list[Definition]:
         """All that is defined inside a definition."""
-        first, last = (
-            bisect_right(self.definitions, n, key=lambda d: d.line) for n in (parent.line, parent.end)
-        )
-        return self.definitions[first:last]
+        first = self.definitions.index(parent, bisect_left(self.definitions, parent.line, key=_line))
+        candidates = self.definitions[first + 1 : bisect_right(self.definitions, parent.end, key=_line)]
+        return list(takewhile(lambda d: d.depth > parent.depth, candidates))
 
     def size(self, start: int, end: int) -> int:
         """The number of characters in a range of lines."""
-        return sum(len(line) + 1 for line in self.lines[start - 1 : end])
+        return self.offsets[end] - self.offsets[start - 1]
 
     def indent(self, line: int) -> str:
         return indent_of(self.lines[line - 1])
@@ -61,9 +77,22 @@ class SourceFile:
         """The nearest line above that is not blank, or 0."""
         return next((above for above in range(line - 1, 0, -1) if self.lines[above - 1].strip()), 0)
 
-    def named(self, symbol: str) -> list[Definition]:
-        """The definitions that a symbol means: those of the strictest reading that finds any."""
+    def text_below(self, line: int) -> int:
+        """The nearest line below that is not blank, or 0."""
+        return next((n for n in range(line + 1, len(self.lines) + 1) if self.lines[n - 1].strip()), 0)
+
+    def heading_end(self, section: Definition) -> int:
+        """The line of a section's title, or of the rule under it."""
+        line = section.line
+        return line + bool(line < section.end and re.fullmatch(r"([^\w\s`])\1+\s*", self.lines[line]))
+
+    def named(self, symbol: str, *, exactly: bool = False) -> list[Definition]:
+        """The definitions that a symbol means, by the strictest reading that finds any.
+
+        Part of a title is enough, unless `exactly`.
+        """
         symbol = re.sub(r"^(?:#+ |(?:def|class|function|func|fn) )|\(\)$", "", symbol.strip())
+        symbol = re.sub(r"(?<=\S)\[(\d+)\](?=[.\[]|$)", r".\1", symbol) if self.has_keys else symbol
         names = tuple(re.split(r"::|\.#?|(?<=\w)#", re.sub(r"^\(\*?(\w+)\)", r"\1", symbol)))
         readings: list[Callable[[Definition], bool]] = [
             lambda d: d.label == symbol,
@@ -71,6 +100,7 @@ class SourceFile:
             lambda d: _slug(d.name) == _slug(symbol) and d.kind == "section",
             lambda d: f"-{_slug(symbol)}-" in f"-{_slug(d.name)}-" and (d.kind == "section" or " " in d.name),
         ]
+        del readings[len(readings) - exactly :]
         return next((found for means in readings if (found := list(filter(means, self.definitions)))), [])
 
     def missing(self, symbol: str) -> str:
@@ -81,13 +111,18 @@ class SourceFile:
         near = [d for n in dict.fromkeys(close) for d in self.definitions if d.name.lower() == n][:6]
         lead = "Nearest" if near else "It has"
         near = near or [d for d in self.definitions if d.depth <= (d.kind == "section")][:20]
-        choices = ", ".join(f"{d.label} {d.span}" for d in near)
+        choices = ", ".join(f"{d.label} {extent(d)}" for d in near)
         return f"No #{symbol} in {self.path}." + (f" {lead}: {choices}" if near else "")
 
     def locate(self, line: int) -> str:
         """A line number, with the definition around it."""
         definition = self.around(line)
         return f"{line} (in {definition.label})" if definition else str(line)
+
+
+def extent(definition: Definition) -> str:
+    """A definition's range of lines, with a question mark if it is a guess."""
+    return definition.span + "?" * (not definition.certain)
 
 
 def indent_of(line: str) -> str:
@@ -98,8 +133,16 @@ def _slug(title: str) -> str:
     return "-".join(re.findall(r"[^\W_]+", title.lower()))
 
 
-async def read(call: CallTool, path: str) -> SourceFile:
-    result = await call("read", {"path": path})
+def short_path(path: str) -> str:
+    """A path without a leading `./`, unless that keeps the tools from reading `@` or `~` as a prefix."""
+    return re.sub(r"^\./(?![@~/])", "", path)
+
+
+async def read(call: CallTool, path: str, lines: range | None = None) -> SourceFile:
+    """A whole file, or some of its lines with empty ones standing in for those above."""
+    part = {"offset": lines.start, "limit": len(lines)} if lines else {}
+    result = await call("read", {"path": path, **part})
     if result.images or "\0" in result.text[:8000]:
         raise ToolError(f"{path} is not text.")
-    return SourceFile(path.removeprefix("./"), result.text)
+    above = "\n" * (lines.start - 1) if lines else ""
+    return SourceFile(short_path(path), above + result.text, result.exact and not lines)

@@ -1,114 +1,15 @@
-"""What `find` and `show` return, and how it is printed so that no line appears twice in one reply."""
+"""What `find` and `show` return, and how it is printed within a budget."""
 
+from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import groupby
-from posixpath import normpath
+from itertools import accumulate
 from typing import Any
 
-from pi_retype.source.file import SourceFile
-from pi_retype.source.outline import Definition, span
+from pi_retype.source.passages import Excerpt, Note, Omission, Passage, Seen
 
-_MIN_FOLD = 3
-"""A shorter run of lines is printed again: a mark in its place would save nothing."""
-
-
-class Seen:
-    """What one reply has printed. An edited file counts as another file."""
-
-    def __init__(self) -> None:
-        self._printed: dict[tuple[str, str, str], set[int]] = {}
-
-    def of(self, file: SourceFile, form: str = "source") -> set[int]:
-        """The numbers of the file's lines that were printed in this form, for the printer to add to."""
-        return self._printed.setdefault((normpath(file.path), file.text, form), set())
-
-
-@dataclass(frozen=True)
-class Excerpt:
-    """A range of lines, verbatim."""
-
-    file: SourceFile
-    start: int
-    end: int
-    label: str = ""
-
-    def render(self, seen: Seen) -> str:
-        printed = seen.of(self.file)
-        numbers = range(self.start, self.end + 1)
-        title = f"== {self.file.path}:{span(self.start, self.end)} {self.label}".rstrip()
-        if printed.issuperset(numbers):
-            return f"{title} (shown above)"
-        rows = [title]
-        for repeated, group in groupby(numbers, printed.__contains__):
-            run = list(group)
-            if repeated and len(run) >= _MIN_FOLD:
-                rows.append(f"[{span(run[0], run[-1])} shown above]")
-            else:
-                rows += self.file.lines[run[0] - 1 : run[-1]]
-        printed.update(numbers)
-        return "\n".join(rows).removesuffix("\r")
-
-
-@dataclass(frozen=True)
-class Contents:
-    """Definitions by name and range: a row for each outermost one, with its members after it."""
-
-    file: SourceFile
-    title: str
-    rows: Sequence[tuple[Definition, Sequence[Definition]]]
-
-    def render(self, seen: Seen) -> str:
-        printed = seen.of(self.file, "outline")
-        rows = []
-        for definition, members in self.rows:
-            if printed.issuperset(d.line for d in (definition, *members)):
-                continue
-            printed.update(d.line for d in (definition, *members))
-            name = definition.name if definition.depth else definition.label
-            inside = ", ".join(f"{member.name} {member.span}" for member in members)
-            rows.append(f"{name} {definition.span}" + (f": {inside}" if inside else ""))
-        return "\n".join([f"== {self.title}", *rows]) if rows else f"== {self.title} (shown above)"
-
-
-@dataclass(frozen=True)
-class Hits:
-    """A file's matching lines, under the definitions that hold them."""
-
-    file: SourceFile
-    lines: Sequence[tuple[int, str]]
-    omitted: int = 0
-
-    def render(self, seen: Seen) -> str:
-        source, printed = seen.of(self.file), seen.of(self.file, "hit")
-        fresh = [
-            (number, text) for number, text in self.lines if number not in source and number not in printed
-        ]
-        printed.update(number for number, _ in fresh)
-        if not fresh and not self.omitted:
-            return ""
-        rows = [f"== {self.file.path}"]
-        for definition, group in groupby(fresh, lambda hit: self.file.around(hit[0])):
-            named = definition is not None and definition.end > definition.start
-            if definition and named:
-                rows.append(f"#{definition.label} {definition.span}")
-            rows += [f"{' ' * named}{number}: {text}" for number, text in group]
-        if self.omitted:
-            rows.append(f"+{self.omitted} more")
-        return "\n".join(rows)
-
-
-@dataclass(frozen=True)
-class Note:
-    """Words of our own."""
-
-    text: str
-
-    def render(self, seen: Seen) -> str:
-        return self.text
-
-
-Passage = Excerpt | Contents | Hits | Note
+_LEAST_ROOM = 200
+"""A passage that is cut gets at least this many bytes beside its name, or none: a sliver tells nothing."""
 
 
 @dataclass(frozen=True)
@@ -124,6 +25,65 @@ class Listing:
     def text(self) -> str:
         return self.render(Seen())
 
-    def render(self, seen: Seen) -> str:
-        """The text, less what `seen` says that the reply already holds."""
-        return "\n".join(filter(None, (passage.render(seen) for passage in self.passages))) or "(shown above)"
+    def render(self, seen: Seen, budget: int | None = None) -> str:
+        """The text, less what `seen` says that the reply already holds, in at most `budget` bytes."""
+        if budget is None or len(self.text.encode(errors="replace")) <= budget:
+            return _printed(self.passages, seen) or "(shown above)"
+        return _fitted(self.passages, seen, budget) or "(shown above)"
+
+
+def _printed(passages: Sequence[Passage], seen: Seen) -> str:
+    texts = []
+    for passage in passages:
+        texts.append(passage.render(seen))
+        passage.mark(seen)
+    return "\n".join(filter(None, texts))
+
+
+def _size(passages: Sequence[Passage], seen: Seen) -> int:
+    return sum(len(passage.render(seen).encode(errors="replace")) + 1 for passage in passages)
+
+
+def _fitted(passages: Sequence[Passage], seen: Seen, budget: int) -> str:
+    """Each passage is at least named. Short ones stay whole, and long ones share the rest equally."""
+    wholes = [_size([passage], seen) for passage in passages]
+    stubs = [passage.cut(0) if passage.length else [passage] for passage in passages]
+    floors = [_size(stub, seen) for stub in stubs]
+    spare = budget + 1 - sum(floors)
+    if spare < 0:
+        return _named([passage for stub in stubs for passage in stub], budget)
+    wants = [max(whole - floor, 0) for whole, floor in zip(wholes, floors, strict=True)]
+    level = bisect_right(range(spare + 1), spare, key=lambda most: sum(min(w, most) for w in wants)) - 1
+    texts, room = [], spare - sum(min(want, level) for want in wants)
+    for passage, stub, floor, want in zip(passages, stubs, floors, wants, strict=True):
+        room += floor + min(want, level)  # with what the passages above left unused
+        if _size([passage], seen) <= room:
+            kept: Sequence[Passage] = [passage]
+        else:
+            kept = _shortened(passage, seen, room) if room - floor >= _LEAST_ROOM else stub
+        room -= _size(kept, seen)
+        texts.append(_printed(kept, seen))
+    return "\n".join(filter(None, texts))
+
+
+def _shortened(passage: Passage, seen: Seen, room: int) -> list[Passage]:
+    counts = range(1, min(passage.length, room))
+    kept = bisect_right(counts, room, key=lambda count: _size(passage.cut(count), seen))
+    if kept or not isinstance(passage, Excerpt):
+        return passage.cut(kept)
+    # Not even one line fits. Only naming it would make the model ask for it again, in vain.
+    path, number, line = passage.file.path, passage.start, passage.file.lines[passage.start - 1]
+    rest = passage.cut(1)[1:] if passage.length > 1 else []
+    title = f"== {path}:{number}, the start of {len(line)} characters\n"
+    width = room - _size([Note(f"{title}…"), *rest], seen)
+    start = line.encode(errors="replace")[: max(width, 0)].decode(errors="ignore")
+    return [Note(f"{title}{start}…"), *rest] if start else passage.cut(0)
+
+
+def _named(stubs: Sequence[Passage], budget: int) -> str:
+    """With no room for a line each: one list of the places, as far as it goes."""
+    names = [stub.place if isinstance(stub, Omission) else stub.render(Seen()) for stub in stubs]
+    ends = list(accumulate(len(name.encode(errors="replace")) + 2 for name in names))
+    count = bisect_right(ends, budget - len(f"[not shown: +{len(names)} more]"))
+    more = [f"+{len(names) - count} more"] if count < len(names) else []
+    return f"[not shown: {', '.join([*names[:count], *more])}]"

@@ -13,7 +13,6 @@ from pi_retype.toolboxes import ToolError
 TEST_FOLDERS = ("test", "tests", "testing", "__tests__", "spec", "testdata", "fixtures", "e2e", "benches")
 DOC_FOLDERS = ("doc", "docs", "example", "examples")
 VENDORED_FOLDERS = ("vendor", "_vendor", "third_party", "node_modules", "site-packages", "dist", ".venv")
-_GLOBBED_FILES = 4
 
 
 class Role(IntEnum):
@@ -58,18 +57,27 @@ async def near_paths(call: CallTool, path: str) -> list[str]:
     return [other for score, other in scores[:3] if -score >= max(0.75, -scores[0][0] - 0.15)]
 
 
-async def meant_paths(call: CallTool, path: str) -> list[str]:
-    """The few files that a glob names, or the one that differs from `path` only in folder or suffix."""
+async def paths_named(call: CallTool, path: str) -> list[str]:
+    """The files that a glob names, or whose paths end in `path`. Vendored ones count only if none else do."""
     if "*" in path:
         found = [other for other in await _listed(call, "find", {"pattern": path}) if other[-1] != "/"]
-        found = [other for other in found if other.count("/") == path.count("/")] or found
-        return sorted(found) if len(found) <= _GLOBBED_FILES else []
+        return sorted([other for other in found if other.count("/") == path.count("/")] or found)
+    name = re.sub(r"[^\w.-]", "*", PurePosixPath(path).name[:200])
+    found = await _listed(call, "find", {"pattern": name}) if name.strip("*.") else []
+    found = [other for other in found if f"/{other}".endswith(f"/{path.removeprefix('./')}")]
+    return sorted([other for other in found if role_of(other) != Role.VENDORED] or found)
+
+
+async def alike_path(call: CallTool, path: str) -> str | None:
+    """The one file that differs from `path` only in its folder or its suffix."""
     wanted = PurePosixPath(path)
-    near = [PurePosixPath(other) for other in await near_paths(call, path) if other[-1] != "/"]
-    alike = [other for other in near if other.name == wanted.name] or [
-        other for other in near if (other.parent, other.stem) == (wanted.parent, wanted.stem)
+    near = {other: PurePosixPath(other) for other in await near_paths(call, path) if other[-1] != "/"}
+    alike = [other for other, parsed in near.items() if parsed.name == wanted.name] or [
+        other
+        for other, parsed in near.items()
+        if (parsed.parent, parsed.stem) == (wanted.parent, wanted.stem)
     ]
-    return [str(other) for other in alike] if len(alike) == 1 else []
+    return alike[0] if len(alike) == 1 else None
 
 
 async def _listed(call: CallTool, tool: str, arguments: dict[str, str]) -> list[str]:

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 
 from pi_retype.source.file import SourceFile
-from pi_retype.source.listing import Contents, Excerpt, Note, Passage
 from pi_retype.source.outline import Definition
+from pi_retype.source.passages import WHOLE_FILE, Contents, Excerpt, Note, Omission, Passage
 
 # Sizes are in characters, at about four to a token. A further turn costs more than a short file does.
 _WHOLE_FILE = 8000
@@ -63,7 +63,7 @@ def view_file(file: SourceFile) -> list[Passage]:
     if not length:
         return [Note(f"== {file.path} is empty")]
     if len(file.text) <= _WHOLE_FILE:
-        return [Excerpt(file, 1, length, "whole file")]
+        return [Excerpt(file, 1, length, WHOLE_FILE)]
     listed = _listed(file, file.definitions)
     if not listed:
         return _opening(file, 1, length, _WHOLE_FILE // 2)
@@ -87,7 +87,7 @@ def _opening(file: SourceFile, start: int, end: int, room: int, label: str = "")
         last += 1
     passages: list[Passage] = [Excerpt(file, start, last, label)] if last >= start else []
     if last < end:
-        passages.append(Note(f"[not shown: {file.path}:{last + 1}-{end}]"))
+        passages.append(Omission(file.path, last + 1, end))
     return passages
 
 

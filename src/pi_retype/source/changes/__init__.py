@@ -13,3 +13,5 @@ class Plan:
     changes: tuple[Change, ...]
     text: str
     data: Any
+    notes: tuple[str, ...] = ()
+    """What the reply must say even if the stage does not return the result."""

@@ -1,32 +1,35 @@
 """`src.insert`: adds lines beside a symbol or a unique piece of text, spaced and indented as the file is."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from pi_retype.source.file import BOM, CallTool, SourceFile, indent_of, read
+from pi_retype.source.changes import Plan
+from pi_retype.source.changes.code import first_definition, is_python, is_yaml, masked_lines, rows_in_strings
+from pi_retype.source.changes.indentation import first_indent, indented
+from pi_retype.source.changes.keys import column, insert_beside_key, is_item, opens_item
+from pi_retype.source.changes.spacing import spaced
+from pi_retype.source.changes.splicing import Splice, line_splice, lines_of, spliced, without_blank_ends
+from pi_retype.source.changes.targets import check_certain, check_exact, end_with_comments, sole
+from pi_retype.source.file import CallTool, SourceFile, read
 from pi_retype.source.mismatch import explain_mismatch, occurrences
 from pi_retype.source.outline import Definition, span
-from pi_retype.source.outline.syntax import PYTHON, syntax_of
 from pi_retype.source.paths import explain_failure
 from pi_retype.toolboxes import Result, ToolError
 
-_DIFF_CONTEXT = 3
-
 
 @dataclass(frozen=True)
-class _Spot:
-    """The new lines go after line `line`, as siblings of `beside` if they were anchored on a definition."""
+class _Beside:
+    """The new lines are siblings of a definition. Other places are the number of the line above."""
 
-    line: int
-    beside: Definition | None = None
+    definition: Definition
+    after: bool
 
 
-async def insert(
+async def plan_insert(
     call: CallTool, path: str, text: str, *, after: str | None = None, before: str | None = None
-) -> Result:
-    """Inserts whole lines, by default at the end. Writes nothing unless the place is certain."""
+) -> Plan:
+    """Inserts whole lines, by default at the end. Gives no plan unless the place is certain."""
     if after is not None and before is not None:
         raise ToolError("src.insert takes after or before, not both.")
     if not text.strip():
@@ -34,154 +37,111 @@ async def insert(
     try:
         file = await read(call, path)
     except ToolError as error:
-        raise ToolError(await explain_failure(call, path, error)) from error
-    lines = text.replace("\r\n", "\n").removesuffix("\n").split("\n")
-    anchor = before if after is None else after
-    spot = _Spot(len(file.lines)) if anchor is None else _locate(file, anchor, lines, after=after is not None)
-    if spot.beside:
-        lines = _indented(file, lines, spot.beside)
-    at, lines = _spaced(file, spot.line, lines)
-    content = _spliced(file, at, lines)
-    await call("write", {"path": path, "content": content})
-    filled = [at + number for number, line in enumerate(lines, 1) if line.strip()]
+        raise ToolError(await explain_failure(call, path, error), kind=error.kind) from error
+    try:
+        check_exact(file)
+        splices = _splices(file, lines_of(text), before if after is None else after, after=before is None)
+    except ToolError as error:
+        raise ToolError(f"Nothing inserted. {error}") from None
+    new = splices[-1]
+    filled = [n for n, line in enumerate(new.text.split("\n"), file.line_at(new.start)) if line.strip()]
     where = {"path": file.path, "start": filled[0], "end": filled[-1]}
-    return Result(f"Inserted {file.path}:{span(filled[0], filled[-1])}", where, diff=_diff(file, at, lines))
+    return Plan((spliced(file, splices),), f"Inserted {file.path}:{span(filled[0], filled[-1])}", where)
 
 
-def _locate(file: SourceFile, anchor: str, lines: Sequence[str], *, after: bool) -> _Spot:
+async def insert(
+    call: CallTool, path: str, text: str, *, after: str | None = None, before: str | None = None
+) -> Result:
+    plan = await plan_insert(call, path, text, after=after, before=before)
+    await call("write", {"path": path, "content": plan.changes[0].after})
+    old, new = (
+        SourceFile(path, each or "").lines for each in (plan.changes[0].before, plan.changes[0].after)
+    )
+    at = next((n for n, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), len(old))
+    added = enumerate(new[at : at + len(new) - len(old)], at + 1)
+    return Result(plan.text, plan.data, diff="\n".join(f"+{n} {line.rstrip()}" for n, line in added))
+
+
+def _splices(file: SourceFile, lines: list[str], anchor: str | None, *, after: bool) -> list[Splice]:
+    spot = len(file.lines) if anchor is None else _locate(file, anchor, lines, after=after)
+    if isinstance(spot, int):
+        at, lines = spot, _within_block(file, spot, lines, after=after)
+    elif (sibling := spot.definition).kind == "key":
+        return insert_beside_key(file, sibling, without_blank_ends(lines), after=spot.after)
+    else:
+        check_certain(file, sibling)
+        at = end_with_comments(file, sibling) if spot.after else sibling.start - 1
+        if sibling.kind != "section" and not first_indent(lines):
+            lines = indented(file, at, lines, file.indent(sibling.line))
+    at, lines = spaced(file, at, lines)
+    return [line_splice(file, at + 1, at, lines)]
+
+
+def _locate(file: SourceFile, anchor: str, lines: Sequence[str], *, after: bool) -> int | _Beside:
     if not anchor.strip():
-        raise ToolError('Nothing inserted: the anchor is empty. Give a piece of a line, or "#Symbol".')
+        raise ToolError('The anchor is empty. Give a piece of a line, or "#Symbol".')
     is_symbol = re.match(r"#[^\s#]", anchor)
-    named = file.named(anchor[1:]) if is_symbol else []
-    if len(named) > 1:
-        choices = ", ".join(f"{d.label} {d.span}" for d in named[:10])
-        raise ToolError(
-            f"Nothing inserted: {anchor} is ambiguous in {file.path}: {choices}. Anchor on a unique line."
-        )
-    if named:
-        return _Spot(_end_of(file, named[0]) if after else named[0].start - 1, named[0])
+    if is_symbol and (named := file.named(anchor[1:])):
+        sole(file, anchor[1:], named)
+        return _Beside(named[-1] if after else named[0], after)  # outside all of a function's overloads
     piece = anchor.replace("\r\n", "\n").strip("\n")
     starts = list(dict.fromkeys(occurrences(file.text, piece)))
+    if is_symbol and not starts:
+        raise ToolError(file.missing(anchor[1:]))
     if len(starts) != 1:
-        why = (
-            file.missing(anchor[1:])
-            if is_symbol and not starts
-            else explain_mismatch(file.text, piece, file.path)
-        )
-        raise ToolError(f"Nothing inserted. {why}")
-    first = starts[0]
-    last = first + piece.count("\n")
-    definition = file.around(last if after else first)
-    if definition and definition.kind == "section" and after and last == definition.line:
-        underlined = last < definition.end and re.fullmatch(r"([^\w\s])\1{2,}\s*", file.lines[last])
-        return _Spot(last + bool(underlined))
-    if definition and not after and definition.start <= first <= definition.line:
-        # A decorator, an overline or a leading comment stays with its own definition.
-        if definition.kind == "section" or _defines(file, lines):
-            return _Spot(definition.start - 1, definition)
-    elif definition and after and last == definition.line and _is_sibling(file, lines, definition):
-        return _Spot(_end_of(file, definition), definition)
-    return _Spot(last if after else first - 1)
+        raise ToolError(explain_mismatch(file.text, piece, file.path))
+    line = starts[0] + piece.count("\n") * after
+    if is_yaml(file) and (beside := _beside_key(file, line, lines, after=after)):
+        return beside
+    definition, added = file.around(line), first_definition(file, lines)
+    if definition and after and line == definition.line:
+        if definition.kind == "section":
+            return file.heading_end(definition)
+        # Directly after the header, a sibling would cut the definition off from its body.
+        if added and len(first_indent(lines)) <= len(file.indent(line)):
+            return _Beside(definition, after)
+    # A decorator, an overline or a leading comment stays with its own definition.
+    is_lead_in = definition and not after and definition.start <= line <= definition.line
+    if definition and is_lead_in and (added or definition.kind == "section"):
+        return _Beside(definition, after)
+    return line if after else line - 1
 
 
-def _defines(file: SourceFile, lines: Sequence[str]) -> Definition | None:
-    """The function, class or section with which the new lines begin."""
-    added = SourceFile(file.path, "\n".join(lines).strip("\n"))
-    first = next(iter(added.definitions), None)
-    return first if first and first.start == 1 and first.kind != "value" else None
+def _beside_key(file: SourceFile, line: int, lines: Sequence[str], *, after: bool) -> _Beside | None:
+    """The YAML key or item, at or around a line, whose sibling the new lines are."""
+    holders = [d for d in file.definitions if d.start <= line <= d.end]
+    if not any(d.certain for d in holders) or not SourceFile(file.path, "\n".join(lines)).definitions:
+        return None
+    indent, adds_item, inner = len(first_indent(lines)), opens_item(lines), holders[-1]
+    members = file.members(inner)
+    child = members[0] if after and members and inner.line == line < members[0].line else None
+    if not indent and not adds_item:
+        if child and not is_item(file, child):
+            raise ToolError(f'Indent the text to put it in {inner.label}, or insert after "#{inner.label}".')
+        below = _code_below(file, line if after else line - 1)
+        if not below or not file.indent(below) or (not members and line > inner.line):
+            return None  # a key of the top level, or a line of a string
+    for key, follows in [*([(child, False)] if child else []), *((d, after) for d in reversed(holders))]:
+        if is_item(file, key) == adds_item and indent in (0, column(file, key)):
+            if not follows:
+                check_certain(file, key)
+            return _Beside(key, follows)
+    return None
 
 
-def _end_of(file: SourceFile, definition: Definition) -> int:
-    """The last line of a definition, with the comments that trail its body."""
-    end, depth = definition.end, len(file.indent(definition.line))
-    while end < len(file.lines) and file.lines[end].strip() and len(file.indent(end + 1)) > depth:
-        end += 1
-    return end
-
-
-def _first_indent(lines: Sequence[str]) -> str:
-    return indent_of(next(line for line in lines if line.strip()))
-
-
-def _is_sibling(file: SourceFile, lines: Sequence[str], definition: Definition) -> bool:
-    """Whether the new lines are a definition that would cut this one off from its body."""
-    depth = len(_first_indent(lines))
-    return bool(_defines(file, lines)) and depth <= len(file.indent(definition.line))
-
-
-def _indented(file: SourceFile, lines: list[str], sibling: Definition) -> list[str]:
-    """Indents flush-left text to the level of its sibling, but not the insides of its strings."""
-    indent = file.indent(sibling.line)
-    if sibling.kind == "section" or _first_indent(lines):
+def _within_block(file: SourceFile, at: int, lines: list[str], *, after: bool) -> list[str]:
+    """Where indentation has meaning, flush-left text in the middle of a block joins that block."""
+    if first_indent(lines) or not (is_python(file) or is_yaml(file)):
         return lines
-    text = "\n".join(lines)
-    data_rows: set[int] = set()
-    row = offset = 0
-    for string in syntax_of(file.path, file.text).strings_in(text):
-        row += text.count("\n", offset, string.start())
-        offset = string.start()
-        is_docstring = lines[row].lstrip().startswith('"""')
-        if not is_docstring:
-            data_rows.update(range(row + 1, row + 1 + string[0].count("\n")))
-    return [indent + line if line.strip() and n not in data_rows else line for n, line in enumerate(lines)]
+    below, above = _code_below(file, at), file.text_above(at + 1)
+    if not below or not above or not file.indent(below):
+        return lines
+    ends_block = after and len(file.indent(above)) > len(file.indent(below))
+    if ends_block and not first_definition(file, lines) and at not in rows_in_strings(file, file.lines):
+        raise ToolError(f"Line {above} ends a block. Indent the text to say which block it belongs to.")
+    return indented(file, at, lines, file.indent(below))
 
 
-def _spaced(file: SourceFile, at: int, lines: list[str]) -> tuple[int, list[str]]:
-    """Where the lines go and the blank lines around them, so that definitions keep their usual distance."""
-    added, indent = _defines(file, lines), _first_indent(lines)
-    above = file.text_above(at + 1)
-    below = next((n for n in range(at + 1, len(file.lines) + 1) if file.lines[n - 1].strip()), 0)
-    blocks = [
-        d for d in file.definitions if d.kind in ("function", "class") and file.indent(d.line) == indent
-    ]
-    # Any text keeps its distance from a block that it touches, unless it decorates or describes that block.
-    gap_above = bool(added) or any(d.end == at for d in blocks)
-    leads_in = lines[0].lstrip().startswith(("@", "#", "//", "/*"))
-    gap_below = bool(added) or (not leads_in and any(d.start == at + 1 for d in blocks))
-    if not gap_above and not gap_below:
-        return at, lines
-    filled = [index for index, line in enumerate(lines) if line.strip()]
-    lines = lines[filled[0] : filled[-1] + 1]
-    gap = _usual_gap(file, indent)
-    is_first = not above or (_opens_block(file, above) and len(file.indent(above)) < len(indent))
-    is_last = not below or len(file.indent(below)) < len(indent)
-    if gap_above:
-        at = above
-        lines = [""] * (0 if is_first else gap) + lines
-    return at, lines + [""] * (gap - (below - at - 1) if gap_below and not is_last else 0)
-
-
-def _opens_block(file: SourceFile, line: int) -> bool:
-    return file.lines[line - 1].rstrip().endswith(("{", ":", " do"))
-
-
-def _usual_gap(file: SourceFile, indent: str) -> int:
-    """The commonest number of blank lines before a definition at this indentation."""
-    gaps: Counter[int] = Counter()
-    for definition in file.definitions[1:]:
-        if definition.kind != "value" and file.indent(definition.line) == indent:
-            above = file.text_above(definition.start)
-            if not _opens_block(file, above):
-                gaps[definition.start - 1 - above] += 1
-    default = 2 if syntax_of(file.path, file.text) is PYTHON and not indent else 1
-    return gaps.most_common(1)[0][0] if gaps else default
-
-
-def _spliced(file: SourceFile, at: int, lines: Sequence[str]) -> str:
-    """The file's text with the new lines. Every old byte stays, and so does the lack of a last newline."""
-    newline = "\r\n" if 2 * file.text.count("\r\n") > file.text.count("\n") else "\n"
-    if at and at == len(file.lines) and not file.text.endswith("\n"):
-        return file.text + newline + newline.join(lines)
-    offset = file.text.startswith(BOM) + file.size(1, at)
-    return file.text[:offset] + "".join(line + newline for line in lines) + file.text[offset:]
-
-
-def _diff(file: SourceFile, at: int, lines: Sequence[str]) -> str:
-    above = range(max(at - _DIFF_CONTEXT, 0), at)
-    below = range(at, min(at + _DIFF_CONTEXT, len(file.lines)))
-    rows = [
-        *(f" {index + 1} {file.lines[index]}" for index in above),
-        *(f"+{number} {line}" for number, line in enumerate(lines, at + 1)),
-        *(f" {index + 1} {file.lines[index]}" for index in below),
-    ]
-    return "\n".join(row.removesuffix("\r") for row in rows)
+def _code_below(file: SourceFile, line: int) -> int:
+    code = masked_lines(file)
+    return next((n for n in range(line + 1, len(file.lines) + 1) if code[n - 1].strip()), 0)

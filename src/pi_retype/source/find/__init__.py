@@ -11,7 +11,8 @@ from typing import Any
 from pi_retype.source.file import CallTool, SourceFile, read
 from pi_retype.source.find.expansion import expand
 from pi_retype.source.find.hits import Found, Query, gather_hits, second_guesses
-from pi_retype.source.listing import Excerpt, Hits, Listing, Note, Passage
+from pi_retype.source.listing import Listing
+from pi_retype.source.passages import Excerpt, Hits, Note, Passage
 from pi_retype.source.paths import Role, role_of
 from pi_retype.toolboxes import ToolError
 

@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 
 from pi_retype.source.file import SourceFile
 from pi_retype.source.find.hits import Found, Query
-from pi_retype.source.listing import Note, Passage
 from pi_retype.source.outline import Definition
+from pi_retype.source.passages import Note, Passage
 from pi_retype.source.paths import Role, role_of
 from pi_retype.source.views import view_definitions, without_overloads
 

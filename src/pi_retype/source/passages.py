@@ -1,0 +1,180 @@
+"""The pieces of a listing. Each prints itself, less what the reply already holds, and can be shortened."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
+from posixpath import normpath
+
+from pi_retype.source.file import SourceFile, extent
+from pi_retype.source.outline import Definition, span
+
+_MIN_FOLD = 3
+"""A shorter run of lines is printed again: a mark in its place would save nothing."""
+_NOTE_ROW = 200
+"""A note is shortened in steps of this many characters."""
+
+
+class Seen:
+    """What one reply has printed. An edited file counts as another file."""
+
+    def __init__(self) -> None:
+        self._printed: dict[tuple[str, str, str], set[int]] = {}
+
+    def of(self, file: SourceFile, form: str = "source") -> set[int]:
+        """The numbers of the file's lines that were printed in this form, for the printer to add to."""
+        return self._printed.setdefault((normpath(file.path), file.text, form), set())
+
+
+@dataclass(frozen=True)
+class Note:
+    """Words of our own."""
+
+    text: str
+
+    def render(self, seen: Seen) -> str:
+        return self.text
+
+    def mark(self, seen: Seen) -> None:
+        pass
+
+    @property
+    def length(self) -> int:
+        return (len(self.text) - 1) // _NOTE_ROW
+
+    def cut(self, kept: int) -> list["Passage"]:
+        return [Note(self.text[: (kept + 1) * _NOTE_ROW] + "…")]
+
+
+@dataclass(frozen=True)
+class Omission:
+    """Names lines that are left out, as a place that `src.show` takes."""
+
+    path: str
+    start: int
+    end: int
+    length = 0
+
+    @property
+    def place(self) -> str:
+        return f"{self.path}:{self.start}-{self.end}"
+
+    def render(self, seen: Seen) -> str:
+        return f"[not shown: {self.place}]"
+
+    def mark(self, seen: Seen) -> None:
+        pass
+
+    def cut(self, kept: int) -> list["Passage"]:
+        return [self]
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    """A range of lines, verbatim."""
+
+    file: SourceFile
+    start: int
+    end: int
+    label: str = ""
+
+    def render(self, seen: Seen) -> str:
+        printed = seen.of(self.file)
+        numbers = range(self.start, self.end + 1)
+        title = f"== {self.file.path}:{span(self.start, self.end)} {self.label}".rstrip()
+        if printed.issuperset(numbers):
+            return f"{title} (shown above)"
+        rows = [title]
+        for repeated, group in groupby(numbers, printed.__contains__):
+            run = list(group)
+            if repeated and len(run) >= _MIN_FOLD:
+                rows.append(f"[{span(run[0], run[-1])} shown above]")
+            else:
+                rows += self.file.lines[run[0] - 1 : run[-1]]
+        return "\n".join(rows).removesuffix("\r")
+
+    def mark(self, seen: Seen) -> None:
+        seen.of(self.file).update(range(self.start, self.end + 1))
+
+    @property
+    def length(self) -> int:
+        return self.end + 1 - self.start
+
+    def cut(self, kept: int) -> list["Passage"]:
+        rest = Omission(self.file.path, self.start + kept, self.end)
+        label = "" if self.label in (WHOLE_FILE, TO_THE_END) else self.label
+        return [replace(self, end=rest.start - 1, label=label), rest] if kept else [rest]
+
+
+WHOLE_FILE, TO_THE_END = "whole file", "to the end"
+"""Labels that stop being true when their excerpt is cut."""
+
+
+@dataclass(frozen=True)
+class Contents:
+    """Definitions by name and range: a row for each outermost one, with its members after it."""
+
+    file: SourceFile
+    title: str
+    rows: Sequence[tuple[Definition, Sequence[Definition]]]
+
+    def render(self, seen: Seen) -> str:
+        printed = seen.of(self.file, "outline")
+        rows = []
+        for definition, members in self.rows:
+            if printed.issuperset(d.line for d in (definition, *members)):
+                continue
+            name = definition.name if definition.depth else definition.label
+            inside = ", ".join(f"{member.name} {extent(member)}" for member in members)
+            rows.append(f"{name} {extent(definition)}" + (f": {inside}" if inside else ""))
+        return "\n".join([f"== {self.title}", *rows]) if rows else f"== {self.title} (shown above)"
+
+    def mark(self, seen: Seen) -> None:
+        seen.of(self.file, "outline").update(d.line for top, members in self.rows for d in (top, *members))
+
+    @property
+    def length(self) -> int:
+        return len(self.rows)
+
+    def cut(self, kept: int) -> list["Passage"]:
+        rest = Omission(self.file.path, self.rows[kept][0].start, max(d.end for d, _ in self.rows[kept:]))
+        return [replace(self, rows=self.rows[:kept]), rest] if kept else [rest]
+
+
+@dataclass(frozen=True)
+class Hits:
+    """Numbered lines of a file, under the definitions that hold them."""
+
+    file: SourceFile
+    lines: Sequence[tuple[int, str]]
+    omitted: int = 0
+
+    def render(self, seen: Seen) -> str:
+        source, printed = seen.of(self.file), seen.of(self.file, "hit")
+        fresh = [(n, text) for n, text in self.lines if n not in source and n not in printed]
+        if not fresh and not self.omitted:
+            return ""
+        rows = [f"== {self.file.path}"]
+        for definition, group in groupby(fresh, lambda hit: self.file.around(hit[0])):
+            named = definition is not None and definition.end > definition.start
+            if definition and named:
+                rows.append(f"#{definition.label} {extent(definition)}")
+            rows += [f"{' ' * named}{number}: {text}" for number, text in group]
+        if self.omitted:
+            rows.append(f"+{self.omitted} more")
+        return "\n".join(rows)
+
+    def mark(self, seen: Seen) -> None:
+        seen.of(self.file, "hit").update(number for number, _ in self.lines)
+
+    @property
+    def length(self) -> int:
+        return len(self.lines)
+
+    def cut(self, kept: int) -> list["Passage"]:
+        rest = Omission(self.file.path, self.lines[kept][0], self.lines[-1][0])
+        return [replace(self, lines=self.lines[:kept]), rest] if kept or self.omitted else [rest]
+
+
+Passage = Excerpt | Contents | Hits | Note | Omission
+"""`render` gives a passage's text, and `mark` records that it was printed. `cut(kept)`, for fewer rows than
+its `length`, gives its first rows and names the rest."""
