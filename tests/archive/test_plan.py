@@ -6,6 +6,7 @@ import pytest
 from pi_retype.archive import Entry, Moment, Prices, plan
 
 CLAUDE = Prices(input=5, output=25, cache_read=0.5, cache_write=6.25, cache_seconds=300)
+CHEAP_CACHE = replace(CLAUDE, cache_read=0.125)
 WORKING, ASKED = Moment(between_requests=False), Moment(between_requests=True)
 
 
@@ -51,19 +52,27 @@ def turns_until_archived(moment, prices=CLAUDE, limit=40_000):
     ("moment", "prices", "turns"),
     [
         (WORKING, CLAUDE, 50),
-        (ASKED, CLAUDE, 27),
-        (ASKED, Prices(), 24),
-        (ASKED, replace(CLAUDE, cache_read=0.25), 45),
-        (ASKED, replace(CLAUDE, cache_read=0.125), 50),
+        (ASKED, CLAUDE, 20),
+        (ASKED, Prices(), 20),
+        (ASKED, replace(CLAUDE, cache_read=0.25), 28),
+        (ASKED, CHEAP_CACHE, 45),
         (ASKED, Prices(input=1, output=5), 20),
-        (Moment(True, idle_seconds=301), CLAUDE, 20),
-        (Moment(True, idle_seconds=301), replace(CLAUDE, cache_seconds=3600), 27),
-        (Moment(True, idle_seconds=math.inf), Prices(), 20),
+        (Moment(True, idle_seconds=301), CHEAP_CACHE, 20),
+        (Moment(True, idle_seconds=301), replace(CHEAP_CACHE, cache_seconds=3600), 45),
+        (Moment(True, idle_seconds=math.inf), replace(CHEAP_CACHE, cache_seconds=None), 20),
         (Moment(False, forced=True), CLAUDE, 11),
     ],
 )
 def test_the_cheaper_an_archiving_is_the_sooner_it_comes(moment, prices, turns):
     assert turns_until_archived(moment, prices) == turns
+
+
+def test_a_conversation_of_few_turns_is_not_expected_to_repay_an_archiving():
+    talk = Conversation()
+    for _ in range(6):
+        talk.turn(5000)
+    assert not talk.archive(ASKED)
+    assert talk.archive(Moment(True, idle_seconds=301))
 
 
 def test_archive_tokens_sets_the_limit_or_switches_the_archive_off():
@@ -114,7 +123,7 @@ def test_500_turns_stay_small_with_few_archivings_and_one_note(turns_per_request
         talk.archive(Moment(is_over))
         assert talk.tokens < 56_000
         assert not plan(talk.entries, Moment(is_over), CLAUDE, 40_000)
-    assert 20 <= talk.archivings <= 40
+    assert 20 <= talk.archivings <= 50
     assert [entry.kind for entry in talk.live].count("note") == 1
     assert set(skill) < {entry.id for entry in talk.live}
 
@@ -127,9 +136,9 @@ def test_a_working_set_beyond_the_limit_comes_to_fit_and_the_room_is_given_back(
         talk.turn(7000, reads=frozenset(missing[:1]))
         talk.archive()
         fetches += 1
-        assert fetches <= 2 * files
-    for _ in range(300):
-        talk.turn()
+        assert fetches <= 3 * files
+    for _ in range(100):
+        talk.turn(3000)
         talk.archive()
     assert talk.tokens < 56_000
 

@@ -16,12 +16,14 @@ RECENT_TOKENS = 10_000
 
 _RECENT_CALLS = 2
 _LEAST_TOKENS = 10_000
-_PAYBACK_TURNS = 10
+_PAYBACK_TURNS = 20
+"""A conversation is expected to last as many turns again as it has had, up to this many."""
 _REFETCH_TOKENS = 4_000
 """What the model is expected to fetch again after an archiving."""
-_USUAL_REFETCH_TOKENS = 10_000
+_USUAL_REFETCH_TOKENS = 30_000
+"""Ordinary work reads files again too. This much is about a third of all that was sent lately."""
 _REFETCH_HALF_LIFE_TOKENS = 60_000
-_UNKNOWN_CACHE_SECONDS = 3600
+_UNKNOWN_CACHE_SECONDS = 600
 
 
 @dataclass(frozen=True)
@@ -70,7 +72,8 @@ def plan(entries: Sequence[Entry], moment: Moment, prices: Prices, archive_token
     # Messages and answers pile up for good. They take their room from the old turns, down to half of it.
     enough = min(archive_tokens, max(archive_tokens + recent - staying, archive_tokens / 2))
     if moment.between_requests:
-        enough = min(enough, max(_LEAST_TOKENS, _break_even(staying, moment, prices)))
+        turns = min(_PAYBACK_TURNS, 1 + sum(entry.kind == "calls" for entry in entries))
+        enough = min(enough, max(_LEAST_TOKENS, _break_even(staying, turns, moment, prices)))
     if not old or (going < enough and not moment.forced):
         return None
     ids = {entry.id for turn in old for entry in turn.entries}
@@ -89,14 +92,14 @@ def _before_the_end(turns: Sequence[Turn], recent: float) -> Sequence[Turn]:
     return []
 
 
-def _break_even(staying: int, moment: Moment, prices: Prices) -> float:
-    """How many tokens must go for an archiving to have paid for itself some turns later."""
+def _break_even(staying: int, turns: int, moment: Moment, prices: Prices) -> float:
+    """How many tokens must go for an archiving to have paid for itself `turns` later."""
     if moment.idle_seconds > (prices.cache_seconds or _UNKNOWN_CACHE_SECONDS):
         return 0
     known = prices if prices.input else _USUAL_PRICES
     fresh = known.cache_write or known.input
     cached = known.cache_read or known.input  # a model with no price for cached tokens has no cache
-    return (staying * (fresh - cached) + _REFETCH_TOKENS * fresh) / (cached * _PAYBACK_TURNS)
+    return (staying * (fresh - cached) + _REFETCH_TOKENS * fresh) / (cached * turns)
 
 
 def _extra_room(entries: Sequence[Entry]) -> float:

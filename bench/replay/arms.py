@@ -1,0 +1,148 @@
+"""The three ways to play a session: as it was, with the archive, and with Pi compacting early."""
+
+from dataclasses import dataclass, replace
+
+from bench.replay.billing import Meter, Tariff
+from bench.replay.context import Context
+from bench.replay.messages import Message, plain, terms_in
+from bench.replay.original import Original, follow
+from bench.replay.session import Compaction, ContextEdit, Request
+from pi_retype.archive import Digest, Entry, Moment, note, plan
+
+EARLY_COMPACTION_TOKENS = 60_000
+_USUAL_COMPACTION_TOKENS = 200_000 - 16_384
+_KEPT_BY_COMPACTION_TOKENS = 20_000
+_PI_TOKENS_PER_ESTIMATE = 3.5 / 4
+"""Pi measures what it keeps at four characters a token."""
+_SUMMARY_TOKENS = 2_000
+_FETCHING_CALL_TOKENS = 100
+
+
+@dataclass(frozen=True)
+class Outcome:
+    tokens: float
+    cost: float
+    turns: int
+    sizes: list[float]
+    """Of the request for each response that the session has."""
+    rewrites: int
+
+
+class Arm:
+    """Plays the session's own responses, and pays a turn more for one that relied on something now gone."""
+
+    def __init__(self, original: Original, tariff: Tariff) -> None:
+        self._original = original
+        self._context = Context()
+        self._meter = Meter(tariff)
+        self._latest_showing: dict[str, Message] = {}
+        self._rewrites = 0
+
+    def play(self) -> Outcome:
+        sizes = []
+        for event in self._original.session.events:
+            if isinstance(event, Message):
+                self._add(event)
+            elif isinstance(event, Request):
+                self._meter.wait_for(event, event.seconds in self._original.cache_misses)
+                self._before_request()
+                if event.response:
+                    self._fetch_again(self._original.relied_on[event.response.entry.id])
+                self._send(event.output or (event.response.entry.tokens if event.response else 0))
+                sizes.append(self._meter.sizes[-1])
+                if event.response:
+                    self._add(event.response)
+            else:
+                self._on_recorded(event)
+        meter = self._meter
+        return Outcome(meter.tokens, meter.cost, len(meter.sizes) + meter.summaries, sizes, self._rewrites)
+
+    def _before_request(self) -> None:
+        pass
+
+    def _on_recorded(self, event: Compaction | ContextEdit) -> None:
+        pass
+
+    def _add(self, message: Message) -> None:
+        self._context.add(message)
+        self._latest_showing.update(dict.fromkeys(message.shows, message))
+
+    def _billed(self, estimate: int) -> float:
+        return self._original.prompt_tokens + self._original.scale * estimate
+
+    def _send(self, output: int) -> None:
+        self._meter.send(self._billed(self._context.tokens), self._billed(self._context.tokens_sent), output)
+        self._context.tokens_sent = self._context.tokens
+
+    def _fetch_again(self, relied_on: frozenset[str]) -> None:
+        """One turn brings back, whole, the latest message that showed each missing name or line."""
+        if not (missing := relied_on - self._context.shown):
+            return
+        self._send(_FETCHING_CALL_TOKENS)
+        turn = f"again{len(self._meter.sizes)}"
+        self._context.add(Message(Entry(turn, "calls", _FETCHING_CALL_TOKENS)))
+        for term in sorted(missing):
+            if term not in self._context.shown and (source := self._latest_showing.get(term)):
+                id, tokens, reads = f"{turn}-{source.entry.id}", source.entry.tokens, source.entry.reads
+                self._context.add(
+                    replace(source, entry=Entry(id, "result", tokens, reads=reads), digest=None)
+                )
+
+    def _pay_for_summary(self, of: list[Message], summary: Message) -> None:
+        scale = self._original.scale
+        self._meter.summarise(scale * sum(old.summarised_tokens for old in of), scale * summary.entry.tokens)
+        self._rewrites += 1
+
+    def _compact_over(self, limit: int) -> None:
+        """As Pi does. The summary is taken to keep every name in the messages, the answers and the paths."""
+        if self._billed(self._context.tokens) <= limit:
+            return
+        live, kept = self._context.live, 0.0
+        cut = len(live)
+        while cut and (kept < _KEPT_BY_COMPACTION_TOKENS or live[cut].entry.kind == "result"):
+            cut -= 1
+            kept += live[cut].entry.tokens * _PI_TOKENS_PER_ESTIMATE
+        old = live[:cut]
+        if sum(message.entry.tokens for message in old) <= _SUMMARY_TOKENS:
+            return
+        talk = [message.shows for message in old if message.entry.kind not in ("calls", "result", "report")]
+        runs = [message.digest for message in old if message.digest]
+        paths = [path for run in runs for path in (*run.reads, *(edit.path for edit in run.edits))]
+        entry = Entry(f"summary{self._rewrites}", "other", _SUMMARY_TOKENS)
+        summary = Message(entry, terms_in(" ".join(paths)).union(*talk), summarised_tokens=_SUMMARY_TOKENS)
+        self._pay_for_summary(old, summary)
+        self._context.rewrite([summary, *live[cut:]])
+
+
+class AsItWas(Arm):
+    def _on_recorded(self, event: Compaction | ContextEdit) -> None:
+        summarised = follow(event, self._context)
+        if isinstance(event, Compaction):
+            self._pay_for_summary(summarised, event.summary)
+
+
+class Compacting(Arm):
+    def _before_request(self) -> None:
+        self._compact_over(EARLY_COMPACTION_TOKENS)
+
+
+class Archiving(Arm):
+    def __init__(self, original: Original, tariff: Tariff, archive_tokens: int) -> None:
+        super().__init__(original, tariff)
+        self._archive_tokens = archive_tokens
+        self._digests: list[Digest] = []
+
+    def _before_request(self) -> None:
+        messages = self._context.messages
+        user_has_spoken = bool(messages) and messages[-1].entry.kind == "user"
+        moment = Moment(user_has_spoken, self._meter.idle_seconds)
+        entries = [message.entry for message in messages]
+        if planned := plan(entries, moment, self._meter.prices, self._archive_tokens):
+            ids = set(planned.ids)
+            self._digests += [
+                message.digest for message in messages if message.digest and message.entry.id in ids
+            ]
+            self._context.archive(ids)
+            self._context.add(plain(f"note{self._rewrites}", "note", note(self._digests, "typescript")))
+            self._rewrites += 1
+        self._compact_over(_USUAL_COMPACTION_TOKENS)

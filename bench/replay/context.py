@@ -1,0 +1,42 @@
+"""What the model would be sent, as a replay goes on."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from bench.replay.messages import Message
+
+
+class Context:
+    def __init__(self) -> None:
+        self.messages: list[Message] = []
+        """Since the latest compaction, with the archived ones."""
+        self.shown: set[str] = set()
+        self.tokens = 0
+        """By the product's estimate."""
+        self.tokens_sent = 0
+        """How much of it the latest request had, unchanged since."""
+
+    @property
+    def live(self) -> list[Message]:
+        return [message for message in self.messages if not message.entry.archived]
+
+    def add(self, message: Message) -> None:
+        self.messages.append(message)
+        if not message.entry.archived:
+            self.shown |= message.shows
+            self.tokens += message.entry.tokens
+
+    def rewrite(self, messages: Iterable[Message]) -> None:
+        """Nothing of the conversation counts as cached afterwards, not even a start that is unchanged."""
+        new = list(messages)
+        self.messages, self.shown, self.tokens, self.tokens_sent = [], set(), 0, 0
+        for message in new:
+            self.add(message)
+
+    def archive(self, ids: set[str]) -> None:
+        self.rewrite(
+            replace(message, entry=replace(message.entry, archived=True))
+            if message.entry.id in ids
+            else message
+            for message in self.messages
+        )

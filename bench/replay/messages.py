@@ -1,0 +1,126 @@
+"""Pi's messages, reduced to what a replay needs: their size, what they show, and what they rely on."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from pi_retype.archive import Digest, Entry, digest, tokens_in
+from pi_retype.archive.entries import Kind
+from pi_retype.runs.change import Change
+
+Fields = Mapping[str, Any]
+
+_GATEWAY_TOOLS = ("retype", "retype_job")
+_IMAGE_TOKENS = 1500
+_SUMMARISED_RESULT_CHARS = 2000
+_WORD = re.compile(r"(?<![\w-])[\w-]+\.[a-z]{1,4}(?![\w(])|\w{6,}")
+_LOOKS_LIKE_CODE = re.compile(r"[a-z][A-Z]|[^\W_][_.]\w|[a-z][0-9]")
+_LINE_NUMBER = re.compile(r"^(?:\S+[:-])?\s*\d+[:\t-]")
+_TELLING_LINE_CHARS = 12
+_ASKS_THE_USER = re.compile(r"question|(?<![a-z])ask", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Message:
+    entry: Entry
+    shows: frozenset[str] = frozenset()
+    """Its lines, and its words that look like names in code or names of files."""
+    uses: frozenset[str] = frozenset()
+    """Of the model's message: the names that it wrote, and the lines that it quoted as an edit's anchor."""
+    digest: Digest | None = None
+    summarised_tokens: int = 0
+    """What Pi would send of it to have it summarised: no reasoning, and only the start of a result."""
+
+
+def plain(id: str, kind: Kind, content: Any) -> Message:
+    text = text_of(content)
+    tokens = tokens_in(text) + _IMAGE_TOKENS * len(_blocks(content, "image"))
+    return Message(Entry(id, kind, tokens), terms_in(text), summarised_tokens=tokens_in(text))
+
+
+def from_model(id: str, content: Any) -> Message:
+    calls = calls_in(content)
+    prose = text_of(content)
+    arguments = [call.get("arguments") for call in calls]
+    written = "\n".join([prose, *(text for _, text in _strings(arguments))])
+    anchors = "\n".join(text for key, text in _strings(arguments) if key == "oldText")
+    thinking = "\n".join(block.get("thinking", "") for block in _blocks(content, "thinking"))
+    tokens = tokens_in(prose + (json.dumps(arguments, ensure_ascii=False) if calls else ""))
+    return Message(
+        Entry(id, "calls" if calls else "answer", tokens + tokens_in(thinking)),
+        terms_in(f"{written}\n{thinking}"),
+        _names_in(written) | terms_in(anchors),
+        summarised_tokens=tokens,
+    )
+
+
+def from_tool(id: str, result: Fields, call: Fields, cwd: str, has_gateway: bool) -> Message:
+    """In a session without Retype, each call of a tool stands for a stage that makes this one call."""
+    name, text = str(call.get("name")), text_of(result.get("content"))
+    if name in _GATEWAY_TOOLS:
+        made = (result.get("nestedCalls") or {}).get("calls", [])
+        calls = [{**nested, "args": nested.get("arguments")} for nested in made]
+    else:
+        status = "error" if result.get("isError") else "ok"
+        calls = [{"name": name, "args": call.get("arguments"), "status": status, "text": text}]
+    run = digest(id, calls, [change for call in calls for change in _changes(call)], cwd)
+    is_direct = has_gateway and name not in _GATEWAY_TOOLS
+    pinned = is_direct or run.instructs or _ASKS_THE_USER.search(name) is not None
+    whole = plain(id, "result", result.get("content"))
+    return Message(
+        Entry(id, "result", whole.entry.tokens, pinned, run.reads),
+        whole.shows,
+        digest=run,
+        summarised_tokens=tokens_in(text[:_SUMMARISED_RESULT_CHARS]),
+    )
+
+
+def calls_in(content: Any) -> list[Fields]:
+    return _blocks(content, "toolCall")
+
+
+def calls_gateway(content: Any) -> bool:
+    return any(call.get("name") in _GATEWAY_TOOLS for call in calls_in(content))
+
+
+def text_of(content: Any) -> str:
+    return content if isinstance(content, str) else "\n".join(b["text"] for b in _blocks(content, "text"))
+
+
+def terms_in(text: str) -> frozenset[str]:
+    lines = (_LINE_NUMBER.sub("", line).strip() for line in text.split("\n"))
+    return _names_in(text) | {line for line in lines if len(line) >= _TELLING_LINE_CHARS}
+
+
+def _names_in(text: str) -> frozenset[str]:
+    return frozenset(filter(_LOOKS_LIKE_CODE.search, set(_WORD.findall(text))))
+
+
+def _blocks(content: Any, kind: str) -> list[Fields]:
+    return [block for block in content if block["type"] == kind] if isinstance(content, list) else []
+
+
+def _strings(data: Any, key: str = "") -> Iterator[tuple[str, str]]:
+    """Every string in JSON data, with the key that it stands under."""
+    if isinstance(data, str):
+        yield key, data
+    elif isinstance(data, dict):
+        for inner, value in data.items():
+            yield from _strings(value, inner)
+    elif isinstance(data, list):
+        for value in data:
+            yield from _strings(value, key)
+
+
+def _changes(call: Fields) -> list[Change]:
+    """A session does not hold whole files, so an edit's old and new text stand in for them."""
+    if call["name"] not in ("edit", "write") or call["status"] != "ok":
+        return []
+    texts: dict[str, str] = {}
+    for key, text in _strings(call["args"]):
+        texts[key] = f"{texts[key]}\n{text}" if key in texts else text
+    return [
+        Change(texts.get("path", ""), texts.get("oldText"), texts.get("newText", texts.get("content", "")))
+    ]
