@@ -11,7 +11,8 @@ import type { Events } from "./frames.ts";
 
 export interface Settings {
   enabled: boolean;
-  directTools: string[];
+  /** Null unless the user has set it. */
+  directTools: string[] | null;
   language: string | null;
 }
 

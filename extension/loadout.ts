@@ -5,12 +5,16 @@ import type {
   ToolLoadout,
   ToolLoadoutChanges,
 } from "@earendil-works/pi-coding-agent";
+import type { RawSourceGuide } from "./arguments.ts";
 import type { Connection, Settings } from "./connection.ts";
+import { directTools } from "./declared.ts";
 import { JOB_TOOL, STAGE_TOOL } from "./frames.ts";
 import { hadSearchTools, latest, store } from "./session.ts";
 import { callableTools, isRival, serversOf } from "./toolbox.ts";
 
 const SEARCH_TOOLS = ["grep", "find", "ls"];
+/** These arrive when a server connects, so a prompt that listed them would differ after a resume. */
+const RESOURCE_TOOLS = ["list_mcp_resources", "list_mcp_resource_templates", "read_mcp_resource"];
 const ECHOED_CHARS = 200;
 
 export class Loadout {
@@ -18,7 +22,7 @@ export class Loadout {
   #connection: Connection;
   #on = true;
   #settings?: Settings;
-  #descriptions?: Record<string, string>;
+  #declared?: { descriptions: Record<string, string>; rawSource: RawSourceGuide };
   #initialTools?: string[];
   #addedTools: string[] = [];
   #hasAddedTools = true;
@@ -53,6 +57,14 @@ export class Loadout {
     return this.#on && this.#pi.getActiveTools().includes(STAGE_TOOL);
   }
 
+  get rawSourceGuide(): RawSourceGuide | undefined {
+    return this.#declared?.rawSource;
+  }
+
+  get directTools(): string[] {
+    return this.#settings ? directTools(this.#pi, this.#settings) : [];
+  }
+
   /** For this conversation. Rejects if Retype cannot start. */
   async switch(on: boolean, ctx: ExtensionContext): Promise<void> {
     if (on) await this.#connection.settings();
@@ -64,11 +76,12 @@ export class Loadout {
   prepare({ declared, getExposure }: ToolLoadout): ToolLoadoutChanges {
     const names = declared.map(({ name }) => name);
     this.#initialTools ??= names;
+    const direct = this.directTools;
     const stays = (name: string) =>
-      this.#settings?.directTools.includes(name) || (getExposure(name) === "model-only" && !isRival(name));
+      direct.includes(name) || (getExposure(name) === "model-only" && !isRival(name));
     const isOn = this.#on && names.includes(STAGE_TOOL);
     this.#hidden = new Set(isOn ? names.filter((name) => !stays(name)) : [STAGE_TOOL, JOB_TOOL]);
-    return { descriptions: this.#descriptions, hiddenDeclarations: [...this.#hidden] };
+    return { descriptions: this.#declared?.descriptions, hiddenDeclarations: [...this.#hidden] };
   }
 
   async #loadSettings(): Promise<void> {
@@ -97,10 +110,24 @@ export class Loadout {
     }
     if (!active) return;
     // Once: a change would cost the provider's cache.
-    this.#descriptions ??= await this.#connection.ask("declare", {
-      tools: callableTools(pi),
-      servers: serversOf(pi),
+    const unlisted = [...this.directTools, ...RESOURCE_TOOLS];
+    this.#declared ??= await this.#connection.ask("declare", {
+      tools: callableTools(pi).filter(({ name }) => !unlisted.includes(name)),
+      servers: this.#servers(ctx),
     });
+  }
+
+  /** Pi learns a server's description when it connects. A resumed conversation keeps the one that it had. */
+  #servers(ctx: ExtensionContext) {
+    const earlier = latest(ctx, "retype-servers") ?? {};
+    const servers = serversOf(this.#pi).map(({ name, description }) => ({
+      name,
+      description: earlier[name] ?? description,
+    }));
+    if (servers.some(({ name }) => !Object.hasOwn(earlier, name))) {
+      store(this.#pi, "retype-servers", Object.fromEntries(servers.map((s) => [s.name, s.description])));
+    }
+    return servers;
   }
 
   /** Pi leaves these inactive by default. They are added unless someone has narrowed the tools. */

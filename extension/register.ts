@@ -1,6 +1,7 @@
 // Joins the parts of the extension, and registers the two tools.
 import { readFileSync } from "node:fs";
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
+import { ANY_TEXT, adaptRequests, prepareArguments } from "./arguments.ts";
 import { Command } from "./command.ts";
 import { Connection } from "./connection.ts";
 import type { Core } from "./core.ts";
@@ -21,10 +22,11 @@ export function register(pi: ExtensionAPI, starting: Promise<Core>): void {
   connection.on("notice", ({ text }) => connection.notify(text));
 
   const loadout = new Loadout(pi, connection);
-  const stages = new Stages(pi, connection);
+  const stages = new Stages(pi, connection, loadout);
   const jobs = new Jobs(pi, connection, () => stages.terminated);
   const renderersOf = addDrawing(pi, connection);
   new Command(pi, connection, loadout, jobs);
+  adaptRequests(pi, () => loadout.rawSourceGuide);
 
   const parameters = JSON.parse(readFileSync(PARAMETERS, "utf8"));
   for (const name of [STAGE_TOOL, JOB_TOOL]) {
@@ -35,6 +37,8 @@ export function register(pi: ExtensionAPI, starting: Promise<Core>): void {
       description: "Retype", // until the core has given the prompt
       promptSnippet: name === STAGE_TOOL ? "calls the tools" : undefined,
       parameters: parameters[name],
+      prepareArguments,
+      constrainedSampling: name === STAGE_TOOL ? ANY_TEXT : undefined,
       exposure: "model-only",
       executionMode: "sequential",
       // Before 1.10, Pi cannot tell which servers are connecting, and must wait for all of them itself.

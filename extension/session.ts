@@ -4,9 +4,11 @@ import { type Details, JOB_TOOL, STAGE_TOOL, type StateChange } from "./frames.t
 
 export const JOB_MESSAGE = "retype-job";
 
-interface Entries {
+export interface Entries {
   /** `anchor` is the entry at which the stage was sent. Its job may end while another branch is open. */
-  "retype-state": StateChange & { anchor: string | null };
+  "retype-state": StateChange & { anchor: string | null; stored?: Record<string, string> };
+  /** The one-line descriptions of servers that the prompt has given, by the server's name. */
+  "retype-servers": Record<string, string>;
   "retype-switch": { on: boolean };
   /** Which of Pi's search tools Retype activates, and whether they are active from here on. */
   "retype-tools": { added: string[]; active: boolean };
@@ -31,19 +33,6 @@ export function hadSearchTools(ctx: ExtensionContext): boolean | undefined {
     ({ active } = entry.data as Entries["retype-tools"]);
   }
   return atLastRequest;
-}
-
-export function stateOf(ctx: ExtensionContext): Record<string, unknown> {
-  const branch = new Set<string | null>(ctx.sessionManager.getBranch().map((entry) => entry.id));
-  const state = new Map<string, unknown>();
-  for (const entry of ctx.sessionManager.getEntries()) {
-    if (entry.type !== "custom" || entry.customType !== "retype-state") continue;
-    const { anchor, changes, removals } = entry.data as Entries["retype-state"];
-    if (!branch.has(anchor)) continue;
-    for (const key of removals) state.delete(key);
-    for (const [key, value] of Object.entries(changes)) state.set(key, value);
-  }
-  return Object.fromEntries(state);
 }
 
 /** All that Retype has sent the model on this branch. */

@@ -7,8 +7,11 @@ import type {
 } from "@earendil-works/pi-coding-agent";
 import type { Connection } from "./connection.ts";
 import { CoreDied } from "./core.ts";
-import { contentOf, type Details, type Reply } from "./frames.ts";
-import { stateOf, store } from "./session.ts";
+import { isStandard, StagedCalls } from "./declared.ts";
+import { contentOf, type Details, JOB_TOOL, type Reply } from "./frames.ts";
+import type { Loadout } from "./loadout.ts";
+import { store } from "./session.ts";
+import { stateOf } from "./state.ts";
 import { awaitServers, callableTools, type Executor, execute } from "./toolbox.ts";
 
 const INTERRUPT_MS = 3000;
@@ -21,6 +24,8 @@ interface Origin {
   runId?: string;
   isJob?: boolean;
   terminate?: boolean;
+  /** A tool put a question to the user, so the reply holds their answer. */
+  hasAskedUser?: boolean;
 }
 
 export class Stages {
@@ -32,10 +37,16 @@ export class Stages {
   #lastOrigin = 0;
   #sentTools = "";
   #stateIsStale = true;
+  #stagedCalls: StagedCalls;
+  #dialogs = 0;
+  /** Whether the user has sent a message that waits for this turn's calls to end. */
+  #isSteered = false;
+  #endWait?: () => void;
 
-  constructor(pi: ExtensionAPI, connection: Connection) {
+  constructor(pi: ExtensionAPI, connection: Connection, loadout: Loadout) {
     this.#pi = pi;
     this.#connection = connection;
+    this.#stagedCalls = new StagedCalls(() => loadout.directTools);
     connection.onRequest = async (method, params, signal, output) => {
       const origin = this.#origins.get(params.origin);
       if (!origin || !connection.ctx) throw new Error("The run has ended.");
@@ -44,7 +55,12 @@ export class Stages {
         this.#sentTools = "";
         return callableTools(pi);
       }
+      const dialogsBefore = this.#dialogs;
       const answer = await execute(origin.executor, params, signal, output);
+      if (!isStandard(params.name)) {
+        origin.hasAskedUser ||= this.#dialogs > dialogsBefore && loadout.directTools.includes(params.name);
+        if (answer.hasDetails) this.#stagedCalls.add(params.name);
+      }
       origin.terminate ||= answer.terminate;
       return answer;
     };
@@ -75,7 +91,18 @@ export class Stages {
     pi.on("agent_start", () => {
       this.terminated = false;
     });
-    pi.on("ui_prompt_start", () => connection.inform("dialog", { is_open: true }));
+    pi.on("input", ({ streamingBehavior }) => {
+      if (streamingBehavior !== "steer") return;
+      this.#isSteered = true;
+      this.#endWait?.();
+    });
+    pi.on("turn_start", () => {
+      this.#isSteered = false;
+    });
+    pi.on("ui_prompt_start", () => {
+      this.#dialogs++;
+      return connection.inform("dialog", { is_open: true });
+    });
     pi.on("ui_prompt_end", () => connection.inform("dialog", { is_open: false }));
   }
 
@@ -98,10 +125,15 @@ export class Stages {
     signal?.addEventListener("abort", interrupt);
     try {
       const asked = this.#connection.ask<Reply>("call", { origin: number, name, args, ...this.#news(ctx) });
+      if (name === JOB_TOOL && Object(args).action === "wait") {
+        this.#endWait = () => this.#connection.inform("interrupt", { origin: number });
+        if (this.#isSteered) this.#endWait();
+      }
       const reply = await Promise.race([asked, unanswered.promise]);
       this.terminated = Boolean(origin.terminate);
-      const { details, isError } = reply;
-      return { content: contentOf(reply), details, isError, terminate: origin.terminate };
+      const content = contentOf({ ...reply, text: reply.text + this.#stagedCalls.takeNote() });
+      const details = { ...reply.details, ...(origin.hasAskedUser && { keep: true }) };
+      return { content, details, isError: reply.isError, terminate: origin.terminate };
     } catch (error) {
       if (!(error instanceof CoreDied)) throw error;
       const record = origin.runId ? ` recall("${origin.runId}") has what the stage did.` : "";
@@ -109,7 +141,7 @@ export class Stages {
       return { content: [{ type: "text", text }], details: { id: origin.runId }, isError: true };
     } finally {
       signal?.removeEventListener("abort", interrupt);
-      origin.onUpdate = undefined;
+      origin.onUpdate = this.#endWait = undefined;
       if (!origin.isJob) this.#origins.delete(number);
     }
   }

@@ -14,10 +14,11 @@ export function callableTools(pi: ExtensionAPI) {
       exposure === "direct" ? active.has(name) : exposure === "codemode" || exposure === "deferred",
     )
     .filter(({ name }) => !isRival(name))
-    .map(({ name, description, parameters, outputSchema, promptGuidelines = [], sourceInfo }) => ({
+    .map(({ name, description, parameters, outputSchema, promptGuidelines = [], namespace, sourceInfo }) => ({
       name,
       description,
       guidelines: promptGuidelines, // Pi leaves a hidden tool's guidelines out of its prompt
+      instructions: namespace?.instructions ?? "",
       parameters,
       outputSchema: name.startsWith("mcp__") ? serversOwnSchema(outputSchema) : outputSchema,
       builtIn: sourceInfo.source === "builtin",
@@ -49,11 +50,7 @@ export function serversOf(pi: ExtensionAPI) {
     ...pi.getAllTools().flatMap(({ name, namespace }) => (namespace && callable.has(name) ? namespace : [])),
   ];
   const byName = new Map(namespaces.map((namespace) => [namespace.name, namespace]));
-  return [...byName.values()].map(({ name, description = "", instructions = "" }) => ({
-    name,
-    description,
-    instructions,
-  }));
+  return [...byName.values()].map(({ name, description = "" }) => ({ name, description }));
 }
 
 /** Waits for the servers that could own the name, however it is spelled. Without a name, for all. */
@@ -91,6 +88,7 @@ export async function execute(
     images: (result.content ?? []).filter((block) => block.type === "image"),
     isError,
     terminate: result.terminate,
+    hasDetails: Object.keys(Object(result.details)).length > 0,
     ...(result.structuredContent === text
       ? { structuredIsText: true }
       : { structured: result.structuredContent }),

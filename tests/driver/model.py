@@ -18,6 +18,10 @@ class Turn:
     calls: tuple[tuple[str, dict[str, Any]], ...] = ()
     stall_at: str = ""
     """If given, the answer streams up to this text in a call's arguments, and never ends."""
+    status: int = 200
+    """With any other, the answer is an HTTP error whose message is `text`."""
+    tokens: tuple[int, int] | None = None
+    """The input and output tokens that the answer reports."""
 
     def __add__(self, other: "Turn") -> "Turn":
         return Turn(self.text + other.text, self.calls + other.calls)
@@ -94,7 +98,32 @@ def _event_stream(turn: Turn, number: int) -> bytes:
     if turn.stall_at:
         return f"data: {json.dumps({'choices': [{'index': 0, 'delta': delta}]})}\n\n".encode()
     choice = {"index": 0, "delta": delta, "finish_reason": "tool_calls" if calls else "stop"}
-    return f"data: {json.dumps({'id': f'turn_{number}', 'choices': [choice]})}\n\ndata: [DONE]\n\n".encode()
+    chunk: dict[str, Any] = {"id": f"turn_{number}", "choices": [choice]}
+    if turn.tokens:
+        chunk["usage"] = {"prompt_tokens": turn.tokens[0], "completion_tokens": turn.tokens[1]}
+    return f"data: {json.dumps(chunk)}\n\ndata: [DONE]\n\n".encode()
+
+
+def _responses_stream(turn: Turn, number: int) -> bytes:
+    """For OpenAI's Responses API. A call whose one argument is `input` is sent as plain text."""
+    items: list[dict[str, Any]] = []
+    for index, (name, arguments) in enumerate(turn.calls):
+        item = {"call_id": f"call_{number}_{index}", "name": name}
+        if list(arguments) == ["input"]:
+            items.append({**item, "id": f"ctc_{number}_{index}", "type": "custom_tool_call", **arguments})
+        else:
+            fields = {"type": "function_call", "arguments": json.dumps(arguments)}
+            items.append({**item, "id": f"fc_{number}_{index}", **fields})
+    if turn.text:
+        content = [{"type": "output_text", "text": turn.text}]
+        items.append({"id": f"msg_{number}", "type": "message", "role": "assistant", "content": content})
+    events: list[dict[str, Any]] = [
+        {"type": f"response.output_item.{step}", "output_index": index, "item": item}
+        for index, item in enumerate(items)
+        for step in ("added", "done")
+    ]
+    events.append({"type": "response.completed", "response": {"status": "completed", "output": items}})
+    return "".join(f"data: {json.dumps(event)}\n\n" for event in events).encode()
 
 
 @dataclass
@@ -117,9 +146,12 @@ class Model:
                 request = Request(json.loads(raw), received_at)
                 model.requests.append(request)
                 turn = model.respond(request)
-                body = _event_stream(turn, len(model.requests))
+                stream = _responses_stream if self.path.endswith("/responses") else _event_stream
+                body = stream(turn, len(model.requests))
+                if turn.status != 200:
+                    body = json.dumps({"error": {"message": turn.text}}).encode()
                 request.answered_at = time.perf_counter()
-                self.send_response(200)
+                self.send_response(turn.status)
                 self.send_header("Content-Type", "text/event-stream")
                 self.send_header("Content-Length", str(len(body) + bool(turn.stall_at)))
                 self.end_headers()

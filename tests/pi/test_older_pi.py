@@ -69,13 +69,12 @@ def test_files_commands_and_images(pi, model, project):
 
 
 @on_both
-def test_the_model_is_offered_two_tools_and_its_skills(pi, model, agent_dir):
+def test_the_model_is_offered_our_tools_an_extensions_and_its_skills(pi, model, agent_dir):
     (agent_dir / "skills/bake").mkdir(parents=True)
     (agent_dir / "skills/bake/SKILL.md").write_text("---\nname: bake\ndescription: Bakes bread.\n---\n")
     pi.play(patient("return 1"), flags=WATCHFUL)
     first, second = model.requests
-    assert list(first.tools) == ["retype", "retype_job"]
-    assert "count" in first.tools["retype"]["description"]
+    assert set(first.tools) == {"retype", "retype_job", "count"}
     assert "Bakes bread." in first.system
     assert "- bash:" not in first.system and "oldText" not in first.system
     assert (second.tools, second.system) == (first.tools, first.system)
@@ -264,6 +263,6 @@ def test_a_reload_ends_the_headless_sessions_commands_and_the_next_stage_works(p
         model.respond = script(patient("return tools.ls({})"))
         rpc.prompt()
     assert model.requests[-1].replies[-1] == "started"
-    assert list(model.requests[-1].tools) == ["retype", "retype_job"]
+    assert {"retype", "read"} & set(model.requests[-1].tools) == {"retype"}
     [message] = job_messages(model.requests[-1])
     assert "cancelled" in message

@@ -12,7 +12,7 @@ import pyte
 import pytest
 
 from tests.driver import ROOT, Model, Pi, Rpc, call, count_tokens, request_text, say, script, stage
-from tests.pi.setting import TOOLS, example, records
+from tests.pi.setting import TOOLS, records
 from tests.toolboxes.conformance_cases import PNG
 from tests.toolboxes.servers import SHOP
 
@@ -57,9 +57,9 @@ def test_a_model_searches_reads_edits_tests_and_calls_other_tools(pi, project, m
     assert "OK" in after and "[exit" not in after
 
     first = model.requests[0]
-    assert set(first.tools) == {"retype", "retype_job", "plan"}
+    assert set(first.tools) == {"retype", "retype_job", "plan", "add-numbers", "finish", "ask"}
     description = first.tools["retype"]["description"]
-    assert 'tools["add-numbers"]({a: number, b: number}) // Adds two numbers\n' in description
+    assert "add-numbers" not in description
     assert "mcp__shop__*" in description
     assert "<codemode>" not in first.system and "<mcp_servers>" not in first.system
     assert all((r.tools, r.system) == (first.tools, first.system) for r in model.requests)
@@ -88,14 +88,6 @@ def test_a_direct_call_is_refused_with_a_stage_that_works(pi, project):
     assert refusal.startswith("Not run. Call it in a stage")
     assert (project / "f").read_text() == "x"
     assert planned == "planned"
-
-
-def test_direct_tools_stay_declared_and_keep_their_state_over_a_resume(pi, model):
-    pi.configure("retype.json", directTools=["todo"])
-    pi.play(call("todo", action="add", text="water plants"), flags=example("todo.ts"))
-    assert "todo" in model.requests[0].tools
-    *_, listed = pi.play(stage('return tools.todo({action: "list"})'), flags=(*example("todo.ts"), "-c"))
-    assert "water plants" in listed
 
 
 def test_other_tools_are_validated_described_and_may_end_the_work(pi, model):

@@ -10,9 +10,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from pi_retype import raw_source
 from pi_retype.gateway import Gateway
 from pi_retype.hosts.pi import command
 from pi_retype.hosts.pi.channel import Channel
+from pi_retype.hosts.pi.state import SessionState
 from pi_retype.hosts.pi.view import view_of
 from pi_retype.hosts.pi.watcher import Watcher
 from pi_retype.limits import WAIT_SECONDS, format_seconds
@@ -54,20 +56,25 @@ class Host:
             host="pi",
         )
         self._gateway.default_language = "typescript" if env.get("RETYPE_NODE") else None
+        self._state = SessionState(self._gateway.records)
         self._gateway.jobs.on_change = self._emit_jobs
         settings = self._gateway.settings_or_defaults()
         return {
             "enabled": settings.enabled,
-            "directTools": settings.direct_tools,
+            "directTools": settings.direct_tools if "directTools" in settings.origins else None,
             "language": settings.language,
         }
 
-    async def declare(self, tools: list[Json], servers: list[Json]) -> dict[str, str]:
-        """The two tools' descriptions."""
+    async def declare(self, tools: list[Json], servers: list[Json]) -> Json:
+        """The two tools' descriptions, and what is added for a model that sends plain source."""
         self._toolbox.update(tools)
         asyncio.get_running_loop().call_later(_WARM_UP_SECONDS, self._warm_up)
         declared = await self._gateway.declarations(server["name"] for server in servers)
-        return {tool.name: tool.description for tool in declared}
+        language = self._gateway._language or ""
+        return {
+            "descriptions": {tool.name: tool.description for tool in declared},
+            "rawSource": {"text": raw_source.guide(language), "language": language},
+        }
 
     async def call(
         self, origin: int, name: str, args: Json, tools: list[Json] | None = None, state: Json | None = None
@@ -75,10 +82,12 @@ class Host:
         """`tools` and `state` come only when they have changed."""
         if tools is not None:
             self._toolbox.update(tools)
+        lost = ""
         if state is not None:
-            self._gateway.state = state
+            self._gateway.state, lost = self._state.restore(**state)
+        args = raw_source.unpack(args)
         _origin.set(origin)
-        watcher = Watcher(self.channel, origin)
+        watcher = Watcher(self.channel, origin, self._state)
         self._calls[origin] = watcher, asyncio.current_task()
         try:
             reply = await self._gateway.call(name, args, watcher)
@@ -86,10 +95,12 @@ class Host:
             reply = Reply("The user interrupted the wait. Jobs go on.", is_error=True)
         finally:
             del self._calls[origin]
-        return self._to_json(reply, watcher.run)
+        failed_at_once = reply.is_error and watcher.run and not watcher.run.calls
+        hint = raw_source.stray_block(args["code"]) if failed_at_once else ""
+        return self._to_json(replace(reply, text=lost + reply.text + hint), watcher.run)
 
     async def interrupt(self, origin: int) -> None:
-        """The user pressed Escape. The call still gets its reply, which says what had happened."""
+        """The user pressed Escape, or steered during a wait. The call still gets its reply."""
         watcher, task = self._calls.get(origin, (None, None))
         if watcher and watcher.run:
             watcher.run.cancel()

@@ -3,6 +3,7 @@
 import asyncio
 
 from pi_retype.hosts.pi.channel import Channel
+from pi_retype.hosts.pi.state import SessionState
 from pi_retype.hosts.pi.view import view_of
 from pi_retype.runs.run import Run
 
@@ -11,10 +12,11 @@ _SECONDS_PER_CALL = 1e-5  # a view goes through all calls, so a run with many is
 
 
 class Watcher:
-    def __init__(self, channel: Channel, origin: int) -> None:
+    def __init__(self, channel: Channel, origin: int, state: SessionState) -> None:
         self.run: Run | None = None
         self._channel = channel
         self._origin = origin
+        self._state = state
         self._timer: asyncio.TimerHandle | None = None
         self._over = False
 
@@ -28,10 +30,8 @@ class Watcher:
                 self._timer = asyncio.get_running_loop().call_later(delay, self._show, run)
         elif not self._over:
             self._over = True
-            changes, removals = run.outcome.state_changes, run.outcome.state_removals
-            if changes or removals:
-                params = {"origin": self._origin, "changes": changes, "removals": removals}
-                self._channel.emit("state", params)
+            if entry := self._state.entry_for(run):
+                self._channel.emit("state", {"origin": self._origin, **entry})
 
     def _show(self, run: Run) -> None:
         self._timer = None
