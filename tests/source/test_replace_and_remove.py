@@ -130,3 +130,12 @@ async def test_a_misread_file_or_an_uncertain_range_gets_no_plan(
     (tmp_path / name).write_bytes(content)
     with pytest.raises(ToolError, match=message):
         await plan(call, name)
+
+
+async def test_line_numbers_that_an_earlier_change_moved_are_refused(call, save):
+    save("a.txt", "a\nb\nc\nd\n")
+    unseen = (await plan_replace(call, "./a.txt:2", "x\ny")).changes
+    save("a.txt", unseen[0].after)
+    with pytest.raises(ToolError, match=r"already changed or moved a\.txt:4"):
+        await plan_remove(call, ["a.txt:4"], unseen=unseen)
+    assert (await plan_remove(call, ["a.txt:1"], unseen=unseen)).changes[0].after == "x\ny\nc\nd\n"

@@ -7,10 +7,10 @@ from functools import lru_cache
 from pi_retype.source.file import SourceFile
 from pi_retype.source.outline import Definition
 from pi_retype.source.outline.keys import JSON_COMMENT, JSON_STRING, is_json
-from pi_retype.source.outline.syntax import OTHER, PYTHON, Syntax, syntax_of
+from pi_retype.source.outline.syntax import OTHER, PYTHON, STRING, syntax_of
 
-_JSON = Syntax(JSON_COMMENT, rf"{JSON_STRING}|'[^'\n]*'", "")
-_YAML = Syntax(r"(?<!\S)#.*", rf"(?<![^\s\[{{,])(?:{JSON_STRING}|'(?:[^'\n]|'')*+')", "")
+_JSON_LITERAL = rf"(?P<comment>{JSON_COMMENT})|{JSON_STRING}|'[^'\n]*'"
+_YAML_LITERAL = rf"(?P<comment>(?<!\S)#.*)|(?<![^\s\[{{,])(?:{JSON_STRING}|'(?:[^'\n]|'')*+')"
 
 
 def is_yaml(file: SourceFile) -> bool:
@@ -29,8 +29,10 @@ def is_program(file: SourceFile) -> bool:
 @lru_cache(maxsize=4)
 def masked_lines(file: SourceFile) -> list[str]:
     """The file's lines with their comments blanked and their strings filled in."""
-    syntax = _JSON if is_json(file.path) else _YAML if is_yaml(file) else syntax_of(file.path, file.text)
-    return syntax.mask("\n".join(file.lines)).split("\n")
+    text = "\n".join(file.lines)
+    if literal := _JSON_LITERAL if is_json(file.path) else _YAML_LITERAL if is_yaml(file) else None:
+        return re.sub(literal, lambda m: re.sub(".", " " if m["comment"] else STRING, m[0]), text).split("\n")
+    return syntax_of(file.path, file.text).mask(text).split("\n")
 
 
 def first_definition(file: SourceFile, lines: Sequence[str]) -> Definition | None:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
+from pi_retype.runs.change import Change
 from pi_retype.source.changes import Plan
 from pi_retype.source.changes.repairs import repairs
 from pi_retype.source.changes.spacing import spare_blank_lines
@@ -15,12 +16,12 @@ from pi_retype.toolboxes import ToolError
 _MAX_NAMED_FILES = 10
 
 
-async def plan_remove(call: CallTool, places: Sequence[str]) -> Plan:
+async def plan_remove(call: CallTool, places: Sequence[str], *, unseen: Sequence[Change] = ()) -> Plan:
     """All the places mean the files as they are now, so one removal does not shift another's lines."""
     if not places:
         raise ToolError('src.remove needs a place: "a.py#Class.method" or "a.py:10-40".')
     by_file: defaultdict[SourceFile, list[Target]] = defaultdict(list)
-    for target in await find_targets(call, places, "Nothing removed."):
+    for target in await find_targets(call, places, "Nothing removed.", unseen):
         by_file[target.file].append(target)
     ranges = {file: sorted({r for t in targets for r in _ranges(t)}) for file, targets in by_file.items()}
     changes = tuple(spliced(file, _splices(file, ranges[file])) for file in ranges)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from pi_retype.runs.change import Change
 from pi_retype.source.changes import Plan
 from pi_retype.source.changes.code import is_program, masked_lines, with_comma
 from pi_retype.source.changes.indentation import indented, least_indent
@@ -15,11 +16,11 @@ from pi_retype.toolboxes import ToolError
 _QUOTED_CHARACTERS = 300
 
 
-async def plan_replace(call: CallTool, place: str, text: str) -> Plan:
+async def plan_replace(call: CallTool, place: str, text: str, *, unseen: Sequence[Change] = ()) -> Plan:
     """The text stands for all that `src.show` gives of the place, with its decorators and comments."""
     if not text.strip():
         raise ToolError("src.replace got no text. To delete a place, use src.remove.")
-    target, *others = await find_targets(call, [place], "Nothing replaced.")
+    target, *others = await find_targets(call, [place], "Nothing replaced.", unseen)
     if others:
         raise ToolError("src.replace takes one place.")
     file, definition, lines, lost = target.file, target.definition, lines_of(text), ""

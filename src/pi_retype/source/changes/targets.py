@@ -3,7 +3,9 @@
 import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass
+from posixpath import normpath
 
+from pi_retype.runs.change import Change
 from pi_retype.source.file import CallTool, SourceFile, extent
 from pi_retype.source.outline import Definition
 from pi_retype.source.paths import explain_failure
@@ -28,9 +30,16 @@ class Target:
     """Whether the place was written as `a.py:120`, which `src.show` takes for the definition around it."""
 
 
-async def find_targets(call: CallTool, places: Sequence[str], refusal: str) -> list[Target]:
-    """Every place's lines, or one error that opens with `refusal` and names each bad place."""
+async def find_targets(
+    call: CallTool, places: Sequence[str], refusal: str, unseen: Sequence[Change]
+) -> list[Target]:
+    """Every place's lines, or one error that opens with `refusal` and names each bad place.
+
+    `unseen` are the stage's changes since it last looked at any file, oldest first. The line numbers that it
+    wrote date from before them.
+    """
     files = Files(call)
+    last_seen = {normpath(change.path): change.before for change in reversed(unseen)}
 
     async def resolve(written: str) -> list[Target | str]:
         place, file = await files.open(written)
@@ -41,7 +50,11 @@ async def find_targets(call: CallTool, places: Sequence[str], refusal: str) -> l
         for symbol in place.symbol.split(",") if is_list else [place.symbol]:
             try:
                 check_exact(file)
-                found.append(_symbol(file, symbol.strip()) if symbol else _lines(file, place))
+                found.append(
+                    _symbol(file, symbol.strip())
+                    if symbol
+                    else _lines(file, place, last_seen.get(normpath(file.path)))
+                )
             except ToolError as error:
                 found.append(str(error))
         return found
@@ -99,18 +112,30 @@ def _symbol(file: SourceFile, symbol: str) -> Target:
     return sole(file, symbol, named)
 
 
-def _lines(file: SourceFile, place: Place) -> Target:
+def _lines(file: SourceFile, place: Place, last_seen: str | None) -> Target:
     path, length = file.path, len(file.lines)
     if not place.lines:
         raise ToolError(f"{path} is a whole file. Name a part: {path}#name or {path}:10-20.")
     start, end = place.range_in(length)
     if "," in place.lines or not 1 <= start <= end <= length:
         raise ToolError(f"{path}:{place.lines} is not a range within lines 1-{length}.")
+    if last_seen and not place.lines.startswith("-") and _has_moved(file, last_seen, start, end):
+        raise ToolError(
+            f"This stage has already changed or moved {path}:{place.lines}. "
+            "Change ranges from the last to the first, or show the file again."
+        )
     target = Target(file, start, end, is_one_number=place.lines.isdigit())
     around = file.around(start) if target.is_one_number else None
     if around and around.line == start and around.end > start:
         raise line_or_definition(target, around)
     return target
+
+
+def _has_moved(file: SourceFile, old_text: str, start: int, end: int) -> bool:
+    """Whether a range may hold other lines than it did. Changes below it do not matter."""
+    old = SourceFile(file.path, old_text).lines
+    first = start - 1 if len(old) == len(file.lines) else 0
+    return old[first:end] != file.lines[first:end]
 
 
 def line_or_definition(target: Target, around: Definition) -> ToolError:
