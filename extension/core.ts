@@ -22,32 +22,45 @@ export interface Listener {
 
 export class CoreDied extends Error {}
 
+const run = (program: string, ...args: string[]) =>
+  promisify(execFile)(program, args, { cwd: "/", timeout: START_MS }).then(
+    ({ stdout }) => stdout.trim(),
+    () => undefined,
+  );
+
+/** Without Apple's developer tools, the python3 beside xcode-select only opens a dialog that offers them. */
+async function holdsAppleStubs(folder: string): Promise<boolean> {
+  const selector = join(folder, "xcode-select");
+  return existsSync(selector) && !(await run(selector, "-p"));
+}
+
+/** scripts/find-python looks in the same places. */
 async function* pythons(): AsyncGenerator<string> {
   const named = process.env.RETYPE_PYTHON;
   if (named) return yield named.includes("/") ? resolve(named) : named;
   // A relative entry would find a program in the project.
   const folders = (process.env.PATH ?? "").split(delimiter).filter(isAbsolute);
   for (const name of PYTHON_NAMES) {
-    for (const folder of folders) if (existsSync(join(folder, name))) yield join(folder, name);
+    for (const folder of folders) {
+      if (existsSync(join(folder, name)) && !(await holdsAppleStubs(folder))) yield join(folder, name);
+    }
   }
-  const found = promisify(execFile)("uv", ["python", "find", ">=3.11"], { cwd: "/", timeout: START_MS });
-  yield* await found.then(
-    ({ stdout }) => [stdout.trim()],
-    () => [],
-  );
+  const managed = await run("uv", "python", "find", ">=3.11");
+  if (managed) yield managed;
 }
 
 /** Rejects with the cause and the fix if no Python can run the core. */
 export async function startCore(): Promise<Core> {
-  let last = "none was found";
+  const causes = new Set<string>();
   for await (const python of pythons()) {
     const core = new Core(python);
     const cause = await core.started;
     if (!cause) return core;
-    last = `${python}: ${cause}`;
+    causes.add(`${python}: ${cause}`);
   }
-  const fix = "Put one on the PATH, or name it in RETYPE_PYTHON, and restart Pi.";
-  throw new Error(`Retype needs Python 3.11 or later (${last}). ${fix}`);
+  const found = [...causes].join("; ") || "none was found";
+  const fix = "Run `brew install python` or `uv python install`, or name one in RETYPE_PYTHON.";
+  throw new Error(`Retype needs Python 3.11 or later (${found}). ${fix} Then restart Pi.`);
 }
 
 export class Core {

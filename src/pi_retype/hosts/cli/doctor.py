@@ -1,5 +1,6 @@
 """`pi-retype doctor`: checks what Retype depends on, and says how to fix what is wrong."""
 
+import contextlib
 import dataclasses
 import json
 import os
@@ -23,6 +24,8 @@ from pi_retype.workers.languages import Unavailable, default_language, find_runt
 from pi_retype.workers.sandbox import confine
 
 _OLDEST_PI = (0, 84, 1)
+_OLDEST_BUBBLEWRAP = (0, 7)  # for --size
+_APPARMOR_SWITCH = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
 
 
 @dataclass(frozen=True)
@@ -154,8 +157,7 @@ def _sandbox(language: str, cwd: Path, *, needed: bool) -> Finding:
         runtime = find_runtime(language)
         _first_line(*confine(dataclasses.replace(runtime, argv=(runtime.argv[0], "--version")), cwd))
     except Unavailable as error:
-        fix = "It needs Linux, the bubblewrap package and unprivileged user namespaces."
-        cause = f"{error} {fix}" if shutil.which("bwrap") else f"`bwrap` was not found. {fix}"
+        cause = _why_no_sandbox(error)
         return (
             Finding("error", f'{cause} Or set "sandbox": "off".')
             if needed
@@ -164,6 +166,24 @@ def _sandbox(language: str, cwd: Path, *, needed: bool) -> Finding:
     return Finding(
         "ok", "On." if needed else 'Off, and it works here: set "sandbox": "bubblewrap" to use it.'
     )
+
+
+def _why_no_sandbox(error: Unavailable) -> str:
+    needs = "It needs Linux, the bubblewrap package and unprivileged user namespaces."
+    if not (bwrap := shutil.which("bwrap")):
+        return f"`bwrap` was not found. {needs}"
+    with contextlib.suppress(Unavailable, OSError):
+        if _version(found := _first_line(bwrap, "--version")) < _OLDEST_BUBBLEWRAP:
+            fix = "Upgrade it, or run `conda install -c conda-forge bubblewrap`."
+            return f"{bwrap} is {found}, and the sandbox needs 0.7 or later. {fix}"
+        if _APPARMOR_SWITCH.read_text().strip() == "1":
+            program = Path(bwrap).resolve()
+            profile = f'abi <abi/4.0>, profile bwrap "{program}" flags=(unconfined) {{ userns, }}'
+            return (
+                f"{error} AppArmor restricts user namespaces here. To allow them to bwrap, save "
+                f"`{profile}` as /etc/apparmor.d/bwrap and run `sudo systemctl reload apparmor`."
+            )
+    return f"{error} {needs}"
 
 
 def _records(records: Records) -> Finding:

@@ -1,4 +1,4 @@
-"""What the extension starts, with `python -I -S`. Any Python 3 can parse it, and an old one exits."""
+"""What the extension starts, with `python -I -S`. Any Python 3 can parse it, and an old one says so."""
 
 import gc
 import os
@@ -6,7 +6,7 @@ import sys
 
 if __name__ == "__main__":
     if sys.version_info < (3, 11):  # noqa: UP036
-        sys.exit(1)
+        sys.exit("it is version " + sys.version.split()[0])
     sys.path.insert(0, os.path.abspath(os.path.join(__file__, "../../../..")))
     # Pi's first request waits for these imports. The core has no use for TLS, which asyncio would load.
     sys.modules["ssl"] = None  # type: ignore[assignment]
