@@ -1,0 +1,2 @@
+delete state.draft;
+return "tidied";

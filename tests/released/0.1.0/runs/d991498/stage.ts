@@ -1,0 +1,3 @@
+await sh("until [ -e go ]; do sleep 0.02; done");
+state.late = 7;
+return "delivered";

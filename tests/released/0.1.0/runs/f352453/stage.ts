@@ -1,0 +1,1 @@
+await tools.read({ path: "stock.txt" });
