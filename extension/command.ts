@@ -1,5 +1,6 @@
-// `/retype [id|cancel id|on|off]`. What it shows is for the user, and never enters the model's context.
+// `/retype [id|cancel id|archive|on|off]`. What it shows is for the user, and never enters the model's context.
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import type { Archive } from "./archive/index.ts";
 import type { Connection } from "./connection.ts";
 import { type Overview, REPORT_ENTRY, type Report, type RunReport, type RunView, textIn } from "./frames.ts";
 import type { Jobs } from "./jobs.ts";
@@ -7,7 +8,7 @@ import type { Loadout } from "./loadout.ts";
 import { loadBlocks } from "./render/index.ts";
 import { repliesOf, runsOf } from "./session.ts";
 
-const USAGE = "Use /retype, /retype <id>, /retype cancel <id>, /retype on or /retype off.";
+const USAGE = "Use /retype, /retype <id>, /retype cancel <id>, /retype archive, /retype on or /retype off.";
 const LISTED_RUNS = 100;
 const SUMMARY_CHARS = 160;
 
@@ -16,14 +17,16 @@ export class Command {
   #connection: Connection;
   #loadout: Loadout;
   #jobs: Jobs;
+  #archive: Archive;
 
-  constructor(pi: ExtensionAPI, connection: Connection, loadout: Loadout, jobs: Jobs) {
+  constructor(pi: ExtensionAPI, connection: Connection, loadout: Loadout, jobs: Jobs, archive: Archive) {
     this.#pi = pi;
     this.#connection = connection;
     this.#loadout = loadout;
     this.#jobs = jobs;
+    this.#archive = archive;
     pi.registerCommand("retype", {
-      description: "List runs and jobs, show or cancel one, or switch Retype on or off",
+      description: "List runs and jobs, show or cancel one, archive old ones, or switch Retype on or off",
       getArgumentCompletions: (typed) => this.#complete(typed),
       handler: (line, ctx) =>
         this.#handle(line.split(/\s+/).filter(Boolean), ctx).catch((error) => {
@@ -37,6 +40,7 @@ export class Command {
     if (words.length > (first === "cancel" ? 2 : 1)) throw new Error(USAGE);
     if (first === undefined) return this.#show(await this.#overview(ctx), ctx);
     if (first === "cancel") return this.#cancel(second, ctx);
+    if (first === "archive") return this.#archiveNow(ctx);
     if (first === "on" || first === "off") return this.#switch(first === "on", ctx);
     const found = await this.#lookUp(first, ctx);
     if (!found) throw new Error(`No such run: ${first.slice(0, 40)}. ${USAGE}`);
@@ -47,6 +51,15 @@ export class Command {
     await this.#loadout.switch(on, ctx);
     if (on && !this.#loadout.isOn) throw new Error("retype is not among Pi's active tools. See --tools.");
     say(`Retype is ${on ? "on" : "off: the model calls Pi's tools directly"} in this conversation.`, ctx);
+  }
+
+  async #archiveNow(ctx: ExtensionContext): Promise<void> {
+    const tokens = await this.#archive.ask(ctx);
+    if (!tokens) return say("Nothing to archive: the latest stages always stay.", ctx);
+    say(
+      `From the next request on, ${(await loadBlocks()).aboutTokens(tokens)} of old stages are archived.`,
+      ctx,
+    );
   }
 
   async #cancel(given: string | undefined, ctx: ExtensionContext): Promise<void> {
@@ -89,6 +102,7 @@ export class Command {
       calls: sum(runs.map((run) => run.callCount)),
       toolBytes: sum(runs.map((run) => run.toolBytes)),
       replyBytes,
+      archive: await this.#archive.totals(ctx),
     };
   }
 
@@ -104,6 +118,7 @@ export class Command {
     const runs = [...runsOf(ctx)].reverse().map(([id, { run }]) => [id, run ? summaryOf(run) : ""]);
     const choices = [
       ...this.#jobs.view.running.map(({ id, title }) => [`cancel ${id}`, title]),
+      ["archive", "Take old stages out of the model's context now"],
       ["on", "The model works through stages"],
       ["off", "The model calls Pi's tools directly"],
       ...runs,

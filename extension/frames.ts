@@ -54,6 +54,16 @@ export interface Overview {
   calls: number;
   toolBytes: number;
   replyBytes: number;
+  /** Not in what release 0.1 stored. */
+  archive?: ArchiveTotals;
+}
+
+export interface ArchiveTotals {
+  times: number;
+  stages: number;
+  tokens: number;
+  /** Why nothing more is archived. */
+  off?: string;
 }
 
 export type Report = Overview | RunReport;
@@ -62,6 +72,8 @@ export type Report = Overview | RunReport;
 export interface Details {
   id?: string | null;
   run?: RunView | null;
+  /** The reply instructs the model, so it is never archived. */
+  keep?: boolean;
 }
 
 export interface Reply {
@@ -88,13 +100,6 @@ export interface Events {
   state: { origin: number } & StateChange;
   jobs: JobsView;
   notice: { text: string };
-}
-
-export interface ToolDescription {
-  name: string;
-  description: string;
-  parameters: unknown;
-  builtIn: boolean;
 }
 
 export const STAGE_TOOL = "retype";

@@ -1,6 +1,7 @@
 // Joins the parts of the extension, and registers the two tools.
 import { readFileSync } from "node:fs";
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
+import { Archive } from "./archive/index.ts";
 import { ANY_TEXT, adaptRequests, prepareArguments } from "./arguments.ts";
 import { Command } from "./command.ts";
 import { Connection } from "./connection.ts";
@@ -25,8 +26,8 @@ export function register(pi: ExtensionAPI, starting: Promise<Core>): void {
   const stages = new Stages(pi, connection, loadout);
   const jobs = new Jobs(pi, connection, () => stages.terminated);
   const renderersOf = addDrawing(pi, connection);
-  new Command(pi, connection, loadout, jobs);
   adaptRequests(pi, () => loadout.rawSourceGuide);
+  new Command(pi, connection, loadout, jobs, new Archive(pi, connection, loadout));
 
   const parameters = JSON.parse(readFileSync(PARAMETERS, "utf8"));
   for (const name of [STAGE_TOOL, JOB_TOOL]) {

@@ -5,6 +5,7 @@ import type {
   ExtensionAPI,
   ExtensionToolContext,
 } from "@earendil-works/pi-coding-agent";
+import { storedRuns } from "./archive/runs.ts";
 import type { Connection } from "./connection.ts";
 import { CoreDied } from "./core.ts";
 import { isStandard, StagedCalls } from "./declared.ts";
@@ -48,6 +49,7 @@ export class Stages {
     this.#connection = connection;
     this.#stagedCalls = new StagedCalls(() => loadout.directTools);
     connection.onRequest = async (method, params, signal, output) => {
+      if (method === "runs" && connection.ctx) return storedRuns(connection.ctx, params.ids);
       const origin = this.#origins.get(params.origin);
       if (!origin || !connection.ctx) throw new Error("The run has ended.");
       if (method === "tools") {

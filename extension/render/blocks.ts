@@ -1,8 +1,19 @@
 // The blocks that Retype adds to Pi's transcript, and its line in the footer.
 import type { AgentToolResult, Theme, ToolDefinition } from "@earendil-works/pi-coding-agent";
 import { Box, type Component } from "@earendil-works/pi-tui";
+import type { Archiving } from "../archive/marks.ts";
 import { type Details, type JobsView, type Overview, type Report, STAGE_TOOL, textIn } from "../frames.ts";
-import { Canvas, component, count, duration, grouped, inertLine, inertOutput, size } from "./canvas.ts";
+import {
+  Canvas,
+  component,
+  count,
+  duration,
+  grouped,
+  inert,
+  inertLine,
+  inertOutput,
+  size,
+} from "./canvas.ts";
 import { drawRun, mark } from "./run.ts";
 import { drawStage } from "./stage.ts";
 
@@ -66,6 +77,26 @@ export function report(data: Report, theme: Theme, expanded: boolean): Component
   return boxed(theme, "customMessageBg", expanded, (canvas) => drawReport(canvas, data));
 }
 
+/** One quiet line, and when expanded the note that the model reads. */
+export function archiving({ runs, tokens, note }: Archiving, theme: Theme, expanded: boolean): Component {
+  const box = new Box(1, 0);
+  const line = `Archived ${count(runs.length, "old stage")}, ${aboutTokens(tokens)}. The model can recall them.`;
+  box.addChild(
+    component(theme, expanded, (canvas) => {
+      canvas.row(theme.fg("dim", line));
+      const lines = inert(note)
+        .split("\n")
+        .map((text) => theme.fg("muted", text));
+      if (expanded) canvas.text(lines, () => theme.fg("dim", "│ "), {});
+    }),
+  );
+  return box;
+}
+
+export function aboutTokens(tokens: number): string {
+  return `about ${count(Number(tokens.toPrecision(2)), "token")}`;
+}
+
 /** For a client that does its own drawing. */
 export function reportAsText(data: Report, theme: Theme): string {
   const canvas = new Canvas(PLAIN_COLUMNS, theme, true);
@@ -102,7 +133,8 @@ function drawReport(canvas: Canvas, data: Report): void {
   drawRun(canvas, data.run, data.reply);
 }
 
-function drawOverview(canvas: Canvas, { isOn, runs, stages, calls, toolBytes, replyBytes }: Overview): void {
+function drawOverview(canvas: Canvas, overview: Overview): void {
+  const { isOn, runs, stages, calls, toolBytes, replyBytes, archive } = overview;
   const { theme } = canvas;
   canvas.row(title(theme, "Retype", isOn ? "is on" : "is off"));
   canvas.gap();
@@ -126,6 +158,13 @@ function drawOverview(canvas: Canvas, { isOn, runs, stages, calls, toolBytes, re
     `${strong(count(stages, "stage"))} made ${strong(count(calls, "call"))}.`,
     `Tools returned ${strong(size(toolBytes))}; the model was sent ${strong(size(replyBytes))}.`,
   ];
+  if (archive?.times) {
+    const [archived, tokens] = [count(archive.stages, "stage"), aboutTokens(archive.tokens)];
+    totals.push(
+      `${count(archive.times, "archiving")} took ${strong(archived)}, ${strong(tokens)}, out of its context.`,
+    );
+  }
+  if (archive?.off && isOn) totals.push(`The archive is off: ${archive.off}.`);
   for (const line of totals) canvas.text([line], () => "", { head: 3 });
-  canvas.row(theme.fg("dim", "/retype <id> · /retype cancel <id> · /retype on|off"));
+  canvas.row(theme.fg("dim", "/retype <id> · /retype cancel <id> · /retype archive · /retype on|off"));
 }

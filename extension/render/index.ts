@@ -1,5 +1,6 @@
 // Hooks the drawing into Pi. Without a terminal, Pi starts without the code that draws.
 import type { AgentToolResult, ExtensionAPI, ToolDefinition } from "@earendil-works/pi-coding-agent";
+import { ARCHIVE_ENTRY, type Mark } from "../archive/marks.ts";
 import type { Connection } from "../connection.ts";
 import { type Details, type JobsView, REPORT_ENTRY, type Report, textIn } from "../frames.ts";
 import { JOB_MESSAGE } from "../session.ts";
@@ -36,6 +37,9 @@ export function addDrawing(pi: ExtensionAPI, connection: Connection) {
   pi.registerEntryRenderer<Report>(
     REPORT_ENTRY,
     ({ data }, { expanded }, theme) => data && blocks.report(data, theme, expanded),
+  );
+  pi.registerEntryRenderer<Mark>(ARCHIVE_ENTRY, ({ data }, { expanded }, theme) =>
+    data?.event === "archived" ? blocks.archiving(data, theme, expanded) : undefined,
   );
 
   return (name: string): Pick<ToolDefinition, "renderCall" | "renderResult"> => ({

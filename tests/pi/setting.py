@@ -44,3 +44,9 @@ def job_messages(request):
 
 def records(agent_dir):
     return [json.loads(file.read_text()) for file in agent_dir.glob("retype/runs/*/run.json")]
+
+
+def command(rpc, words=""):
+    """What `/retype` answers."""
+    rpc.send("prompt", message=f"/retype {words}")
+    return rpc.expect("extension_ui_request", method="notify")["message"]

@@ -6,14 +6,9 @@ import shutil
 import pytest
 
 from tests.driver import Rpc, say, script, stage
-from tests.pi.setting import TOOLS, core_of, job_messages, records, until, wait_for_file
+from tests.pi.setting import TOOLS, command, core_of, job_messages, records, until, wait_for_file
 
 JOB = stage(f'console.log("so far"); {wait_for_file("go")} return "the result"', timeout_ms=50)
-
-
-def command(rpc, words=""):
-    rpc.send("prompt", message=f"/retype {words}")
-    return rpc.expect("extension_ui_request", method="notify")["message"]
 
 
 def start_job(rpc):

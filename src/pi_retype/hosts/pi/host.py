@@ -7,8 +7,9 @@ import os
 from collections.abc import Mapping
 from contextvars import ContextVar
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pi_retype import raw_source
 from pi_retype.gateway import Gateway
@@ -23,6 +24,9 @@ from pi_retype.runs.run import Run
 from pi_retype.settings import Trust
 from pi_retype.toolboxes import OnOutput
 from pi_retype.toolboxes.pi import PiToolbox
+
+if TYPE_CHECKING:
+    from pi_retype.hosts.pi.archive import Archive
 
 Json = dict[str, Any]
 
@@ -46,6 +50,7 @@ class Host:
         # A version manager's shim changes the environment on its way to Python.
         os.environ.clear()
         os.environ.update(env)
+        self._cwd = cwd
         self._toolbox = PiToolbox(self._ask, Path(cwd))
         self._gateway = Gateway(
             self._toolbox,
@@ -139,11 +144,26 @@ class Host:
     async def cancel_job(self, id: str) -> bool:
         return command.cancel_job(self._gateway, id)
 
+    async def archive(self, **params: Any) -> Json | None:
+        return await self._archive.draft(self._gateway.settings_or_defaults().archive_tokens, **params)
+
+    async def is_archiving(self) -> bool:
+        return self._gateway.settings_or_defaults().archive_tokens is not None
+
     async def close(self, reason: str) -> None:
         await self._gateway.close(reason)
 
     async def _ask(self, method: str, params: Mapping[str, Any], on_output: OnOutput | None) -> Any:
         return await self.channel.ask(method, {**params, "origin": _origin.get()}, on_output)
+
+    @cached_property
+    def _archive(self) -> "Archive":
+        from pi_retype.hosts.pi.archive import Archive  # a short conversation never needs it
+
+        return Archive(self._gateway.records, self._cwd, self._stored_runs)
+
+    async def _stored_runs(self, ids: list[str] | None = None) -> list[Json]:
+        return list(await self.channel.ask("runs", {"ids": ids}, None))
 
     def _warm_up(self) -> None:
         self._gateway.warm_up()

@@ -1,0 +1,53 @@
+// What the providers demand of a conversation's history. docs/archive.md has the rules.
+import type { AgentMessage } from "@earendil-works/pi-agent-core";
+import type { Api, AssistantMessage, Model } from "@earendil-works/pi-ai";
+
+/** Pi's own, which are sent the whole history. One that an extension adds may keep a history of its own. */
+const KNOWN_APIS = new Set([
+  "anthropic-messages",
+  "azure-openai-responses",
+  "bedrock-converse-stream",
+  "google-generative-ai",
+  "google-interactions",
+  "google-vertex",
+  "mistral-conversations",
+  "openai-codex-responses",
+  "openai-completions",
+  "openai-responses",
+  "pi-messages",
+]);
+const CLAUDE = /claude/i;
+const CLAUDE_BEFORE_5 = /claude-([a-z]+-)?[34]/i;
+const MISTRAL = /mi[sx]tral|(code|dev|magi|mini)stral/i;
+
+export function isKnownRoute(model: Model<Api> | undefined): model is Model<Api> {
+  return KNOWN_APIS.has(model?.api ?? "");
+}
+
+/** Claude refuses reasoning that was signed over another history, unless the route asks it to drop that. */
+export function hasBoundReasoning({ model, content }: AssistantMessage): boolean {
+  const isBound = CLAUDE.test(model) && !CLAUDE_BEFORE_5.test(model);
+  return isBound && content.some((block) => block.type === "thinking");
+}
+
+/** An earlier Claude may reason only once for a user's message, and its calls must still begin with that. */
+export function hasOpeningReasoning({ model, content }: AssistantMessage): boolean {
+  return CLAUDE_BEFORE_5.test(model) && content[0]?.type === "thinking";
+}
+
+/** Mistral refuses a user's message right after a tool result, so Retype's messages join that result. */
+export function joinedToResults(messages: AgentMessage[], model: Model<Api> | undefined): AgentMessage[] {
+  if (!MISTRAL.test(`${model?.api} ${model?.id}`)) return messages;
+  const joined: AgentMessage[] = [];
+  for (const message of messages) {
+    const previous = joined.at(-1);
+    const isOurs = message.role === "custom" && message.customType.startsWith("retype-");
+    if (isOurs && previous?.role === "toolResult") {
+      const { content } = message;
+      previous.content.push(
+        ...(typeof content === "string" ? [{ type: "text" as const, text: content }] : content),
+      );
+    } else joined.push(message);
+  }
+  return joined;
+}

@@ -1,0 +1,90 @@
+"""Answers the extension's question before a request: what leaves the context now, and with which note."""
+
+import asyncio
+import math
+from collections.abc import Awaitable, Callable, Iterable
+from dataclasses import replace
+from typing import Any
+
+from pi_retype.archive import Digest, Entry, Moment, Prices, digest, note, plan
+from pi_retype.runs.records import NoRecord, Records
+
+Json = dict[str, Any]
+
+_NO_RUN = Digest("")
+
+
+class Archive:
+    """`stored_runs` gives runs as Pi's session has them, for those whose record is gone."""
+
+    def __init__(
+        self, records: Records, cwd: str, stored_runs: Callable[[list[str]], Awaitable[list[Json]]]
+    ) -> None:
+        self._records = records
+        self._cwd = cwd
+        self._stored_runs = stored_runs
+        self._digests: dict[str, Digest] = {}
+
+    async def draft(
+        self,
+        archive_tokens: int | None,
+        entries: list[Json],
+        archived_runs: list[str],
+        idle_seconds: float | None,
+        forced: bool,
+        prices: Json,
+        language: str,
+    ) -> Json | None:
+        """`idle_seconds` is None if the model has no cache yet."""
+        if archive_tokens is None:
+            return None
+        described = [Entry(**fields) for fields in entries]
+        # An open job is pinned, and its record is still growing.
+        await self._digest(entry.run for entry in described if entry.run and not entry.pinned)
+        described = [self._with_digest(entry) for entry in described]
+        idle = math.inf if idle_seconds is None else idle_seconds
+        moment = Moment(_is_between_requests(described), idle, forced)
+        if not (going := plan(described, moment, Prices(**prices), archive_tokens)):
+            return None
+        ids = set(going.ids)
+        runs = list(dict.fromkeys(entry.run for entry in described if entry.run and entry.id in ids))
+        all_runs = dict.fromkeys([*archived_runs, *runs])
+        await self._digest(all_runs)
+        text = note([self._digests[id] for id in all_runs], language)
+        tokens = sum(entry.tokens for entry in described if entry.id in ids and entry.kind != "note")
+        return {"ids": going.ids, "runs": runs, "tokens": tokens, "note": text}
+
+    def _with_digest(self, entry: Entry) -> Entry:
+        run = self._digests.get(entry.run or "", _NO_RUN)
+        return replace(entry, pinned=entry.pinned or run.instructs, reads=run.reads.union(entry.reads))
+
+    async def _digest(self, ids: Iterable[str]) -> None:
+        if new := [id for id in dict.fromkeys(ids) if id not in self._digests]:
+            self._digests |= await asyncio.to_thread(self._from_records, new)
+        if gone := [id for id in new if id not in self._digests]:
+            stored = {run["id"]: run["calls"] for run in await self._stored_runs(gone)}
+            for id in gone:
+                calls = [_as_recorded(call) for call in stored.get(id, [])]
+                self._digests[id] = digest(id, calls, [], self._cwd)
+
+    def _from_records(self, ids: list[str]) -> dict[str, Digest]:
+        digests = {}
+        for id in ids:
+            try:
+                self._records.summary(id)
+                digests[id] = digest(id, self._records.calls(id), [], self._cwd)
+            except (NoRecord, OSError):
+                continue
+        return digests
+
+
+def _is_between_requests(entries: list[Entry]) -> bool:
+    spoken = (entry.kind for entry in reversed(entries) if entry.kind in ("user", "answer", "calls"))
+    return next(spoken, None) != "calls"
+
+
+def _as_recorded(view: Json) -> Json:
+    """A call as it is drawn, in the form that a record gives."""
+    name = "read" if view["name"] == "src.show" else view["name"]  # the view lacks what it showed
+    key = {"bash": "command", "read": "path", "edit": "path", "write": "path"}.get(name, "about")
+    return {**view, "name": name, "args": {key: view["target"]}, "text": view.get("output", "")}
