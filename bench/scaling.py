@@ -14,6 +14,7 @@ from typing import Any
 
 from bench.outline import CORPUS, NODE, PYTHON
 from pi_retype.gateway import Gateway
+from pi_retype.languages import TYPESCRIPT
 from pi_retype.reply.render import render_reply
 from pi_retype.runs.call import Call
 from pi_retype.runs.run import Outcome, Run
@@ -73,7 +74,7 @@ def _source_work(folder: Path) -> Iterator[tuple[str, str, Callable[[str], objec
 
 def _reply_seconds(value: Any, command: str = "") -> float:
     """With a `command`, the value is its output."""
-    run = Run("a000000", "", "typescript")
+    run = Run("a000000", "", TYPESCRIPT)
     run.finish(Outcome("succeeded", True, value))
     if command:
         run.calls.append(Call(0, "bash", {"command": command}, status="ok", result=Result(value)))

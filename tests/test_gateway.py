@@ -21,7 +21,7 @@ def test_the_core_loads_only_the_standard_library_and_nothing_that_is_rarely_use
     code = f"import sys; sys.path.insert(0, {source!r}); import pi_retype.gateway; print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-I", "-S", "-c", code], text=True).split())
     assert {name.split(".")[0] for name in loaded} - sys.stdlib_module_names == {"__main__", "pi_retype"}
-    assert not loaded & {"pi_retype.interceptor", "pi_retype.policy.statements"}
+    assert not loaded & {"pi_retype.policy.interceptor", "pi_retype.policy.statements"}
 
 
 @both_languages

@@ -67,7 +67,7 @@ async def test_an_interceptor_that_fails_rejects_the_stage(project, settings, re
 
 
 async def test_one_that_hangs_is_killed_and_leaves_no_pipe_open(project, agent_dir, monkeypatch):
-    monkeypatch.setattr("pi_retype.interceptor.INTERCEPTOR_SECONDS", 0.2)
+    monkeypatch.setattr("pi_retype.policy.interceptor.INTERCEPTOR_SECONDS", 0.2)
 
     async def open_files_after_a_stage():
         async with gateway_in(project, settings=shell("sleep 100; true")) as gateway:
@@ -108,7 +108,7 @@ async def test_a_cloned_repository_s_interceptor_waits_for_trust_and_the_user_s_
 
 
 async def test_its_time_stands_still_while_a_dialog_is_open(project, monkeypatch):
-    monkeypatch.setattr("pi_retype.interceptor.INTERCEPTOR_SECONDS", 0.05)
+    monkeypatch.setattr("pi_retype.policy.interceptor.INTERCEPTOR_SECONDS", 0.05)
     async with gateway_in(project, settings=shell("sleep 0.3; cat")) as gateway:
         gateway.clock.pause()
         assert (await gateway.run("return 1")).text == "1"

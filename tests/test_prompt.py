@@ -1,6 +1,7 @@
 """What the model is told on every turn."""
 
 from pi_retype import Retype
+from pi_retype.languages import TYPESCRIPT
 from pi_retype.prompt import describe_other_tools
 from pi_retype.toolboxes import Tool
 from tests.gateways import both_languages, save_settings
@@ -44,12 +45,12 @@ async def test_the_prompt_names_the_users_limit(project, agent_dir):
 
 
 def test_the_standard_tools_add_nothing():
-    assert describe_other_tools([tool("read")], [], "typescript") == []
+    assert describe_other_tools([tool("read")], [], TYPESCRIPT) == []
 
 
 def test_a_few_tools_get_a_line_each_and_a_server_one_name():
     tools = [tool("deploy"), tool("mcp__shop__order"), tool("mcp__shop__refund")]
-    assert describe_other_tools(tools, ["mcp__slow"], "typescript") == [
+    assert describe_other_tools(tools, ["mcp__slow"], TYPESCRIPT) == [
         "tools.deploy({id}) // Does a thing",
         "More tools: mcp__shop__*, mcp__slow__*",
         LOOKUPS,
@@ -57,6 +58,6 @@ def test_a_few_tools_get_a_line_each_and_a_server_one_name():
 
 
 def test_any_number_of_tools_takes_bounded_room():
-    lines = describe_other_tools([tool(f"tool_{n}") for n in range(5000)], [], "typescript")
+    lines = describe_other_tools([tool(f"tool_{n}") for n in range(5000)], [], TYPESCRIPT)
     assert len("\n".join(lines)) < 1800
     assert lines[-2].endswith(", …")

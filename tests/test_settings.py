@@ -7,6 +7,7 @@ import pytest
 from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
+from pi_retype.languages import snake_case
 from pi_retype.prompt import load_prompt
 from pi_retype.settings import (
     KEYS,
@@ -14,7 +15,6 @@ from pi_retype.settings import (
     SANDBOXES,
     Settings,
     SettingsError,
-    attribute_name,
     load_settings,
 )
 from tests.gateways import save_settings
@@ -39,7 +39,7 @@ on_the_same_files = settings(
 
 
 def as_json(loaded):
-    return json.loads(json.dumps({key: getattr(loaded, attribute_name(key)) for key in KEYS}))
+    return json.loads(json.dumps({key: getattr(loaded, snake_case(key)) for key in KEYS}))
 
 
 @pytest.fixture

@@ -1,16 +1,19 @@
 """Executes an admitted stage on a worker, and leaves nothing of it running."""
 
 import asyncio
+import itertools
 import os
 import signal
-from collections.abc import Mapping
+from collections.abc import Sequence
 from typing import Any
 
-from pi_retype.calls.api import StageApi
+from pi_retype.api import table, tools
+from pi_retype.api.context import Context, Regex
 from pi_retype.limits import CALLS_AT_ONCE, HEAP_BYTES, VALUE_BYTES, format_size
+from pi_retype.policy import Admitted
 from pi_retype.reply.values import print_values
-from pi_retype.runs.run import Failure, Outcome, Run, failed, rejected
-from pi_retype.toolboxes import ToolError
+from pi_retype.runs.run import Failure, Outcome, failed, rejected
+from pi_retype.toolboxes import Tool, ToolError
 from pi_retype.wire import Frame, WireError, encode_frame
 from pi_retype.workers.worker import Listener, Worker
 
@@ -20,24 +23,40 @@ _V8_HEAP_REPORT = b"\n<--- Last few GCs"
 
 
 class Execution:
-    def __init__(self, run: Run, worker: Worker, api: StageApi, preamble_lines: int) -> None:
-        self._run = run
+    def __init__(self, context: Context, worker: Worker, stage: Admitted) -> None:
+        self._context = context
+        self._run = context.run
         self._worker = worker
-        self._api = api
-        self._preamble_lines = preamble_lines
+        self._stage = stage
+        self._substitutions: dict[int, asyncio.Future[Frame]] = {}
+        self._substitution_ids = itertools.count()
         self._requests: set[asyncio.Task[None]] = set()
         self._unanswered = 0
         self._ready = False
 
-    async def complete(self, stage: Mapping[str, Any]) -> None:
-        """Returns when the run has ended, for whatever reason. `stage` goes to the worker."""
-        run, worker = self._run, self._worker
+    async def complete(self, known_tools: Sequence[Tool]) -> None:
+        """Returns when the run has ended, for whatever reason."""
+        run, worker, cwd = self._run, self._worker, self._worker.recipe.cwd
+        if not cwd.is_dir():
+            run.note(f"The working directory {cwd} no longer exists. Use absolute paths.")
         watcher = asyncio.create_task(self._watch_exit())
+        self._context.substitute = self._substitute
         try:
             worker.listen(Listener(self._on_frame, self._on_output, self._on_garbage))
-            environment = {} if worker.recipe.sandboxed else dict(os.environ)
-            place = {"cwd": str(worker.recipe.cwd), "env": environment}
-            worker.send({"type": "run", **stage, **place, "limits": _LIMITS})
+            worker.send(
+                {
+                    "type": "run",
+                    "code": self._stage.code,
+                    "texts": self._stage.texts,
+                    "state": self._context.conversation.state,
+                    "tools": [tool.name for tool in known_tools],
+                    "cwd": str(cwd),
+                    "env": {} if worker.recipe.sandboxed else dict(os.environ),
+                    "limits": _LIMITS,
+                    "functions": table.spellings(),
+                    "aliases": table.RESULT_ALIASES,
+                }
+            )
             await run.ended.wait()
             worker.close()
             if self._requests and run.status == "failed":
@@ -45,6 +64,7 @@ class Execution:
         finally:
             worker.close()
             watcher.cancel()
+            del self._context.substitute  # a cycle would keep the run in memory
             if unfinished := [request for request in self._requests if request.cancel()]:
                 await asyncio.wait(unfinished, timeout=_GRACE_SECONDS)
 
@@ -74,6 +94,8 @@ class Execution:
                 self._print(text)
             case {"type": "end", "failures": list()}:
                 self._run.finish(self._outcome(frame))
+            case {"type": "substituted", "id": int(id)} if id in self._substitutions:
+                self._substitutions.pop(id).set_result(frame)
             case {"type": "ready"}:
                 self._ready = True
             case _:
@@ -84,12 +106,37 @@ class Execution:
 
     async def _answer(self, id: int, method: str, params: dict[str, Any]) -> None:
         try:
-            self._worker.send({"type": "answer", "id": id, "result": await self._api.answer(method, params)})
+            self._worker.send({"type": "answer", "id": id, "result": await self._result_of(method, params)})
         except Exception as error:
             message = str(error) if isinstance(error, ToolError) else f"{type(error).__name__}: {error}"
             self._worker.send({"type": "answer", "id": id, "error": message})
         finally:
             self._unanswered -= 1
+
+    async def _result_of(self, method: str, params: dict[str, Any]) -> Any:
+        match method, params:
+            case "tool", {"name": str(name)}:
+                if name in table.spellings() and not await self._context.caller.has(name):
+                    raise ToolError(f"Write {name}(…), without `tools.`")
+                return await tools.call_tool(self._context, name, params.get("args"))
+            case "missing", {"field": str(name), "fields": list(fields)}:
+                return tools.note_missing_field(self._context, name, fields)
+            case _, {"values": list(values), "keywords": dict(keywords)} if method in table.FUNCTIONS:
+                return await table.FUNCTIONS[method].answer(self._context, values, keywords)
+        raise ToolError(table.explain_unknown(method, self._run.language))
+
+    async def _substitute(
+        self, regex: Regex, replacement: str, texts: Sequence[str]
+    ) -> list[tuple[int, str]]:
+        id = next(self._substitution_ids)
+        answer = self._substitutions[id] = asyncio.get_running_loop().create_future()
+        self._worker.send(
+            {"type": "substitute", "id": id, **vars(regex), "replacement": replacement, "texts": texts}
+        )
+        frame = await answer
+        if "error" in frame:
+            raise ToolError(str(frame["error"]))
+        return [(int(count), str(text)) for count, text in frame["results"]]
 
     def _outcome(self, frame: Frame) -> Outcome:
         failures = tuple(self._failure(each, bool(frame.get("unawaited"))) for each in frame["failures"])
@@ -106,7 +153,7 @@ class Execution:
     def _failure(self, fields: Any, unawaited: bool) -> Failure:
         if not isinstance(fields, dict):
             raise WireError("an unknown frame")
-        line = fields["line"] - self._preamble_lines if isinstance(fields.get("line"), int) else None
+        line = fields["line"] - self._stage.preamble_lines if isinstance(fields.get("line"), int) else None
         return Failure(("Not awaited, and failed: " if unawaited else "") + str(fields.get("message")), line)
 
     async def _watch_exit(self) -> None:

@@ -64,8 +64,12 @@ class Jobs:
 
     async def until_ended(self, id: str | None = None) -> None:
         """Waits for that job, or for all."""
-        while id in self.running if id else self.running:
+        while self._is_running(id):
             await self._some_ended.wait()
+
+    def _is_running(self, id: str | None) -> bool:
+        """That job, or without an id any job."""
+        return id in self.running if id else bool(self.running)
 
     async def act(self, action: str, id: str | None, limit: int, max_wait: float) -> Reply:
         """The `retype_job` tool."""
@@ -100,7 +104,7 @@ class Jobs:
     async def _wait(self, id: str | None, limit: int, max_wait: float) -> Reply:
         with contextlib.suppress(TimeoutError):
             async with self._clock.timeout(max_wait):
-                while id in self.running if id else self.running and not self._undelivered:
+                while self._is_running(id) and (id or not self._undelivered):
                     await self._some_ended.wait()
         id = id or next(iter(self._undelivered or self.running), None)
         return self._get(id, limit) if id else Reply("No job is running.")

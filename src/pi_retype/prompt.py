@@ -5,13 +5,13 @@ import os
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
-from pi_retype.calls.catalog import signature
+from pi_retype.api.catalog import signature
+from pi_retype.languages import Language
 from pi_retype.reply.fit import valid_text
 from pi_retype.settings import Trust, read_small_file
 from pi_retype.toolboxes import STANDARD_TOOLS, Tool
 
 STAGE_TOOL, JOB_TOOL = "retype", "retype_job"
-_SHIPPED = {"typescript": "retype.md", "python": "retype.python.md"}
 _DESCRIBED_CHARS = 1200
 _NAMED_CHARS = 400
 _SENTENCE_CHARS = 100
@@ -20,7 +20,7 @@ _PARAMETERS = json.loads(Path(__file__).with_name("parameters.json").read_bytes(
 
 
 def load_prompt(
-    agent_dir: Path, cwd: Path, trust: Trust, language: str, notify: Callable[[str], None]
+    agent_dir: Path, cwd: Path, trust: Trust, language: Language, notify: Callable[[str], None]
 ) -> str:
     """The project's prompt, else the user's, else the shipped one."""
     paths = [cwd / ".pi/retype.md", agent_dir / "retype.md"]
@@ -42,10 +42,10 @@ def load_prompt(
             notify(f"{path} cannot be read, so it is not used: {error.strerror}.")
     package = Path(__file__).parent
     folder = package / "prompts" if (package / "prompts").is_dir() else package.parents[1] / "prompts"
-    return (folder / _SHIPPED[language]).read_text("utf-8").strip()
+    return (folder / language.prompt_file).read_text("utf-8").strip()
 
 
-def declare(prompt: str, tools: Sequence[Tool], servers: Iterable[str], language: str) -> list[Tool]:
+def declare(prompt: str, tools: Sequence[Tool], servers: Iterable[str], language: Language) -> list[Tool]:
     """`servers` names the MCP servers whose tools may not be there yet."""
     description = "\n".join([prompt, *describe_other_tools(tools, servers, language)])
     return [
@@ -54,7 +54,7 @@ def declare(prompt: str, tools: Sequence[Tool], servers: Iterable[str], language
     ]
 
 
-def describe_other_tools(tools: Sequence[Tool], servers: Iterable[str], language: str) -> list[str]:
+def describe_other_tools(tools: Sequence[Tool], servers: Iterable[str], language: Language) -> list[str]:
     """A few tools in full, more by name, and MCP servers as one name each."""
     others = [tool for tool in tools if tool.name not in STANDARD_TOOLS]
     prefixes = {*servers, *("__".join(t.name.split("__")[:2]) for t in others if _is_mcp(t))}
@@ -62,7 +62,8 @@ def describe_other_tools(tools: Sequence[Tool], servers: Iterable[str], language
     names, room = [f"{prefix}__*" for prefix in sorted(prefixes)], _DESCRIBED_CHARS
     for tool in others:
         if not _is_mcp(tool):
-            line = f"{signature(tool)} // {_first_sentence(tool.description)}".removesuffix(" // ")
+            line = f"{signature(tool, language)} {language.comment} {_first_sentence(tool.description)}"
+            line = line.removesuffix(f" {language.comment} ")
             room -= len(line)
             (lines if room >= 0 else names).append(line if room >= 0 else tool.name)
     if names:
@@ -70,9 +71,10 @@ def describe_other_tools(tools: Sequence[Tool], servers: Iterable[str], language
         listed = listed if len(listed) <= _NAMED_CHARS else listed[:_NAMED_CHARS].rpartition(", ")[0] + ", …"
         lines.append(f"More tools: {listed}")
     if others or names:
-        lookups = "searchTools(query), describeTools([name])"
-        lookups = lookups.replace("Tools", "_tools") if language == "python" else lookups
-        lines.append(f"{lookups} // full schemas; call as tools[name](args), giving {{text, data}}")
+        lookups = language.spell("searchTools(query), describeTools([name])")
+        lines.append(
+            f"{lookups} {language.comment} full schemas; call as tools[name](args), giving {{text, data}}"
+        )
     return lines
 
 

@@ -10,13 +10,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
+from pi_retype.languages import LANGUAGES, snake_case
 from pi_retype.limits import SETTINGS_BYTES, format_size
 
 Trust = Literal["trusted", "undecided", "refused"]
 
 RULE_MODES = ("off", "comment", "reject")  # each stricter than the last
 SANDBOXES = ("off", "bubblewrap")
-LANGUAGES = ("typescript", "python")
 MIN_OUTPUT_BYTES = 512
 MAX_INTEGER = 2**31 - 1
 
@@ -85,7 +85,7 @@ KEYS = {
     "ruleMode": _one_of(RULE_MODES),
     "interceptor": _or_null(_ARGV),
     "directTools": _LINES,
-    "language": _one_of(LANGUAGES),
+    "language": _one_of(tuple(LANGUAGES)),
     "sandbox": _one_of(SANDBOXES),
     "enabled": _Kind("true or false", lambda value: isinstance(value, bool)),
     "keepDays": _or_null(_integer(1)),
@@ -97,11 +97,6 @@ _STRICTNESS = {"ruleMode": RULE_MODES, "sandbox": SANDBOXES}
 
 def default_agent_dir() -> Path:
     return Path(os.environ.get("PI_CODING_AGENT_DIR") or "~/.pi/agent").expanduser().absolute()
-
-
-def attribute_name(key: str) -> str:
-    """The attribute of `Settings` that holds a JSON key."""
-    return re.sub("[A-Z]", lambda capital: "_" + capital[0].lower(), key)
 
 
 def read_small_file(path: Path) -> str:
@@ -129,7 +124,7 @@ def load_settings(agent_dir: Path, cwd: Path, trust: Trust) -> Settings:
             notices = (f"Ignored {', '.join(ignored)} in {project_file}: the project is not trusted.",)
         project = allowed
     return Settings(
-        **{attribute_name(key): value for key, value in (user | project).items()},
+        **{snake_case(key): value for key, value in (user | project).items()},
         interceptor_dir=cwd if "interceptor" in project else agent_dir,
         origins=dict.fromkeys(user, user_file) | dict.fromkeys(project, project_file),
         notices=notices,
@@ -144,7 +139,7 @@ def _without_loosening(project: dict[str, Any], user: dict[str, Any]) -> dict[st
         elif key == "rules":
             allowed[key] = tuple(dict.fromkeys((*user.get(key, ()), *value)))
         elif order := _STRICTNESS.get(key):
-            current = user.get(key, getattr(Settings, attribute_name(key)))
+            current = user.get(key, getattr(Settings, snake_case(key)))
             if order.index(value) >= order.index(current):
                 allowed[key] = value
     return allowed

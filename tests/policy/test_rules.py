@@ -1,11 +1,13 @@
 import pytest
 
-from pi_retype.policy import Rejected, apply_rules, unwrap
+from pi_retype.languages import LANGUAGES
+from pi_retype.policy import Rejected, unwrap
+from pi_retype.policy.rules import apply_rules
 from tests.gateways import both_languages, gateway_in
 
 
 def commented(code, language):
-    return apply_rules(code, {}, ["BAD"], "comment", language).code
+    return apply_rules(code, {}, ["BAD"], "comment", LANGUAGES[language]).code
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ import re
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from pi_retype.languages import TYPESCRIPT
 from pi_retype.reply.fit import Text, fit
 from pi_retype.reply.render import render_reply
 from pi_retype.runs.call import Call
@@ -30,7 +31,7 @@ values = st.recursive(
 
 
 def run_with(outcome, printed=""):
-    run = Run("a000000", "code", "typescript")
+    run = Run("a000000", "code", TYPESCRIPT)
     run.printed.add(printed.encode(errors="surrogatepass"))
     run.finish(outcome)
     return run
@@ -62,7 +63,8 @@ def test_a_reply_is_valid_text_within_its_limit(value, printed, messages, output
     run = run_with(Outcome("failed" if failures else "succeeded", True, value, failures), printed)
     run.calls.append(Call(0, "bash", {"command": output}, status="ok", result=Result(output, exit_code=1)))
     run.note(printed)
-    text = render_reply(run, limit, heading="Job:\n").text
+    run.is_job = True
+    text = render_reply(run, limit).text
     assert len(text.encode()) <= limit
     assert "\0" not in text
 
@@ -108,4 +110,4 @@ def test_of_a_huge_log_only_the_ends_are_searched_and_the_reply_says_so():
     counts, gap, source = render_reply(run, 1000).text.split("\n")
     assert "300000 passed" in counts
     assert re.fullmatch(r"\[lines \d+-\d+ were not searched for failures\]", gap)
-    assert source == '[whole log: (await recall("a000000")).calls[0].text]'
+    assert source == '[300000 lines left out: (await recall("a000000")).calls[0].text]'

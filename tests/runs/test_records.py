@@ -59,7 +59,9 @@ async def test_a_record_of_format_1_opens(project, records, stored):
         "bytes": 4,
     }
     call |= {"text": "a b\n", "exitCode": 0}
-    assert gateway.state == {"value": {"words": 2}, "logs": "counting\n", "calls": [call]}
+    kept = {"value": {"words": 2}, "logs": "counting\n", "calls": [call], "texts": {"command": "echo a b"}}
+    assert gateway.state.items() >= kept.items()
+    assert gateway.state["code"] == (stored / "stage.ts").read_text()
 
 
 def test_a_newer_format_asks_for_an_upgrade_and_new_fields_are_passed_over(records, stored):

@@ -5,13 +5,14 @@ import asyncio
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from pi_retype.languages import PYTHON
 from pi_retype.runs.run import Outcome, Run
 from tests.gateways import Gate, gateway_in, processes_in, until_nothing_runs_in
 
 
 @given(st.lists(st.sampled_from(["succeeded", "failed", "cancelled", "rejected", "job"]), min_size=1))
 def test_the_first_ending_wins_and_only_a_running_run_becomes_a_job(moves):
-    run, became_job = Run("a000000", "", "python"), []
+    run, became_job = Run("a000000", "", PYTHON), []
     for move in moves:
         if move == "job":
             became_job.append(run.become_job())

@@ -13,14 +13,18 @@ FAILING_TESTS = """import pytest
 
 @pytest.mark.parametrize("n", range(12))
 def test_price(n):
-    for i in range(25):
+    for i in range(12):
         print("DEBUG pricing item", i)
     assert n < 0, "price is wrong"
 
 def test_name():
     assert "a" == "b"
+
+@pytest.mark.parametrize("n", range(60))
+def test_fine(n):
+    pass
 """
-PYTEST = f"{shlex.quote(sys.executable)} -m pytest --color=yes -p no:cacheprovider"
+PYTEST = f"{shlex.quote(sys.executable)} -m pytest -v --tb=short --color=yes -p no:cacheprovider"
 
 
 async def test_a_tool_gives_text_and_data_and_its_error_can_be_caught(stages):
@@ -150,23 +154,23 @@ async def test_inserts_and_edits_at_once_all_land(stages, project):
 async def test_a_test_log_is_folded_wherever_the_stage_put_it(stages, project, log, in_typescript, in_python):
     (project / "test.sh").write_text(f"cat {shlex.quote(str(log))}; exit 1")
     reply = await stages.run(f'r = await sh("sh test.sh")\n{stages.pick(in_typescript, in_python)}')
-    assert len(reply.text.split("\n")) < 50
+    assert "test_fine[30]" not in reply.text and "[cut " not in reply.text
     assert "\x1b" not in reply.text
     assert reply.text.count("13 failed") == 1
     assert all(
         fact in reply.text for fact in ("price is wrong", "test_shop.py:7", "'a' == 'b'", "test_shop.py:10")
     )
     assert "[exit 1" in reply.text
-    [source] = re.findall(r"\[whole log: (.*\.text)\]", reply.text)
+    [source] = re.findall(r"\[\d+ lines left out: (.*\.text)\]", reply.text)
     assert await stages.reply(f"return {source} == texts.log", log=log.read_text()) == "true"
 
 
 @pytest.fixture(scope="module")
 def log(tmp_path_factory):
-    """400 lines from the real pytest, in colour."""
+    """300 lines from the real pytest, in colour."""
     folder = tmp_path_factory.mktemp("log")
     (folder / "test_shop.py").write_text(FAILING_TESTS)
     output = subprocess.run(PYTEST, shell=True, cwd=folder, capture_output=True, text=True).stdout
-    assert output.count("\n") > 400 and "\x1b" in output
+    assert output.count("\n") > 300 and "\x1b" in output
     (folder / "log").write_text(output)
     return folder / "log"

@@ -9,7 +9,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from pi_retype.workers.languages import find_runtime
+from pi_retype.workers.runtimes import node_runtime
 from tests.gateways import both_languages, gateway_in, save_settings
 from tests.toolboxes.waiting import is_gone, until
 
@@ -129,7 +129,7 @@ async def test_without_a_working_sandbox_stages_are_refused(
     if script:
         (tmp_path / "bwrap").write_text(f"#!/bin/sh\n{script}\n")
         (tmp_path / "bwrap").chmod(0o755)
-    monkeypatch.setenv("RETYPE_NODE", find_runtime("typescript").argv[0])
+    monkeypatch.setenv("RETYPE_NODE", node_runtime().argv[0])
     monkeypatch.setenv("PATH", str(tmp_path))
     assert bool(shutil.which("bwrap")) == bool(script)
     async with gateway_in(project, language, settings=SANDBOXED) as gateway:

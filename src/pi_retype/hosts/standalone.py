@@ -48,9 +48,11 @@ class StandaloneGateway(Gateway):
         trust: Trust = "trusted" if trusted else "undecided"
         super().__init__(CombinedToolbox(*toolboxes), cwd=cwd, trust=trust, **options)
 
-    async def declarations(self, servers: Iterable[str] = ()) -> list[Tool]:
+    async def declarations(self, servers: Mapping[str, str] | None = None) -> list[Tool]:
         """They name upstream servers without waiting for any."""
-        return await super().declarations([*servers, *(self._upstream.prefixes if self._upstream else ())])
+        return await super().declarations(
+            dict.fromkeys(self._upstream.prefixes, "") if self._upstream else servers
+        )
 
     async def call(self, name: str, arguments: Mapping[str, Any], watch: Watch | None = None) -> Reply:
         """The replies of jobs that have ended ride on this one."""

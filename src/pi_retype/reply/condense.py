@@ -25,7 +25,7 @@ class Condenser:
         self._logs: dict[int, str | None] = {}
         self.quoted: set[int] = set()
         """The calls whose whole text was met in another text."""
-        candidates = (call for call in calls if call.render or call.name == "bash")
+        candidates = (call for call in calls if call.name == "bash" or (call.result and call.result.render))
         texts = ((call.result.text.strip(), call) for call in candidates if call.result)
         self._known = {text: call for text, call in texts if len(text) >= _LEAST_CHARS}
         self._searched = list(self._known)[-_SEARCHED_CALLS:]
@@ -61,9 +61,9 @@ class Condenser:
         return found
 
     def _shorten(self, call: Call) -> str | None:
-        if call.render:
-            return call.render(self._seen)
-        if call.name == "bash" and call.index not in self._logs and self._foldable > 0:
+        if call.result and call.result.render:
+            return call.result.render(self._seen)
+        if call.name == "bash" and not call.raw and call.index not in self._logs and self._foldable > 0:
             self._logs[call.index] = self._fold(call)
         return self._logs.get(call.index)
 
@@ -73,6 +73,7 @@ class Condenser:
         command = call.arguments.get("command")
         folded = fold_log(command, call.result.text) if isinstance(command, str) and call.result else None
         self._foldable -= len(call.result.text) if folded and call.result else 0
-        if folded and folded.omitted_lines and (source := self._recall_call(call)):
-            return f"{folded.text.rstrip()}\n[whole log: {source}]"
+        if folded and folded.omitted_lines:
+            way_back = self._recall_call(call) or "sh(command, {raw: true})"
+            return f"{folded.text.rstrip()}\n[{folded.omitted_lines} lines left out: {way_back}]"
         return folded.text if folded else None

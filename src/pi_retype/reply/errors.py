@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
+from pi_retype.languages import Language
 from pi_retype.runs.run import Failure
 from pi_retype.toolboxes import STANDARD_TOOLS
 
 _LINE_CHARS = 160
-_API = "tools|tool|src|sh|texts|state|recall"
 _UNDEFINED = r"(?:ReferenceError: |NameError: name ')(NAME)'? is not defined"
 # A pattern in the message, and the fix. \1 is the pattern's group.
 _FIXES = (
@@ -16,7 +16,6 @@ _FIXES = (
     (r"NameError: name 'Path' is not", "Add: from pathlib import Path"),
     (r"asyncio\.run\(\) cannot be called", "A stage is already async: write `return await main()`."),
     (r"'coroutine' object|'Answer' object|object of type '(coroutine|Answer)'", "An `await` is missing."),
-    (r"src\.\w+ is not a function|'_Source' object", "src has find, show and insert. The rest is in tools."),
     (r"(find (package|module)|module named) '[^']*(retype|\btools)'", "tools, sh and src need no import."),
     (
         r"await is only valid in async|await isn't allowed in non-async|'await' outside async",
@@ -29,18 +28,13 @@ _QUOTING = re.compile(
     r"SyntaxError: (Unterminated|Expected|Expression expected|Bad character"
     r"|unterminated|invalid syntax|unexpected character)"
 )
-# For each language, how a line of the other one starts.
-_OTHER_LANGUAGE = {
-    "typescript": (
-        r"(async )?def |from [\w.]+ import |import [\w., ]+$|for \w+ in |# ",
-        "Stages are TypeScript.",
-    ),
-    "python": (r"(const|let|var|(async )?function) |for \((const|let) |//", "Stages are Python."),
-}
-_SHADOWED = re.compile(rf"\b({_API})\b(?:'? before init|[.\w]* is not a function|' where it is not assoc)")
+_SHADOWED = re.compile(
+    r"\b(tools?|src|sh|texts|state|recall|undo|ask)\b"
+    r"(?:'? before init|[.\w]* is not a function|' where it is not assoc)"
+)
 
 
-def describe_failure(failure: Failure, code: str, language: str) -> str:
+def describe_failure(failure: Failure, code: str, language: Language) -> str:
     lines = code.rstrip().split("\n")
     number = (
         min(failure.line, len(lines)) if failure.line and failure.line > 0 else _throwing_line(failure, lines)
@@ -50,13 +44,12 @@ def describe_failure(failure: Failure, code: str, language: str) -> str:
     if not number:
         return f"Error: {failure.message.removeprefix('Error: ')}"
     message = failure.message.removeprefix("Error: ")
-    source = lines[number - 1].strip()
+    line = lines[number - 1].strip()
     fixes = [*_fixes(failure.message[:_LINE_CHARS], code)]
-    foreign, fix = _OTHER_LANGUAGE[language]
-    if message.startswith("SyntaxError") and re.match(foreign, source):
-        fixes = [fix]
-    source = source if len(source) <= _LINE_CHARS else source[:_LINE_CHARS] + "…"
-    return "\n".join([f"Error on line {number}: {source}", message, *fixes])
+    if message.startswith("SyntaxError") and re.match(language.foreign_line, line):
+        fixes = [f"Stages are {language.title}."]
+    line = line if len(line) <= _LINE_CHARS else line[:_LINE_CHARS] + "…"
+    return "\n".join([f"Error on line {number}: {line}", message, *fixes])
 
 
 def _throwing_line(failure: Failure, lines: list[str]) -> int | None:

@@ -22,13 +22,13 @@ def valid_text(text: str) -> str:
 @dataclass
 class Text:
     text: str
-    source: str = ""
+    way_back: str = ""
     """The expression that gets the whole of it."""
     label: str = ""
     ends_matter: bool = False
     """As in a command's output, where the end says more than the start."""
     numbered: bool = True
-    """Whether its lines are those of the source, so that a cut can give their numbers."""
+    """Whether its lines are those of the whole, so that a cut can give their numbers."""
     size: int = field(init=False)
 
     def __post_init__(self) -> None:
@@ -40,7 +40,7 @@ class Text:
 class Group:
     parts: Sequence["Text | Group"]
     separator: str = "\n"
-    source: str = ""
+    way_back: str = ""
     label: str = ""
     in_order: bool = False
     """If parts must go, the last ones do. Otherwise the largest."""
@@ -71,12 +71,12 @@ def _fit(part: Part, budget: int) -> str:
     text = part.label + (_fit_text(part, room) if isinstance(part, Text) else _fit_group(part, room))
     if part.size <= budget or len(text.encode()) <= budget:
         return text
-    notice = f"[cut {format_size(part.size)}{f': {part.source}' if part.source else ''}]"
+    notice = f"[cut {format_size(part.size)}{f': {part.way_back}' if part.way_back else ''}]"
     return part.label + notice if len(notice.encode()) <= room else notice
 
 
 def _more(group: Group, count: int) -> str:
-    return f"\n[{count} more cut{f': {group.source}' if group.source else ''}]"
+    return f"\n[{count} more cut{f': {group.way_back}' if group.way_back else ''}]"
 
 
 def _fit_group(group: Group, budget: int) -> str:
@@ -112,8 +112,8 @@ def _fit_text(part: Text, budget: int) -> str:
     def notice(start: int, end: int) -> bytes:
         first, last = data.count(b"\n", 0, start) + 1, data.count(b"\n", 0, end - 1) + 1
         lines = f"lines {first}-{last}, " if last > first and part.numbered else ""
-        source = f": {part.source}" if part.source else ""
-        return f"[cut {lines}{format_size(end - start)}{source}]".encode()
+        way_back = f": {part.way_back}" if part.way_back else ""
+        return f"[cut {lines}{format_size(end - start)}{way_back}]".encode()
 
     room = max(0, budget - len(notice(0, len(data))) - 24)  # the final numbers may be longer
     head_end = _boundary(data, room // 3 if part.ends_matter else room * 3 // 4, forward=False)

@@ -1,6 +1,6 @@
 """Composes the reply to a run: what it printed and returned, or how it failed and what had happened."""
 
-import re
+import logging
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -11,20 +11,27 @@ from pi_retype.reply.errors import describe_failure
 from pi_retype.reply.fit import Group, Part, Text, fit
 from pi_retype.reply.images import check_images
 from pi_retype.reply.values import Layout, fingerprint
-from pi_retype.runs.call import Call, result_to_json
+from pi_retype.runs.call import Call, tagged
 from pi_retype.runs.run import Run
 
-_READ_ONLY = ("read", "grep", "find", "ls", "src.find", "src.show")
-_CUT_SHORT = re.compile(r"timed out|was stopped after|aborted")
 _LISTED = 8
 _TARGET_CHARS = 70
 _LATEST_CHARS = 600
 _HOUR = 3600
 
 
-def render_reply(run: Run, limit: int, *, recallable: bool = True, heading: str = "") -> Reply:
-    """The reply to a run that has ended, in at most `limit` bytes."""
+def render_reply(run: Run, limit: int, *, recallable: bool = True) -> Reply:
+    """The reply to a run that has ended, in at most `limit` bytes. It never raises."""
+    heading = f"Job {run.id} {run.status} after {format_seconds(run.seconds)}:\n" if run.is_job else ""
+    try:
+        return _render(run, limit, recallable, heading)
+    except Exception as error:
+        logging.getLogger("pi_retype").exception("The reply to run %s could not be rendered", run.id)
+        text = f'The run {run.status}, but its reply failed ({type(error).__name__}): recall("{run.id}")'
+        return Reply(heading + text, is_error=True, run_id=run.id)
 
+
+def _render(run: Run, limit: int, recallable: bool, heading: str) -> Reply:
     def recall(part: str) -> str:
         return f'(await recall("{run.id}")).{part}' if recallable else ""
 
@@ -51,7 +58,7 @@ def render_reply(run: Run, limit: int, *, recallable: bool = True, heading: str 
     images, image_notes = check_images(layout.images)
     if notes := [Text(f"[{note}]") for note in (*run.notes, *image_notes)]:
         parts.append(Group(notes, in_order=True))
-    whole = Group(parts, source=recall("value").removesuffix(".value"), label=heading, in_order=True)
+    whole = Group(parts, way_back=recall("value").removesuffix(".value"), label=heading, in_order=True)
     return Reply(fit(whole, limit), images, outcome.status != "succeeded", run.id)
 
 
@@ -59,17 +66,17 @@ def _is_shown(call: Call, layout: Layout) -> bool:
     return bool(call.result and fingerprint(call.index, call.result.text) in layout.shown_calls)
 
 
-def _bad_news(run: Run, condense: Condenser, source: str) -> Iterator[Part]:
+def _bad_news(run: Run, condense: Condenser, way_back: str) -> Iterator[Part]:
     failures = run.outcome.failures
     if run.status == "rejected":
-        yield Text(f"Nothing ran: {failures[0].message}", source)
+        yield Text(f"Nothing ran: {failures[0].message}", way_back)
     elif run.status == "cancelled":
         yield Text(f"The stage was cancelled. {failures[0].message}".strip())
     elif failures:
         texts = dict.fromkeys(describe_failure(failure, run.code, run.language) for failure in failures)
         yield Group(
-            [Text(condense(text, None), source, numbered=False) for text in texts],
-            source=source,
+            [Text(condense(text, None), way_back, numbered=False) for text in texts],
+            way_back=way_back,
             in_order=True,
         )
 
@@ -102,12 +109,12 @@ def _unseen_failures(commands: Sequence[Call]) -> Iterator[Part]:
 
 
 def _was_stopped(call: Call) -> bool:
-    """Then it may have done part of its work."""
-    return call.status in ("running", "cancelled") or bool(_CUT_SHORT.search(call.error or ""))
+    """A call that was stopped may have done part of its work."""
+    return call.status in ("running", "cancelled") or call.error_kind == "stopped"
 
 
 def _effects(calls: Sequence[Call]) -> Iterator[str]:
-    changing = [call for call in calls if call.name not in _READ_ONLY]
+    changing = [call for call in calls if not call.read_only]
     stopped = [call for call in changing if _was_stopped(call)]
     if done := [call for call in changing if call.status == "ok"]:
         yield f"Took effect: {_summary(done)}"
@@ -118,7 +125,7 @@ def _effects(calls: Sequence[Call]) -> Iterator[str]:
         yield f"Stopped midway: {_summary(stopped)}"
 
 
-def _outputs(commands: Sequence[Call], layout: Layout, calls_source: str) -> Iterator[Part]:
+def _outputs(commands: Sequence[Call], layout: Layout, calls_way_back: str) -> Iterator[Part]:
     def has_news(call: Call) -> bool:
         if call.result:
             return bool(call.result.text or call.result.exit_code)
@@ -126,11 +133,11 @@ def _outputs(commands: Sequence[Call], layout: Layout, calls_source: str) -> Ite
 
     worth_showing = [call for call in commands if has_news(call)]
     if (earlier := len(worth_showing) - _LISTED) > 0:
-        yield Text(f"[{earlier} earlier commands' output{f': {calls_source}' if calls_source else ''}]")
+        yield Text(f"[{earlier} earlier commands' output{f': {calls_way_back}' if calls_way_back else ''}]")
     for call in worth_showing[-_LISTED:]:
-        value = {"$call": call.index, **result_to_json(call.result)} if call.result else call.output.rstrip()
-        output = layout.of(value, calls_source and f"{calls_source}[{call.index}]")
-        yield Group([output], source=calls_source, label=f"$ {_brief(call).removeprefix('bash ')}\n")
+        value = tagged(call, call.result) if call.result else call.output.rstrip()
+        output = layout.of(value, calls_way_back and f"{calls_way_back}[{call.index}]")
+        yield Group([output], way_back=calls_way_back, label=f"$ {_brief(call).removeprefix('bash ')}\n")
 
 
 def render_progress(run: Run, limit: int, heading: str, *, with_calls: bool = False) -> Reply:

@@ -10,13 +10,13 @@ from pi_retype.runs.printed import Printed
 
 _PLAIN_BYTES = 2048
 _PREFIX_CHARS = 80
-_SOURCE_BYTES = 110
+_WAY_BACK_BYTES = 110
 _UNLIMITED = 2**62
 _PRINTED_IMAGES = 16
 
 
 class _Outer(str):
-    """A source that is not extended further, since the path to its parts is too long or cannot be typed."""
+    """A way back that is not extended further, since the path to its parts is too long or cannot be typed."""
 
 
 def fingerprint(index: int, text: str) -> int:
@@ -63,22 +63,22 @@ class Layout:
     """Their fingerprints."""
     images: list[dict[str, Any]] = field(default_factory=list)
 
-    def of(self, value: Any, source: str = "", key: str | None = None) -> Part:
+    def of(self, value: Any, way_back: str = "", key: str | None = None) -> Part:
         if isinstance(value, str):
             text = self.condense(value, None)
-            return _labelled(key, text or "(empty)", source, numbered=text is value)
+            return _labelled(key, text or "(empty)", way_back, numbered=text is value)
         if _is_result(value):
-            return self._result(value, source, key)
+            return self._result(value, way_back, key)
         if _is_image(value):
             self.images.append(value)
-            return _labelled(key, "[image]", source)
+            return _labelled(key, "[image]", way_back)
         if not isinstance(value, list | dict) or _is_small_and_plain(value):
-            return _labelled(key, _compact(value), source)
+            return _labelled(key, _compact(value), way_back)
         if isinstance(value, dict):
-            return self._object(value, source, key)
-        return self._list(value, source, key)
+            return self._object(value, way_back, key)
+        return self._list(value, way_back, key)
 
-    def _result(self, result: dict[str, Any], source: str, key: str | None) -> Part:
+    def _result(self, result: dict[str, Any], way_back: str, key: str | None) -> Part:
         self.shown_calls.add(fingerprint(result["$call"], result["text"]))
         images = result.get("images")
         self.images += filter(_is_image, images if isinstance(images, list) else [])
@@ -87,46 +87,50 @@ class Layout:
         if status is not None:
             text = (text.rstrip("\r\n") or "(no output)") + (f"\n[exit {status}]" if status else "")
         elif not text and result.get("data") is not None:
-            return self.of(result["data"], _inside(source, "data"), key)
-        part = _labelled(key, text or ("[image]" if images else "(empty)"), _inside(source, "text"), numbered)
+            return self.of(result["data"], _inside(way_back, "data"), key)
+        part = _labelled(
+            key, text or ("[image]" if images else "(empty)"), _inside(way_back, "text"), numbered
+        )
         part.ends_matter = status is not None
         return part
 
-    def _object(self, value: dict[str, Any], source: str, key: str | None) -> Part:
+    def _object(self, value: dict[str, Any], way_back: str, key: str | None) -> Part:
         names = list(value)[: self.limit // 4]
         heads = key is not None and len(key) > _PREFIX_CHARS  # too long to repeat before each name
         prefix = f"{key}." if key and not heads else ""
-        parts = [self.of(value[name], _inside(source, name), prefix + name) for name in names]
+        parts = [self.of(value[name], _inside(way_back, name), prefix + name) for name in names]
         separator = "\n\n" if _any_multiline(parts) else "\n"
-        return Group(parts, separator, source, f"{key}:\n" if heads else "", left_out=len(value) - len(parts))
+        return Group(
+            parts, separator, way_back, f"{key}:\n" if heads else "", left_out=len(value) - len(parts)
+        )
 
-    def _list(self, value: list[Any], source: str, key: str | None) -> Part:
+    def _list(self, value: list[Any], way_back: str, key: str | None) -> Part:
         parts: list[Part] = []
         least = 0
         for index, item in enumerate(value):
             if least > self.limit:
                 break
-            parts.append(self.of(item, _inside(source, index)))
+            parts.append(self.of(item, _inside(way_back, index)))
             least += min(parts[-1].size, MIN_SHARE) + 1
         separator = "\n---\n" if _any_multiline(parts) else "\n"
         label = f"{key}:\n" if key is not None else ""
-        return Group(parts, separator, source, label, in_order=True, left_out=len(value) - len(parts))
+        return Group(parts, separator, way_back, label, in_order=True, left_out=len(value) - len(parts))
 
 
-def _labelled(key: str | None, text: str, source: str, numbered: bool = True) -> Text:
+def _labelled(key: str | None, text: str, way_back: str, numbered: bool = True) -> Text:
     label = "" if key is None else f"{key}:\n" if "\n" in text else f"{key}: "
-    return Text(text, source, label, numbered=numbered)
+    return Text(text, way_back, label, numbered=numbered)
 
 
-def _inside(source: str, key: str | int) -> str:
+def _inside(way_back: str, key: str | int) -> str:
     """Brackets, which both stage languages read."""
-    if not source or isinstance(source, _Outer):
-        return source
-    inner = f"{source}[{_compact(key)}]"
+    if not way_back or isinstance(way_back, _Outer):
+        return way_back
+    inner = f"{way_back}[{_compact(key)}]"
     return (
         inner
-        if len(inner.encode(errors="replace")) <= _SOURCE_BYTES and inner.isprintable()
-        else _Outer(source)
+        if len(inner.encode(errors="replace")) <= _WAY_BACK_BYTES and inner.isprintable()
+        else _Outer(way_back)
     )
 
 

@@ -1,12 +1,11 @@
-"""One use of a tool, or of `src`, by a run."""
+"""One use of a tool, or of a stage function such as `src.find`, by a run."""
 
 import json
 import time
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-from pi_retype.toolboxes import Arguments, Result
+from pi_retype.toolboxes import Arguments, ErrorKind, Result
 
 _TARGET_KEYS = ("command", "pattern", "path", "places", "query", "url")
 _TARGET_CHARS = 200
@@ -19,16 +18,18 @@ class Call:
     arguments: Arguments
     inner: bool = False
     """Made by Retype on the stage's behalf, as `src.show` makes a `read`."""
+    read_only: bool = False
+    raw: bool = False
+    """Whether the stage asked that the reply show this output unfolded."""
     limit_seconds: float | None = None
     status: Literal["running", "ok", "error", "cancelled"] = "running"
     result: Result | None = None
     error: str | None = None
+    error_kind: ErrorKind = "other"
     size: int = 0
     """Bytes of text that the tool returned."""
     output: str = ""
     """The tail of the output while it runs."""
-    render: Callable[[Any], str] | None = None
-    """For `src`: its text, less what the reply has shown already."""
     started: float = field(default_factory=time.monotonic)
     ended: float | None = None
 
@@ -81,6 +82,11 @@ class Call:
         }
 
 
+def tagged(call: Call, result: Result) -> dict[str, Any]:
+    """A result with the index of its call, by which the reply knows it again in the stage's value."""
+    return {"$call": call.index, **result_to_json(result)}
+
+
 def result_to_json(result: Result) -> dict[str, Any]:
     """A result as a stage sees it."""
     fields: dict[str, Any] = {"text": result.text}
@@ -91,7 +97,7 @@ def result_to_json(result: Result) -> dict[str, Any]:
     if result.truncated:
         fields["truncated"] = True
     if result.images:
-        fields["images"] = [{"type": "image", "data": i.data, "mimeType": i.mime_type} for i in result.images]
+        fields["images"] = [image.to_json() for image in result.images]
     return fields
 
 

@@ -5,16 +5,13 @@ import fcntl
 import json
 import os
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from pi_retype.runs.call import Call
 from pi_retype.runs.records import FORMAT, Records, Summary
 from pi_retype.runs.run import Run
-
-SUFFIXES = {"typescript": "ts", "python": "py"}
 
 _LETTERS = "abcdefghjkmnpqrstuvwxyz"
 
@@ -50,23 +47,30 @@ class Recorder:
                 self._folder = os.open(self._parent / self.id, os.O_RDONLY)
                 fcntl.flock(self._folder, fcntl.LOCK_EX)
 
-    def open(self, run: Run, texts: Mapping[str, str], host: str, cwd: Path) -> None:
-        self._summary = Summary(run.id, "running", host, str(cwd), run.language, run.title, time.time())
+    def open(self, run: Run, host: str, cwd: Path) -> None:
+        self._summary = Summary(run.id, "running", host, str(cwd), run.language.name, run.title, time.time())
+        self._suffix = run.language.suffixes[0]
         run.printed.store = lambda chunk: self._write("logs.txt", chunk)
         self._write("run.json", self._summary_json())
-        self._write(f"stage.{SUFFIXES[run.language]}", run.code)
-        if texts:
-            self._write("texts.json", json.dumps(texts))
+        self._write(f"stage{self._suffix}", run.code)
+        if run.texts:
+            self._write("texts.json", json.dumps(run.texts))
 
-    def admit(self, code: str, runtime: str) -> None:
-        self._write(f"ran.{SUFFIXES[self._summary.language]}", code)
+    def add_code(self, code: str, runtime: str) -> None:
+        """The code as it runs, after policy."""
+        self._write(f"ran{self._suffix}", code)
         self._write("runtime.txt", runtime + "\n")
 
     def add_call(self, call: Call) -> None:
         self._write("calls.jsonl", json.dumps(call.to_json(), default=str) + "\n")
 
-    def add_value(self, value: Any) -> None:
-        self._write("value.json", json.dumps(value) + "\n")
+    def add_outcome(self, run: Run) -> None:
+        """Comes before the reply, which may point to the record only if all of this was written."""
+        run.printed.close()
+        if run.outcome.has_value:
+            self._write("value.json", json.dumps(run.outcome.value) + "\n")
+        if run.outcome.failures:
+            self._write("error.txt", "\n".join(failure.message for failure in run.outcome.failures))
 
     def close(self, run: Run, reply: str) -> None:
         outcome = run.outcome
@@ -80,8 +84,6 @@ class Recorder:
             reply_bytes=len(reply.encode()),
             error=outcome.failures[0].message[:2000] if outcome.failures else None,
         )
-        if outcome.failures:
-            self._write("error.txt", "\n".join(failure.message for failure in outcome.failures))
         self._write("reply.txt", reply)
         self._write("run.json.new", self._summary_json())
         if self.intact:

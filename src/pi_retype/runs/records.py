@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from pi_retype.languages import LANGUAGES
 from pi_retype.runs.run import Status
 
 FORMAT = 1
@@ -80,10 +81,19 @@ class Records:
         except FileNotFoundError:
             return ""
 
-    def recall(self, id: str) -> dict[str, Any]:
-        """`{value, logs, calls}`, uncut, and the `error` of a run that failed."""
-        self.summary(id)
+    def transcript(self, id: str) -> dict[str, Any]:
+        """What the model wrote and read: `code`, `texts` and `reply`."""
+        suffix = LANGUAGES[self.summary(id).language].suffixes[0]
         return {
+            "code": self.read(id, f"stage{suffix}"),
+            "texts": next(_json_lines(self.read(id, "texts.json") + "\n"), {}),
+            "reply": self.read(id, "reply.txt"),
+        }
+
+    def recall(self, id: str) -> dict[str, Any]:
+        """The transcript, the uncut `value`, `logs` and `calls`, and the `error` of a run that failed."""
+        return {
+            **self.transcript(id),
             "value": next(_json_lines(self.read(id, "value.json")), None),
             "logs": self.read(id, "logs.txt"),
             "calls": self.calls(id),
@@ -115,7 +125,7 @@ class Records:
 
 def _json_lines(text: str) -> Iterator[Any]:
     for line in text.split("\n")[:-1]:  # a crash can leave the last one unfinished
-        with contextlib.suppress(ValueError):  # and a power cut can leave holes
+        with contextlib.suppress(ValueError):  # a power cut can leave holes in a file
             yield json.loads(line)
 
 

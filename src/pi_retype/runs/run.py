@@ -8,16 +8,22 @@ still says `running` when its writer is gone.
 """
 
 import asyncio
+import contextlib
 import logging
 import time
-from collections.abc import Callable, Coroutine, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from pi_retype.languages import Language
 from pi_retype.runs.call import Call
 from pi_retype.runs.printed import Printed
 
 Status = Literal["running", "succeeded", "failed", "cancelled", "rejected", "interrupted"]
+
+
+class Ended(Exception):
+    """The run ended while it was being prepared."""
 
 
 @dataclass(frozen=True)
@@ -52,10 +58,18 @@ def rejected(reason: str) -> Outcome:
 
 
 class Run:
-    def __init__(self, id: str, code: str, language: str, watch: "Watch | None" = None) -> None:
+    def __init__(
+        self,
+        id: str,
+        code: str,
+        language: Language,
+        texts: Mapping[str, str] | None = None,
+        watch: "Watch | None" = None,
+    ) -> None:
         self.id = id
         self.code = code
-        """Numbered as the model numbered it; once policy has passed it, as it runs."""
+        """As the model wrote it, and after policy as it runs. Its lines keep their numbers."""
+        self.texts = dict(texts or {})
         self.language = language
         self.outcome = Outcome("running")
         self.is_job = False
@@ -68,6 +82,7 @@ class Run:
         self._started = time.monotonic()
         self._ended_at: float | None = None
         self._watch = watch
+        self._interrupt: asyncio.Timeout | None = None
 
     @property
     def status(self) -> Status:
@@ -81,6 +96,15 @@ class Run:
     def title(self) -> str:
         """The start of the stage, on one line."""
         return " ".join(self.code[:400].split())[:80]
+
+    @property
+    def activity(self) -> tuple[str, str]:
+        """What the run is waiting for, if anything, and its latest output."""
+        call = next(
+            (call for call in reversed(self.calls) if call.status == "running" and not call.inner), None
+        )
+        doing = f"{call.name} {call.target}".strip() if call else ""
+        return doing, (call.output if call else "") or self.printed.latest()
 
     def note(self, text: str) -> None:
         self.notes[text] = None
@@ -105,17 +129,22 @@ class Run:
             self.outcome = outcome
             self._ended_at = time.monotonic()
             self.ended.set()
+            if self._interrupt:
+                self._interrupt.reschedule(0)
 
-    async def unless_ended(self, work: Coroutine[Any, Any, None]) -> None:
-        """Does `work`, which is cancelled if the run ends first."""
-        task, ended = asyncio.create_task(work), asyncio.create_task(self.ended.wait())
+    @contextlib.asynccontextmanager
+    async def until_ended(self) -> AsyncIterator[None]:
+        """Interrupts the block, and raises `Ended`, if the run ends before the block does."""
         try:
-            await asyncio.wait((task, ended), return_when=asyncio.FIRST_COMPLETED)
-            if task.done():
-                task.result()
+            async with asyncio.timeout(None if self.status == "running" else 0) as self._interrupt:
+                yield
+        except TimeoutError:
+            if self.status == "running":
+                raise
         finally:
-            task.cancel()
-            ended.cancel()
+            self._interrupt = None
+        if self.status != "running":
+            raise Ended
 
     def cancel(self, reason: str = "") -> None:
         self.finish(Outcome("cancelled", failures=(Failure(reason),)))

@@ -8,6 +8,7 @@ Arguments = Mapping[str, Any]
 OnOutput = Callable[[str], None]
 
 STANDARD_TOOLS = ("read", "bash", "edit", "write", "grep", "find", "ls")
+READ_ONLY_TOOLS = ("read", "grep", "find", "ls")
 
 ErrorKind = Literal[
     "arguments",  # they do not fit the schema; the message lists the faults and nothing else
@@ -32,6 +33,8 @@ class Tool:
     """The JSON Schema of a result's `data`, where the tool declares one."""
     guidelines: tuple[str, ...] = ()
     """An extension's rules for using the tool."""
+    instructions: str = ""
+    """What the tool's MCP server says about all of its tools."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,9 @@ class Image:
 
     data: str
     mime_type: str
+
+    def to_json(self) -> dict[str, str]:
+        return {"type": "image", "data": self.data, "mimeType": self.mime_type}
 
 
 @dataclass(frozen=True)
@@ -56,6 +62,8 @@ class Result:
     """False for a read whose text is not the file's bytes: writing it back would do damage."""
     diff: str | None = None
     """For the person watching, in Pi's format: `+12 new`, `-12 old` and ` 13 context` lines."""
+    render: Callable[..., str] | None = None
+    """For `src`: the text again, less what the reply has shown already."""
 
 
 class ToolError(Exception):

@@ -65,7 +65,7 @@ class Signature:
             checked = self._model.model_validate(arguments)
         except pydantic.ValidationError as error:
             faults = "; ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()[:5])
-            raise ToolError(f"Validation failed for {self.tool.name}: {faults}", kind="arguments") from None
+            raise ToolError(faults, kind="arguments") from None
         return {
             parameter.name: value for parameter, (_, value) in zip(self._parameters, checked, strict=True)
         }

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 
-from pi_retype.workers.languages import Unavailable
+from pi_retype.workers.runtimes import Unavailable
 from pi_retype.workers.worker import Recipe, Worker
 
 _REFILL_DELAY_SECONDS = 0.03  # lets the host pass the reply on before a new worker competes for the CPU
@@ -11,6 +11,7 @@ _REFILL_DELAY_SECONDS = 0.03  # lets the host pass the reply on before a new wor
 
 class Pool:
     def __init__(self) -> None:
+        self.closed = False
         self._warm: Worker | None = None
         self._refill: asyncio.TimerHandle | None = None
 
@@ -24,13 +25,15 @@ class Pool:
 
     def refill(self, recipe: Recipe) -> None:
         def start() -> None:
-            with contextlib.suppress(Unavailable):  # the stage that needs it will say so
+            with contextlib.suppress(Unavailable):  # the stage that needs the worker will report this
                 self._warm = self.take(recipe)
 
         self._cancel_refill()
-        self._refill = asyncio.get_running_loop().call_later(_REFILL_DELAY_SECONDS, start)
+        if not self.closed:
+            self._refill = asyncio.get_running_loop().call_later(_REFILL_DELAY_SECONDS, start)
 
     def close(self) -> None:
+        self.closed = True
         self._cancel_refill()
         if self._warm:
             self._warm.close()

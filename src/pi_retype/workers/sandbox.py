@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from pi_retype.limits import MIB
-from pi_retype.workers.languages import Runtime, Unavailable
+from pi_retype.workers.runtimes import Runtime, Unavailable
 
 # Not all of /usr: projects live in /usr/src, and a stage has no use for other programs.
 _SYSTEM = (

@@ -10,7 +10,7 @@ from pathlib import Path
 from pi_retype.limits import MIB, VALUE_BYTES
 from pi_retype.processes import ProcessGroup
 from pi_retype.wire import Frame, FrameReader, WireError, encode_frame
-from pi_retype.workers.languages import Runtime, Unavailable, worker_environment
+from pi_retype.workers.runtimes import Runtime, Unavailable, worker_environment
 from pi_retype.workers.sandbox import confine
 
 # Stages and their children print and read, so the wire moves off the standard streams, to 3 and 4.
@@ -58,7 +58,7 @@ class Worker:
                 stdin=stdin,
                 stdout=stdout,
                 stderr=stderr,
-                cwd=recipe.cwd,
+                cwd=recipe.cwd if recipe.cwd.is_dir() else "/",
                 env={} if recipe.sandboxed else worker_environment(),
             )
         except OSError as error:
@@ -103,7 +103,7 @@ class Worker:
     def close(self) -> None:
         if not self._closed:
             self._closed = True
-            self._listener = _NOBODY  # or the run's output would stay in memory until a full collection
+            self._listener = _NOBODY  # frees the run's output now, not at the next full collection
             self._group.kill()
             self._loop.remove_writer(self._to_worker)
             self._loop.remove_reader(self._from_worker)
@@ -127,7 +127,7 @@ class Worker:
                     self._unsent.popleft()
         except BlockingIOError:
             return False
-        except BrokenPipeError:  # `exited` tells why
+        except BrokenPipeError:  # the worker has died, and `exited` will report it
             self._unsent.clear()
         return True
 

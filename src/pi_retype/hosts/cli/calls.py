@@ -41,7 +41,7 @@ def progress(run: Run) -> RenderableType:
     counts = ", ".join(
         f"{count} {name}" for name, count in Counter(call.name for call in calls).most_common()
     )
-    output = next((call.output for call in running if call.output), run.printed.latest())
+    _, output = run.activity
     return Group(
         Text.assemble(
             mark(run.status), " ", line(f"{run.id} {duration(run.seconds)} {counts}"), no_wrap=True

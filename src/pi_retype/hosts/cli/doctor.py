@@ -17,10 +17,11 @@ from rich.text import Text
 
 from pi_retype.hosts.cli.options import Trusted
 from pi_retype.hosts.cli.terminal import inert, mark, out
+from pi_retype.languages import LANGUAGES, PYTHON, TYPESCRIPT, default_language, snake_case
 from pi_retype.runs.records import Records
-from pi_retype.settings import KEYS, Settings, SettingsError, attribute_name, default_agent_dir, load_settings
+from pi_retype.settings import KEYS, Settings, SettingsError, default_agent_dir, load_settings
 from pi_retype.toolboxes import ToolError
-from pi_retype.workers.languages import Unavailable, default_language, find_runtime
+from pi_retype.workers.runtimes import Unavailable
 from pi_retype.workers.sandbox import confine
 
 _OLDEST_PI = (0, 84, 1)
@@ -45,7 +46,7 @@ def check_setup(trust: Trusted = False) -> None:
         settings, read = Settings(), Finding("error", str(error))
     if settings.notices:
         read = Finding("absent", " ".join([*settings.notices, "Pass --trust to accept them."]))
-    language = settings.language or default_language()
+    language = settings.language or default_language().name
     findings = {
         "Python": _python(),
         "Node": _node(needed=language == "typescript"),
@@ -71,7 +72,7 @@ def _settings_table(settings: Settings) -> Table:
     columns = (Column(name, overflow="fold") for name in ("Value", "From"))
     table = Table(Column("Setting", no_wrap=True), *columns, box=None, pad_edge=False)
     for key in KEYS:
-        value = json.dumps(getattr(settings, attribute_name(key)), ensure_ascii=False)
+        value = json.dumps(getattr(settings, snake_case(key)), ensure_ascii=False)
         origin = settings.origins.get(key)
         table.add_row(key, Text(inert(value)), Text(inert(str(origin))) if origin else Text("default", "dim"))
     return table
@@ -102,12 +103,12 @@ def _python() -> Finding:
                 return Finding("error", f"{named} is {answer}. {fix}")
         except Unavailable as error:
             return Finding("error", f"{error} {fix}")
-    return Finding("ok", find_runtime("python").description)
+    return Finding("ok", PYTHON.find_runtime().description)
 
 
 def _node(*, needed: bool) -> Finding:
     try:
-        return Finding("ok", find_runtime("typescript").description)
+        return Finding("ok", TYPESCRIPT.find_runtime().description)
     except Unavailable as error:
         return Finding("error", str(error)) if needed else Finding("absent", f"Stages are in Python. {error}")
 
@@ -154,7 +155,7 @@ def _ripgrep() -> Finding:
 
 def _sandbox(language: str, cwd: Path, *, needed: bool) -> Finding:
     try:
-        runtime = find_runtime(language)
+        runtime = LANGUAGES[language].find_runtime()
         _first_line(*confine(dataclasses.replace(runtime, argv=(runtime.argv[0], "--version")), cwd))
     except Unavailable as error:
         cause = _why_no_sandbox(error)

@@ -14,11 +14,12 @@ from pi_retype.gateway import Gateway
 from pi_retype.hosts.cli.calls import progress
 from pi_retype.hosts.cli.options import Language, Servers, Trusted, open_gateway
 from pi_retype.hosts.cli.terminal import emit, emit_json, err, refuse, warn
+from pi_retype.languages import LANGUAGES
 from pi_retype.limits import STAGE_BYTES, format_size
 from pi_retype.reply import Reply
 from pi_retype.runs.run import Run
 
-_LANGUAGES = {".py": "python", **dict.fromkeys((".ts", ".mts", ".js", ".mjs"), "typescript")}
+_LANGUAGES = {suffix: language.name for language in LANGUAGES.values() for suffix in language.suffixes}
 _FRAME_SECONDS = 0.1
 
 
@@ -36,13 +37,13 @@ def run_stage(
     code, texts = _read_stage(file), dict(map(_named_text, text or ()))
     chosen = language or _LANGUAGES.get(Path(file).suffix.lower())
 
-    async def conduct() -> int:
+    async def run_here() -> int:
         async with open_gateway(
             Path.cwd(), host="cli", servers=servers, language=chosen, trusted=trust
         ) as gateway:
             return await _run_and_print(gateway, code, texts, as_json)
 
-    raise typer.Exit(asyncio.run(conduct()))
+    raise typer.Exit(asyncio.run(run_here()))
 
 
 def _read_stage(file: str) -> str:
@@ -52,8 +53,8 @@ def _read_stage(file: str) -> str:
     try:
         with open(
             sys.stdin.fileno() if file == "-" else file, encoding="utf-8-sig", closefd=file != "-"
-        ) as source:
-            code = source.read(STAGE_BYTES + 1)
+        ) as opened:
+            code = opened.read(STAGE_BYTES + 1)
     except OSError as error:
         refuse(f"Cannot read {file}: {error.strerror}.")
     except UnicodeDecodeError:

@@ -14,7 +14,6 @@ from pi_retype.hosts.cli.calls import call_table
 from pi_retype.hosts.cli.terminal import duration, emit_json, inert, line, mark, out, refuse, warn
 from pi_retype.limits import format_size
 from pi_retype.runs.call import Call
-from pi_retype.runs.recorder import SUFFIXES
 from pi_retype.runs.records import NoRecord, Records, Summary
 from pi_retype.settings import default_agent_dir
 
@@ -74,10 +73,11 @@ def show(
         run = records.summary(id)
     except NoRecord as error:
         refuse(f"{error}. `pi-retype runs` lists the ids.")
-    code, reply = records.read(id, f"stage.{SUFFIXES[run.language]}"), records.read(id, "reply.txt")
     if as_json:
-        emit_json({**dataclasses.asdict(run), "code": code, "reply": reply, **records.recall(id)})
+        emit_json({**dataclasses.asdict(run), **records.recall(id)})
         return
+    transcript = records.transcript(id)
+    code, reply = transcript["code"], transcript["reply"]
     started = f"{datetime.fromtimestamp(run.started):%Y-%m-%d %H:%M:%S}"
     out.print(
         mark(run.status), inert(f"{id} {run.status} in {duration(run.seconds)}, from {run.host}, {started}")

@@ -7,7 +7,6 @@ from typing import Any
 from pi_retype.gateway import Gateway
 from pi_retype.hosts.pi.view import tail_of, view_of, view_of_calls
 from pi_retype.runs.call import Call
-from pi_retype.runs.recorder import SUFFIXES
 from pi_retype.runs.records import NoRecord, Records
 from pi_retype.runs.run import Run
 
@@ -52,7 +51,7 @@ def _recorded(records: Records, id: str) -> dict[str, Any]:
     texts = json.loads(records.read(id, "texts.json") or "{}")
     return {
         "run": run,
-        "code": _start(records.read(id, f"stage.{SUFFIXES[summary.language]}")),
+        "code": _start(records.transcript(id)["code"]),
         "texts": {name: _start(text, _SOURCE_CHARS // len(texts)) for name, text in texts.items()},
         "reply": reply,
     }

@@ -74,8 +74,9 @@ class Host:
         """The two tools' descriptions, and what is added for a model that sends plain source."""
         self._toolbox.update(tools)
         asyncio.get_running_loop().call_later(_WARM_UP_SECONDS, self._warm_up)
-        declared = await self._gateway.declarations(server["name"] for server in servers)
-        language = self._gateway._language or ""
+        described = {server["name"]: server.get("description") or "" for server in servers}
+        declared = await self._gateway.declarations(described)
+        language = self._gateway.language(self._gateway.settings_or_defaults()).name
         return {
             "descriptions": {tool.name: tool.description for tool in declared},
             "rawSource": {"text": raw_source.guide(language), "language": language},
@@ -183,7 +184,7 @@ class Host:
         run = run or self._jobs.get(id)
         return {
             "text": reply.text,
-            "images": [{"type": "image", "data": i.data, "mimeType": i.mime_type} for i in reply.images],
+            "images": [image.to_json() for image in reply.images],
             "isError": reply.is_error,
             "details": {"id": reply.run_id, "run": view_of(run) if run else self._ended_jobs.get(id)},
         }

@@ -22,7 +22,7 @@ def view_of(run: Run) -> dict[str, Any]:
     return {
         "id": run.id,
         "status": run.status,
-        "language": run.language,
+        "language": run.language.name,
         "title": run.title,
         "job": run.is_job,
         "seconds": round(run.seconds, 3),

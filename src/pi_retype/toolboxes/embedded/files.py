@@ -47,8 +47,7 @@ async def read(
     content = load(call.locate(path))
     if signature := _IMAGE_SIGNATURE.match(content):
         image = Image(base64.b64encode(content).decode(), f"image/{signature.lastgroup}")
-        data = {"type": "image", "data": image.data, "mimeType": image.mime_type}
-        return Result(f"Read image file [{image.mime_type}]", data, images=(image,))
+        return Result(f"Read image file [{image.mime_type}]", image.to_json(), images=(image,))
     selected = content
     if offset is not None or limit is not None:
         lines = content.split(b"\n")

@@ -46,7 +46,7 @@ class McpToolbox:
             raise ToolError(f"Tool {name} not found")
         connection, tool = self._routes[name]
         if fault := _violation(tool, arguments):
-            raise ToolError(f"Validation failed for {name}: {fault}", kind="arguments")
+            raise ToolError(fault, kind="arguments")
         return _as_result(await connection.call(tool.name, arguments, on_output))
 
     def _index(self) -> None:

@@ -25,7 +25,16 @@ class PiToolbox:
         """Takes the extension's list of the tools that can be called now."""
         self._tools = []
         for tool in tools:
-            self._tools.append(Tool(tool["name"], tool["description"], tool["parameters"]))
+            self._tools.append(
+                Tool(
+                    tool["name"],
+                    tool["description"],
+                    tool["parameters"],
+                    tool.get("outputSchema"),
+                    tuple(tool.get("guidelines", ())),
+                    tool.get("instructions") or "",
+                )
+            )
             if tool["name"] == "read":
                 self._reads_locally = tool["builtIn"]
 

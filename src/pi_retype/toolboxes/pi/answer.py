@@ -9,7 +9,6 @@ from pi_retype.toolboxes import Arguments, ErrorKind, Image, ToolError
 
 # Pi's errors differ only in wording. Each pattern is anchored, because messages quote the caller's own text.
 _KINDS: dict[ErrorKind, str] = {
-    "arguments": r"Validation failed for tool ",
     "missing": r"ENOENT: |Path not found: |Could not edit file: .*\. Error code: ENOENT\.$|File not found: ",
     "folder": r"EISDIR: ",
     "mismatch": r"Could not find (the exact text|edits\[\d+\]) in |Found \d+ occurrences of ",
@@ -44,6 +43,10 @@ class Answer:
         return self
 
     def error(self) -> ToolError:
+        if self.text.startswith("Validation failed for tool "):
+            # The model has just written the arguments, so Pi's echo of them is dropped.
+            faults = self.text.partition("Received arguments")[0].partition(":")[2].splitlines()
+            return ToolError("; ".join(filter(None, (f.strip(" -.") for f in faults))), kind="arguments")
         for kind, wording in _KINDS.items():
             if re.match(wording, self.text):
                 return ToolError(self.text, kind=kind)

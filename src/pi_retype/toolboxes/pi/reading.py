@@ -19,8 +19,7 @@ async def read(execute: Execute, arguments: Arguments, cwd: Path, *, is_local: b
     page = (await execute(arguments)).unless_error()
     if page.images:
         image = page.images[0]  # an older Pi gives no data, and none does once a hook has replaced the result
-        data = {"type": "image", "data": image.data, "mimeType": image.mime_type, "note": page.text}
-        return Result(page.text, data, images=page.images)
+        return Result(page.text, {**image.to_json(), "note": page.text}, images=page.images)
     path, limit = str(arguments.get("path")), _whole_number(arguments.get("limit"))
     first = offset = max(1, _whole_number(arguments.get("offset")) or 1)
     end = None if limit is None else first + limit

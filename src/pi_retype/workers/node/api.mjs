@@ -8,18 +8,29 @@ import { Result } from "./result.mjs";
 import { toData } from "./values.mjs";
 import { send } from "./wire.mjs";
 
-/** @param {string} method @param {Record<string, unknown>} params */
-const call = (method, params) => request(method, params, (fields) => new Result(fields, String(params.name)));
-
 /** @param {string} name @param {unknown} [args] */
-const tool = (name, args = {}) => call("tool", { name, args });
+const tool = (name, args = {}) => request("tool", { name, args }, asResult);
 
-/** @param {any} command A string, or a template's parts. @param {any[]} rest */
-function sh(command, ...rest) {
-  if (!Array.isArray(command?.raw)) return tool("bash", { command, ...rest[0] });
-  return tool("bash", {
-    command: String.raw(command, ...rest.map((value) => [value].flat().map(quote).join(" "))),
-  });
+/** @param {any} answer */
+const asResult = (answer) => (typeof answer?.$call === "number" ? new Result(answer) : answer);
+
+/** @param {unknown} value */
+const withRegex = (value) => (value instanceof RegExp ? { $regex: value.source, flags: value.flags } : value);
+
+/**
+ * A function of the core's table. The core sorts its arguments out.
+ * @param {string} name
+ */
+function stageFunction(name) {
+  return (/** @type {any[]} */ ...values) => {
+    if (Array.isArray(values[0]?.raw)) values = [commandOf(values[0], values.slice(1))];
+    return request(name, { values: values.map(withRegex), keywords: {} }, asResult);
+  };
+}
+
+/** @param {TemplateStringsArray} parts @param {unknown[]} values */
+function commandOf(parts, values) {
+  return String.raw(parts, ...values.map((value) => [value].flat().map(quote).join(" ")));
 }
 
 /** @param {unknown} value What a tagged template holds stays one word of text. */
@@ -46,25 +57,23 @@ function toolFunction(name) {
 const isProbe = (key) =>
   typeof key === "symbol" || key === "then" || key === "toJSON" || key in Object.prototype;
 
-/** @param {string[]} names */
-function makeTools(names) {
-  const known = Object.fromEntries(names.map((name) => [name, toolFunction(name)]));
+/**
+ * An object whose unknown properties come from `otherwise`.
+ * @param {object} known
+ * @param {(name: string) => unknown} otherwise
+ */
+function withFallback(known, otherwise) {
   return new Proxy(known, {
-    get: (target, key) =>
-      key in target || isProbe(key) ? Reflect.get(target, key) : toolFunction(String(key)),
+    get: (target, key) => (key in target || isProbe(key) ? Reflect.get(target, key) : otherwise(String(key))),
   });
 }
 
-/** @param {Record<string, string>} texts */
-function makeTexts(texts) {
-  return new Proxy(texts, {
-    get(target, key) {
-      if (key in target || isProbe(key)) return Reflect.get(target, key);
-      const given = Object.keys(target).join(", ") || "none";
-      const fix = `Pass it beside code: {"code": "…", "texts": {"${String(key)}": "…"}}`;
-      throw new ReferenceError(`texts.${String(key)} was not given (given: ${given}). ${fix}`);
-    },
-  });
+/** @param {Record<string, string>} texts @param {string} name */
+function missingText(texts, name) {
+  const fix = `Pass it beside code: {"code": "…", "texts": {"${name}": "…"}}`;
+  throw new ReferenceError(
+    `texts.${name} was not given (given: ${Object.keys(texts).join(", ") || "none"}). ${fix}`,
+  );
 }
 
 /** @param {unknown[]} values */
@@ -93,26 +102,19 @@ export function capturePrinting() {
  * @param {import("./wire.mjs").Frame} run
  * @param {string} filename
  */
-export function defineApi({ tools, texts, state }, filename) {
+export function defineApi({ functions, aliases, tools, texts, state }, filename) {
+  Result.aliases = aliases;
+  const src = {};
+  for (const [spelling, name] of Object.entries(functions)) {
+    const member = spelling.replace(/^src\./, "");
+    Object.assign(member === spelling ? globalThis : src, { [member]: stageFunction(name) });
+  }
+  const known = Object.fromEntries(tools.map((/** @type {string} */ name) => [name, toolFunction(name)]));
   Object.assign(globalThis, {
-    tools: makeTools(tools),
+    tools: withFallback(known, toolFunction),
     tool,
-    sh,
-    describeTools: (/** @type {unknown[]} */ ...names) => request("describe", { names: names.flat() }),
-    searchTools: (/** @type {unknown} */ query) => request("search", { query }),
-    recall: (/** @type {unknown} */ id) => request("recall", { id }),
-    src: {
-      /** @param {unknown} pattern @param {unknown} [options] */
-      find(pattern, options = {}) {
-        const given = typeof options === "string" ? { path: options } : Object(options);
-        if (!(pattern instanceof RegExp)) return call("src.find", { pattern, ...given });
-        return call("src.find", { pattern: pattern.source, ignoreCase: pattern.ignoreCase, ...given });
-      },
-      show: (/** @type {unknown[]} */ ...places) => call("src.show", { places: places.flat() }),
-      /** @param {unknown} path @param {unknown} text @param {object} [place] */
-      insert: (path, text, place) => call("src.insert", { path, text, ...place }),
-    },
-    texts: makeTexts(texts),
+    src: withFallback(src, (name) => stageFunction(`src.${name}`)),
+    texts: withFallback(texts, (name) => missingText(texts, name)),
     __texts: (/** @type {object} */ inlined) => Object.assign(texts, inlined),
     __last: lastValue,
     state,

@@ -47,10 +47,23 @@ function rewriteAt(code, line) {
   const rest = lines.slice(line - 1).join("\n");
   const isExport = /^\s*export\s/.test(rest);
   const rewritten = rest.replace(isExport ? EXPORT : IMPORT, (statement, ...parts) => {
-    const replacement = isExport ? "" : asExpression(parts[0], parts[1], parts[2], parts[3]);
+    const replacement = isExport
+      ? unexported(code, rest)
+      : asExpression(parts[0], parts[1], parts[2], parts[3]);
     return replacement + "\n".repeat(statement.split("\n").length - 1);
   });
   return [...before, rewritten].join("\n");
+}
+
+/**
+ * What stands for `export`. A default function that nothing else calls becomes an expression, so that it runs.
+ * @param {string} code
+ * @param {string} statement
+ */
+function unexported(code, statement) {
+  const found = /^\s*export\s+default\s+(?:async\s+)?function\s*([\w$]*)/.exec(statement);
+  const isCalled = found?.[1] && code.split(`${found[1]}(`).length > 2;
+  return found && !isCalled ? ";null ?? " : "";
 }
 
 /**

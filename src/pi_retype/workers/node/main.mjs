@@ -1,4 +1,6 @@
 // A TypeScript worker: warms up, executes the one stage that it is sent, reports, and waits to be killed.
+import { mkdtempSync, rmdirSync } from "node:fs";
+import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { capturePrinting, defineApi } from "./api.mjs";
 import { CompileError, compile } from "./compile.mjs";
@@ -54,9 +56,33 @@ async function execute(run) {
   send({ type: "end", value, failures, unawaited: true, ...changes });
 }
 
+/** @param {string} folder If it is gone, relative paths must fail, and not mean some other folder. */
+function enter(folder) {
+  try {
+    process.chdir(folder);
+  } catch {
+    process.chdir(mkdtempSync(join(tmpdir(), "retype-")));
+    rmdirSync(process.cwd());
+  }
+}
+
+/** @param {import("./wire.mjs").Frame} frame */
+function substitute({ id, source, flags, replacement, texts }) {
+  try {
+    const regex = new RegExp(source, `${flags.replace("g", "")}g`);
+    const results = texts.map((/** @type {string} */ text) => {
+      const count = text.match(regex)?.length ?? 0;
+      return [count, count ? text.replace(regex, replacement) : ""];
+    });
+    send({ type: "substituted", id, results });
+  } catch (error) {
+    send({ type: "substituted", id, error: describeError(error) });
+  }
+}
+
 /** @param {import("./wire.mjs").Frame} run */
 async function perform(run) {
-  process.chdir(run.cwd);
+  enter(run.cwd);
   process.on("uncaughtException", fail);
   process.once("beforeExit", () => {
     fail(unhandled.values().next().value ?? "The stage awaits a promise that nothing can settle.");
@@ -71,5 +97,9 @@ process.on("rejectionHandled", (promise) => unhandled.delete(promise));
 capturePrinting();
 await withoutCore(rehearsedAnswer, answer, () => execute(REHEARSAL));
 expectAnswers(true);
-receive((frame) => (frame.type === "run" ? perform(frame).catch(fail) : answer(frame)));
+receive((frame) => {
+  if (frame.type === "run") perform(frame).catch(fail);
+  else if (frame.type === "substitute") substitute(frame);
+  else answer(frame);
+});
 send({ type: "ready" });

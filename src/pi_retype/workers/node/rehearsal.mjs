@@ -23,6 +23,8 @@ return [await src.find("a", { path: "b" }), await src.show("a"), { first, ...row
 
 export const REHEARSAL = {
   code: CODE,
+  functions: { sh: "sh", "src.find": "src.find", "src.show": "src.show" },
+  aliases: {},
   tools: ["read", "bash"],
   texts: { command: "" },
   state: { total: 0 },

@@ -33,7 +33,20 @@ for (const key of ["toString", Symbol.iterator, ...listOrText]) {
     },
   });
 }
-for (const key of ["text", "stdout", "data", "exitCode", "error", "value", "logs", "calls"]) {
+for (const key of [
+  "text",
+  "stdout",
+  "data",
+  "exitCode",
+  "error",
+  "value",
+  "logs",
+  "calls",
+  "code",
+  "reply",
+  "diff",
+  "texts",
+]) {
   Object.defineProperty(Answer.prototype, key, {
     get() {
       return new Answer((resolve) => resolve(this.then((/** @type {any} */ answer) => answer[key])));

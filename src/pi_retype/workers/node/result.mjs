@@ -3,16 +3,14 @@ import { request } from "./requests.mjs";
 
 // Optional fields, and what Node itself looks for to await, serialize or inspect an object.
 const ABSENT_FIELDS = ["data", "exitCode", "truncated", "images", "then", "toJSON", "href"];
-/** @type {Record<string, string>} */
-const ALIASES = { stdout: "text", output: "text", code: "exitCode", exit_code: "exitCode" };
 
 export class Result {
+  /** @type {Record<string, string>} */
+  static aliases = {};
   #call;
-  #tool;
-  /** @param {Record<string, any>} fields @param {string} tool */
-  constructor({ $call, ...fields }, tool) {
+  /** @param {Record<string, any>} fields */
+  constructor({ $call, ...fields }) {
     this.#call = $call;
-    this.#tool = tool;
     Object.assign(this, fields);
   }
   /** @param {Result} result */
@@ -21,14 +19,15 @@ export class Result {
   }
   /** @param {any} result @param {string | symbol} key Not one of its fields. */
   static guess(result, key) {
-    if (!(#tool in result)) return undefined;
+    if (!(#call in result)) return undefined;
     const { text, data } = /** @type {any} */ (result);
     const [ofText, ofList] = [key in String.prototype, Array.isArray(data) && key in data];
     if (ofList && (!ofText || key === Symbol.iterator)) return member(data, key);
+    if (key === Symbol.iterator) return member(text ? text.replace(/\r?\n$/, "").split(/\r?\n/) : [], key);
     if (typeof key === "symbol") return undefined;
     if (ofList) throw new TypeError(`Write .text.${key} or .data.${key}: this result has both.`);
-    if (ofText || (key === "content" && result.#tool === "read")) return ofText ? member(text, key) : text;
-    if (key in ALIASES) return Reflect.get(result, ALIASES[key] ?? "");
+    if (ofText) return member(text, key);
+    if (key in Result.aliases) return Reflect.get(result, Result.aliases[key] ?? "");
     request("missing", { field: key, fields: Object.keys(result) });
     return key === "stderr" ? "" : undefined;
   }

@@ -7,19 +7,27 @@ import json
 import os
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from .requests import Answer, Requests, ToolError
 from .result import Result
 from .values import to_data
-from .wire import Fields, camel_case, send
+from .wire import Fields, camel_case, field, send
 
 _STANDARD_TOOLS = ("read", "bash", "edit", "write", "grep", "find", "ls")
 
 
 def _call(requests: Requests, method: str, params: dict[str, Any]) -> Answer:
-    return requests.ask(method, params, lambda fields: Result(fields, requests.ask))
+    def convert(answer: Any) -> Any:
+        return Result(answer, requests.ask) if isinstance(answer, Fields) and "$call" in answer else answer
+
+    return requests.ask(method, params, convert)
+
+
+def _stage_function(requests: Requests, name: str) -> Callable[..., Answer]:
+    """A function of the core's table. The core sorts its arguments out."""
+    return lambda *values, **keywords: _call(requests, name, {"values": values, "keywords": keywords})
 
 
 class _Tools:
@@ -58,35 +66,19 @@ class _Source:
     def __init__(self, requests: Requests) -> None:
         self._requests = requests
 
-    def find(self, pattern: Any = None, options: Any = None, regex: Any = None, **keywords: Any) -> Answer:
-        pattern = pattern or regex
-        if isinstance(pattern, re.Pattern):
-            pattern, keywords["ignoreCase"] = pattern.pattern, bool(pattern.flags & re.IGNORECASE)
-        given = {"path": options} if isinstance(options, str) else options or {}
-        return self._ask("src.find", pattern=pattern, **given, **keywords)
-
-    def show(self, *places: Any) -> Answer:
-        return self._ask("src.show", places=_flat(places))
-
-    def insert(self, path: Any, text: Any, place: Any = None, **keywords: Any) -> Answer:
-        return self._ask("src.insert", path=path, text=text, **(place or {}), **keywords)
-
-    def _ask(self, method: str, /, **params: Any) -> Answer:
-        return _call(self._requests, method, _in_tool_spelling(params))
+    def __getattr__(self, name: str) -> Callable[..., Answer]:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return _stage_function(self._requests, f"src.{camel_case(name)}")
 
 
-def _flat(items: tuple[Any, ...]) -> list[Any]:
-    return [each for item in items for each in (item if isinstance(item, list | tuple) else [item])]
-
-
-class _Texts(dict[str, str]):
+class _Texts(Fields):
     def __missing__(self, name: str) -> str:
         fix = f'Pass it beside code: {{"code": "…", "texts": {{"{name}": "…"}}}}'
         raise NameError(f"texts.{name} was not given (given: {', '.join(self) or 'none'}). {fix}")
 
-    def __getattribute__(self, name: str) -> Any:
-        # A text may be called "values" or "copy".
-        return self[name] if name in self or not hasattr(dict, name) else super().__getattribute__(name)
+    def __getattr__(self, name: str) -> Any:
+        return super().__getattr__(name) if name.startswith("__") else self[name]
 
 
 class _WireStream(io.RawIOBase):
@@ -116,17 +108,16 @@ def capture_printing() -> None:
 def stage_globals(run: Fields, requests: Requests) -> dict[str, Any]:
     """Globals, so that a stage's own variables may shadow them."""
     tools, texts = _Tools(requests, run["tools"]), _Texts(run["texts"])
+    Result.aliases = run["aliases"]
     return {
         "__name__": "__main__",
         "tools": tools,
         "tool": lambda name, arguments=None, /, **keywords: tools[name](arguments, **keywords),
-        "sh": lambda command, **options: tools["bash"](command=command, **options),
-        "describe_tools": lambda *more, names=(): requests.ask("describe", {"names": _flat((*more, names))}),
-        "search_tools": lambda query: requests.ask("search", {"query": query}),
-        "recall": lambda id: requests.ask("recall", {"id": id}),
+        **{spelling: _stage_function(requests, name) for spelling, name in run["functions"].items()},
         "src": _Source(requests),
         "texts": texts,
         "__texts": lambda inlined: dict.update(texts, inlined),
+        "__field__": field,
         "state": run["state"],
         "print": _print,
         **{module.__name__: module for module in (asyncio, json, os, re, sys)},

@@ -1,6 +1,7 @@
 """Makes an async function of a stage, which models also write as they would a script or a notebook cell."""
 
 import ast
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -8,6 +9,8 @@ from .requests import STAGE_FILE
 
 # Methods that are called for their effect.
 _NO_VALUE = ("write", "run", "system", "create_task", "ensure_future", "Popen", "pop", "setdefault")
+_DICT_METHODS = {name for name in dir(dict) if not name.startswith("_")}
+_CALLED = ast.Load()
 
 
 class _AwaitRuns(ast.NodeTransformer):
@@ -20,6 +23,37 @@ class _AwaitRuns(ast.NodeTransformer):
             case ast.Call(ast.Attribute(ast.Name("asyncio"), "run"), [awaitable], []):
                 return ast.copy_location(ast.Await(awaitable), node)
         return self.generic_visit(node)
+
+
+class _KeysFirst(ast.NodeTransformer):
+    """`state.items` means the key `items` unless it is called. Libraries must still find the method."""
+
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        if isinstance(node.func, ast.Attribute):
+            node.func.ctx = _CALLED
+        return self.generic_visit(node)
+
+    def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
+        self.generic_visit(node)
+        if node.attr not in _DICT_METHODS or node.ctx is _CALLED or not isinstance(node.ctx, ast.Load):
+            return node
+        lookup = ast.Call(ast.Name("__field__", ast.Load()), [node.value, ast.Constant(node.attr)], [])
+        return ast.copy_location(lookup, node)
+
+
+def _parse(code: str) -> ast.Module:
+    """A stage that is indented as a whole is parsed as a block, which leaves its strings as they are."""
+    if not re.match(r"(?:[ \t]*(?:#.*)?\r?\n)*[ \t]+[^\s#]", code):
+        return ast.parse(code, STAGE_FILE)
+    try:
+        tree = ast.increment_lineno(ast.parse(f"if 1:\n{code}", STAGE_FILE), -1)
+    except SyntaxError as error:
+        error.lineno = error.lineno and error.lineno - 1
+        raise
+    block = tree.body[0]
+    assert isinstance(block, ast.If)
+    tree.body[:1] = block.body
+    return tree
 
 
 def _with_ending(body: list[ast.stmt]) -> list[ast.stmt]:
@@ -36,7 +70,7 @@ def _with_ending(body: list[ast.stmt]) -> list[ast.stmt]:
 
 def compile_stage(code: str, names: dict[str, Any]) -> Callable[[], Any]:
     """Wraps the parsed stage, not its text, so that lines and multi-line strings stay as they are."""
-    tree = ast.parse(code, STAGE_FILE)
+    tree = _KeysFirst().visit(_parse(code))
     body = _with_ending((_AwaitRuns().visit(tree) if "asyncio.run" in code else tree).body)
     module = ast.parse("async def __stage(): pass")
     function = module.body[0]

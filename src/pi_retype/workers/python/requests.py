@@ -9,6 +9,20 @@ from typing import Any
 from .wire import Fields, limits, serialize, write
 
 STAGE_FILE = "[stage]"
+_FIELDS = (
+    "text",
+    "stdout",
+    "data",
+    "exit_code",
+    "error",
+    "value",
+    "logs",
+    "calls",
+    "code",
+    "reply",
+    "diff",
+    "texts",
+)
 
 
 class ToolError(Exception):
@@ -43,7 +57,7 @@ class Answer(Coroutine[Any, Any, Any]):
 
     def __getattr__(self, name: str) -> Any:
         """Forgives `await sh("ls").text`."""
-        if name not in ("text", "stdout", "data", "exit_code", "error", "value", "logs", "calls"):
+        if name not in _FIELDS:
             raise AttributeError(f"A call has no {name!r}: `await` it first.")
 
         async def field() -> Any:

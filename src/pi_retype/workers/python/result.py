@@ -1,17 +1,15 @@
 """What a call resolves to. It also answers to the likeliest wrong guesses about its shape."""
 
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, ClassVar
 
 from .wire import Fields
 
 _DEFAULTS = {"text": "", "data": None, "exitCode": None, "truncated": False, "images": ()}
-_ALIASES = {"stdout": "text", "output": "text", "content": "text"} | dict.fromkeys(
-    ("exit_code", "returncode", "code"), "exitCode"
-)
 
 
 class Result(Fields):
+    aliases: ClassVar[dict[str, str]] = {}
     call: int
     _ask: Callable[[str, dict[str, Any]], object]
 
@@ -20,21 +18,18 @@ class Result(Fields):
         super().__init__(fields)
 
     def get(self, key: str, default: Any = None) -> Any:
-        return super().get(_ALIASES.get(key, key), default)
+        return super().get(self.aliases.get(key, key), default)
 
     def __missing__(self, key: str) -> Any:
-        if key == "stderr":
-            self._ask("missing", {"field": key, "fields": [*self.keys()]})
-            return ""
-        field = _ALIASES.get(key, key)
-        return self.get(field, _DEFAULTS[field])
+        if (name := self.aliases.get(key, key)) in _DEFAULTS:
+            return self.get(name, _DEFAULTS[name])
+        self._ask("missing", {"field": key, "fields": [*self.keys()]})
+        return "" if key == "stderr" else None
 
     def __getattr__(self, name: str) -> Any:
-        if name in _DEFAULTS or name in _ALIASES or name == "stderr":
-            return self[name]
-        if hasattr(str, name) and not name.startswith("_"):
-            return getattr(str(self), name)
-        return super().__getattr__(name)
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return getattr(str(self), name) if hasattr(str, name) else self[name]
 
     def __getitem__(self, key: Any) -> Any:
         if isinstance(key, str):
@@ -48,7 +43,7 @@ class Result(Fields):
 
     def __iter__(self) -> Iterator[Any]:
         data = self.get("data")
-        return iter(data) if isinstance(data, list) else super().__iter__()
+        return iter(data if isinstance(data, list) else str(self).splitlines())
 
     def __len__(self) -> int:
         data = self.get("data")

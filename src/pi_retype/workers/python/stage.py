@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import re
 import resource
 import selectors
 import signal
@@ -34,6 +35,27 @@ def _failure(error: BaseException) -> dict[str, Any]:
 
 def _abort(message: str) -> None:
     send({"type": "end", "failures": [{"message": message}]})
+
+
+def _enter(folder: str) -> None:
+    """If the folder is gone, relative paths must fail, and not mean some other folder."""
+    try:
+        os.chdir(folder)
+    except OSError:
+        import tempfile
+
+        with tempfile.TemporaryDirectory() as doomed:
+            os.chdir(doomed)
+
+
+def _substitute(frame: Fields) -> None:
+    try:
+        regex = re.compile(frame.source, sum(re.RegexFlag[letter.upper()] for letter in frame.flags))
+        replaced = (regex.subn(frame.replacement, text) for text in frame.texts)
+        results = [(count, text if count else "") for text, count in replaced]
+        send({"type": "substituted", "id": frame.id, "results": results})
+    except (re.error, IndexError, ValueError) as error:
+        send({"type": "substituted", "id": frame.id, "error": f"Invalid regular expression: {error}"})
 
 
 def _check_memory(*_: object) -> None:
@@ -80,6 +102,8 @@ class _Worker(selectors.DefaultSelector):
     def _on_frame(self, frame: Fields) -> None:
         if frame["type"] == "run":
             self._task = asyncio.create_task(self._execute(frame))
+        elif frame["type"] == "substitute":
+            _substitute(frame)
         else:
             self._requests.answer(frame)
 
@@ -97,7 +121,7 @@ class _Worker(selectors.DefaultSelector):
     async def _outcome(self, run: Fields) -> dict[str, Any]:
         limits.update(run["limits"])
         os.environ.update(run["env"])
-        os.chdir(run["cwd"])
+        _enter(run["cwd"])
         signal.signal(signal.SIGVTALRM, _check_memory)
         signal.setitimer(signal.ITIMER_VIRTUAL, 0.02, 0.02)
         before = {key: json.dumps(value) for key, value in dict.items(run["state"])}

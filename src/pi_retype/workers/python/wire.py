@@ -26,6 +26,13 @@ class Fields(dict[str, Any]):
         self[name] = value
 
 
+def field(owner: Any, name: str) -> Any:
+    """`owner.name`, where a key such as `items` wins over the method of that name."""
+    return (
+        owner[name] if isinstance(owner, Fields) and dict.__contains__(owner, name) else getattr(owner, name)
+    )
+
+
 def camel_case(name: str) -> str:
     return re.sub(r"(?<=[a-z])_([a-z])", lambda letter: letter[1].upper(), name)
 
@@ -34,8 +41,15 @@ def over_value_limit() -> ValueError:
     return ValueError(f"One value is over the limit of {limits['valueBytes'] // 2**20} MiB. Pass less.")
 
 
+def _encodable(value: Any) -> Any:
+    if isinstance(value, re.Pattern):
+        flags = "".join(letter for letter in "aimsx" if value.flags & re.RegexFlag[letter.upper()])
+        return {"$regex": value.pattern, "flags": flags}
+    return os.fspath(value)
+
+
 def serialize(frame: dict[str, Any]) -> bytes:
-    text = json.dumps(frame, ensure_ascii=False, allow_nan=False, separators=(",", ":"), default=os.fspath)
+    text = json.dumps(frame, ensure_ascii=False, allow_nan=False, separators=(",", ":"), default=_encodable)
     data = text.encode(errors="backslashreplace") + b"\n"  # a lone surrogate becomes its JSON escape
     if len(data) > limits["valueBytes"]:
         raise over_value_limit()

@@ -6,20 +6,20 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from pi_retype.languages import Language
 from pi_retype.toolboxes import STANDARD_TOOLS, Tool, ToolError
 
 _SEARCH_RESULTS = 5
 _SIGNATURE_DEPTH = 3
 _ENUM_VALUES = 12
 _LISTED_NAMES = 40
-_NOT_TOOLS = re.compile(r"sh|src\.\w+|recall|(describe|search)(T|_t)ools")
 
 
 def _spelling(name: str) -> str:
     return re.sub(r"[\W_]", "", name.removeprefix("mcp__").removeprefix("mcp.").lower())
 
 
-def resolve(name: str, tools: Sequence[Tool], language: str) -> Tool:
+def resolve(name: str, tools: Sequence[Tool], language: Language) -> Tool:
     """The tool of exactly that name, or else the only one whose name differs just in spelling."""
     alike = [tool for tool in tools if tool.name == name]
     alike = alike or [tool for tool in tools if _spelling(tool.name) == _spelling(name)]
@@ -29,8 +29,6 @@ def resolve(name: str, tools: Sequence[Tool], language: str) -> Tool:
         raise ToolError(f"{name} could be {' or '.join(tool.name for tool in alike)}. Use the exact name.")
     if name in STANDARD_TOOLS:
         raise ToolError(f"The {name} tool is switched off here.")
-    if _NOT_TOOLS.fullmatch(name):
-        raise ToolError(f"Write {name}(…), without `tools.`")
     if len(family := [tool.name for tool in tools if tool.name.startswith(f"{name.rstrip('_*.')}_")]) > 1:
         more = f", +{len(family) - _LISTED_NAMES} more" if len(family) > _LISTED_NAMES else ""
         raise ToolError(f"No tool is named {name}. There are: {', '.join(family[:_LISTED_NAMES])}{more}")
@@ -38,8 +36,7 @@ def resolve(name: str, tools: Sequence[Tool], language: str) -> Tool:
     near = [known for known in by_spelling if known.endswith(_spelling(name))][:3]
     near = near or difflib.get_close_matches(_spelling(name), by_spelling, n=3)
     if not near:
-        search = "search_tools" if language == "python" else "searchTools"
-        raise ToolError(f"No tool is named {name}. {search}(query) finds tools.")
+        raise ToolError(f"No tool is named {name}. {language.spell('searchTools')}(query) finds tools.")
     nearest = ", ".join(signature(by_spelling[known], language) for known in near)
     raise ToolError(f"No tool is named {name}. Nearest: {nearest}")
 
@@ -60,17 +57,11 @@ def search(query: str, tools: Sequence[Tool]) -> list[Tool]:
     return [tool for score, tool in ranked[:_SEARCH_RESULTS] if score]
 
 
-def signature(tool: Tool, language: str = "typescript") -> str:
+def signature(tool: Tool, language: Language) -> str:
     """Such as `tools.read({path, offset?: number})`. What has no type is a string."""
     access = f".{tool.name}" if tool.name.isidentifier() else f'["{tool.name}"]'
-    if not parameter_names(tool):
-        return f"tools{access}()"
-    if language == "python":
-        keywords = (
-            f"{name}={'' if shape == 'string' else shape}" for name, shape in _fields(tool.parameters, 0)
-        )
-        return f"tools{access}({', '.join(keywords)})"
-    return f"tools{access}({_shape(tool.parameters, 0)})"
+    fields = _fields(tool.parameters, 0) if parameter_names(tool) else []
+    return language.signature(f"tools{access}", (), [(n, "" if s == "string" else s) for n, s in fields])
 
 
 def _fields(schema: Mapping[str, Any], depth: int) -> list[tuple[str, str]]:

@@ -1,4 +1,4 @@
-"""The stage languages, and how to start a worker for each."""
+"""Finds the programs that execute stages: Node and Python."""
 
 import functools
 import os
@@ -30,23 +30,12 @@ class Runtime:
     """The files and folders that it needs, beyond itself and shared libraries."""
 
 
-def find_runtime(language: str) -> Runtime:
-    if language == "python":
-        return _python()
+def node_runtime() -> Runtime:
     return _node(os.environ.get("RETYPE_NODE") or "node", os.environ.get("PATH"))
 
 
-def default_language() -> str:
-    """TypeScript where it can run."""
-    try:
-        find_runtime("typescript")
-    except Unavailable:
-        return "python"
-    return "typescript"
-
-
 @functools.cache
-def _python() -> Runtime:
+def python_runtime() -> Runtime:
     folder = _HERE / "python"
     return Runtime(
         f"Python {sys.version.split()[0]} ({sys.executable}), Retype {VERSION}",

@@ -1,6 +1,7 @@
 import pytest
 
-from pi_retype.calls.catalog import resolve, search, signature
+from pi_retype.api.catalog import resolve, search, signature
+from pi_retype.languages import PYTHON, TYPESCRIPT
 from pi_retype.toolboxes import Tool, ToolError
 
 TICKET = Tool(
@@ -19,10 +20,10 @@ TICKET = Tool(
 
 
 def test_a_signature_is_written_in_the_stages_language():
-    assert signature(TICKET) == (
+    assert signature(TICKET, TYPESCRIPT) == (
         'tools["file-ticket"]({title, kind?: "bug"|"idea", links?: [{url?}], due?: integer|null})'
     )
-    assert signature(TICKET, "python") == (
+    assert signature(TICKET, PYTHON) == (
         'tools["file-ticket"](title=, kind?="bug"|"idea", links?=[{url?}], due?=integer|null)'
     )
 
@@ -32,12 +33,12 @@ def test_a_signature_is_written_in_the_stages_language():
     [({}, ""), ({"properties": []}, ""), ({"properties": {"a": True}, "required": 1}, "{a?: any}")],
 )
 def test_a_broken_schema_still_has_a_signature(schema, arguments):
-    assert signature(Tool("t", "", schema)) == f"tools.t({arguments})"
+    assert signature(Tool("t", "", schema), TYPESCRIPT) == f"tools.t({arguments})"
 
 
 def test_a_standard_tool_that_is_missing_was_switched_off():
     with pytest.raises(ToolError, match=r"^The bash tool is switched off here\.$"):
-        resolve("bash", [TICKET], "typescript")
+        resolve("bash", [TICKET], TYPESCRIPT)
 
 
 def test_a_search_among_hundreds_gives_a_few_with_the_rarest_word_first():

@@ -6,12 +6,11 @@ import io
 import json
 import os
 import subprocess
-from collections.abc import Mapping
 from dataclasses import replace
 
 from pi_retype.clock import Clock
 from pi_retype.limits import INTERCEPTOR_SECONDS, STAGE_BYTES, format_size
-from pi_retype.policy import Admitted, Rejected
+from pi_retype.policy.rules import Admitted, Rejected
 from pi_retype.processes import ProcessGroup
 from pi_retype.settings import Settings
 
@@ -19,16 +18,15 @@ _SET_TEXTS = "__texts("  # a function in both runtimes
 _MAX_OUTPUT_BYTES = 8 * STAGE_BYTES  # room for the escapes of inlined texts
 
 
-async def intercept(
-    admitted: Admitted, texts: Mapping[str, str], settings: Settings, clock: Clock
-) -> Admitted:
-    """The interceptor's version of the stage. It carries its own `texts`."""
+async def intercept(admitted: Admitted, settings: Settings, clock: Clock) -> Admitted:
+    """The interceptor's version of the stage. It carries its `texts` inside its code."""
+    texts = admitted.texts
     inlined = f"{_SET_TEXTS}{json.dumps(texts, ensure_ascii=False)});\n" if texts else ""
     code = await _run(settings, (inlined + admitted.code).encode(errors="backslashreplace"), clock)
-    return replace(admitted, code=code, preamble_lines=int(code.startswith(_SET_TEXTS)))
+    return replace(admitted, code=code, texts={}, preamble_lines=int(code.startswith(_SET_TEXTS)))
 
 
-async def _run(settings: Settings, source: bytes, clock: Clock) -> str:
+async def _run(settings: Settings, stage: bytes, clock: Clock) -> str:
     loop = asyncio.get_running_loop()
     output, complaint = _Collector(), _Collector()
     with contextlib.ExitStack() as cleanup:
@@ -37,7 +35,7 @@ async def _run(settings: Settings, source: bytes, clock: Clock) -> str:
         stdin = cleanup.enter_context(open(reading, "rb", buffering=0))
         feed, _ = await loop.connect_write_pipe(asyncio.Protocol, io.FileIO(writing, "w"))
         cleanup.callback(_drop_unsent, feed)
-        feed.write(source)
+        feed.write(stage)
         feed.close()
 
         group = _start(settings, reading)

@@ -1,0 +1,38 @@
+"""What the handler of a stage function works with."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from pi_retype.api.caller import Caller
+from pi_retype.runs.recorder import Recorder
+from pi_retype.runs.run import Run
+from pi_retype.settings import Settings
+
+if TYPE_CHECKING:
+    from pi_retype.conversation import Conversation
+
+
+@dataclass(frozen=True)
+class Regex:
+    """A regular expression in the stage's language. Only the worker can apply it as the stage means it."""
+
+    source: str
+    flags: str = ""
+
+
+Substitute = Callable[[Regex, str, Sequence[str]], Awaitable[list[tuple[int, str]]]]
+"""Replaces every match in each text. Gives the number of matches, and the new text if there were any."""
+
+
+class Context:
+    substitute: Substitute
+    """Set once the run has a worker."""
+
+    def __init__(self, run: Run, conversation: "Conversation", settings: Settings, record: Recorder) -> None:
+        self.run = run
+        self.conversation = conversation
+        self.settings = settings
+        self.record = record
+        call_seconds = settings.bridge_timeout_ms / 1000
+        self.caller = Caller(run, conversation.toolbox, conversation.clock, call_seconds, record.add_call)

@@ -1,0 +1,28 @@
+"""`src.find` and `src.show`."""
+
+from typing import Any
+
+from pi_retype import source
+from pi_retype.api.context import Context, Regex
+from pi_retype.toolboxes import Result
+
+
+async def find(run_context: Context, /, pattern: str | Regex, context: float = 0, **options: Any) -> Result:
+    if isinstance(pattern, Regex):
+        options.setdefault("ignore_case", "i" in pattern.flags)
+        pattern = pattern.source
+    call = run_context.caller.call_inner
+    return _as_result(await source.find(call, pattern, context=int(context), **options))
+
+
+async def show(context: Context, places: list[str]) -> Result:
+    return _as_result(await source.show(context.caller.call_inner, places))
+
+
+async def insert(context: Context, path: str, text: str, **place: str) -> Result:
+    async with context.conversation.toolbox.lock(path):
+        return await source.insert(context.caller.call_inner, path, text, **place)
+
+
+def _as_result(listing: source.Listing) -> Result:
+    return Result(listing.text, listing.data, truncated=listing.truncated, render=listing.render)

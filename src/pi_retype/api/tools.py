@@ -1,0 +1,43 @@
+"""`tools.name(args)`: a call that the stage wrote, with a hint if it fails and a note of what was ignored."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from pi_retype.api import hints
+from pi_retype.api.catalog import signature
+from pi_retype.api.context import Context
+from pi_retype.runs.call import tagged
+from pi_retype.toolboxes import STANDARD_TOOLS, Arguments, Tool, ToolError
+
+_ALSO_TAKEN = {"edit": ("oldText", "newText"), "bash": ("cwd",)}
+
+
+async def call_tool(context: Context, name: str, arguments: Any) -> dict[str, Any]:
+    caller, language = context.caller, context.run.language
+    tool = await caller.resolve(name)
+    if not isinstance(arguments, dict):
+        raise ToolError(f"{tool.name} takes named arguments. Use {signature(tool, language)}")
+    with caller.track(tool.name, arguments) as call:
+        try:
+            call.result = result = await caller.execute(call)
+        except ToolError as error:
+            message = await hints.explain(error, tool, arguments, caller.call_inner, language)
+            raise ToolError(message, kind=error.kind) from None
+    if unknown := _undeclared(tool, arguments):
+        verb = "ignored" if tool.name in STANDARD_TOOLS else "does not declare, and probably ignored,"
+        context.run.note(f"{tool.name} {verb} {', '.join(unknown)}. It is {signature(tool, language)}")
+    return tagged(call, result)
+
+
+def _undeclared(tool: Tool, arguments: Arguments) -> list[str]:
+    known = tool.parameters.get("properties")
+    takes_any = tool.parameters.get("additionalProperties") or tool.parameters.get("patternProperties")
+    if takes_any or not isinstance(known, Mapping):
+        return []
+    return [name for name in arguments if name not in known and name not in _ALSO_TAKEN.get(tool.name, ())]
+
+
+def note_missing_field(context: Context, name: str, fields: list[str]) -> None:
+    """The stage read a field that its result does not have."""
+    fix = ".text has both streams" if name == "stderr" else f"it has .{', .'.join(fields)}"
+    context.run.note(f"A result has no .{name[:40]}: {fix}")

@@ -1,0 +1,112 @@
+"""What outlives a run: settings, the stage language, `state`, jobs, records and the next worker."""
+
+import asyncio
+import contextlib
+import logging
+import os
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from pi_retype.clock import Clock
+from pi_retype.jobs import Jobs
+from pi_retype.languages import LANGUAGES, Language, default_language
+from pi_retype.runs.history import History
+from pi_retype.runs.records import Records
+from pi_retype.settings import Settings, SettingsError, Trust, default_agent_dir, load_settings
+from pi_retype.toolboxes import Toolbox
+from pi_retype.toolboxes.standard import StandardToolbox
+from pi_retype.workers.pool import Pool
+from pi_retype.workers.runtimes import Unavailable
+from pi_retype.workers.worker import Recipe, Worker
+
+_PRUNE_EVERY_SECONDS = 3600
+_log = logging.getLogger("pi_retype")
+
+
+class Conversation:
+    """`trust` says how far the project's settings in `cwd` count. `language` overrides the settings.
+
+    With `max_wait`, no call blocks for more seconds than that. `on_notice` gets messages for the user.
+    """
+
+    def __init__(
+        self,
+        toolbox: Toolbox,
+        *,
+        cwd: str | os.PathLike[str] = ".",
+        agent_dir: str | os.PathLike[str] | None = None,
+        trust: Trust = "undecided",
+        language: str | None = None,
+        max_wait: float | None = None,
+        on_notice: Callable[[str], None] = _log.warning,
+        host: str = "library",
+    ) -> None:
+        self.state: dict[str, Any] = {}
+        """What the next stage sees as `state`."""
+        self.default_language: str | None = None
+        """Used where the settings name none. A host that sets it saves us the time to look for Node."""
+        self.cwd = Path(cwd).absolute()
+        self.agent_dir = Path(agent_dir).absolute() if agent_dir else default_agent_dir()
+        self.trust = trust
+        self.host = host
+        self.max_wait = max_wait
+        self.toolbox = StandardToolbox(toolbox, self.cwd)
+        self.clock = Clock()
+        self.records = Records(self.agent_dir)
+        self.history = History(self.records)
+        self.jobs = Jobs(self.records, self.clock)
+        self._pool = Pool()
+        self._language = language
+        self._on_notice = on_notice
+        self._noticed: set[str] = set()
+        self._prune_at = 0.0
+
+    def settings(self) -> Settings:
+        """Read afresh each time. Raises `SettingsError`."""
+        try:
+            settings = load_settings(self.agent_dir, self.cwd, self.trust)
+        except SettingsError as error:
+            self.notify(f"{error} Stages are refused until then.")
+            raise
+        for notice in settings.notices:
+            self.notify(notice)
+        return settings
+
+    def settings_or_defaults(self) -> Settings:
+        """The settings, or the defaults if a file is broken. Stages must not use this: they are refused."""
+        try:
+            return self.settings()
+        except SettingsError:
+            return Settings()
+
+    def language(self, settings: Settings) -> Language:
+        """The first answer stays for the conversation, because the prompt teaches one language."""
+        self._language = self._language or settings.language or self.default_language
+        self._language = self._language or default_language().name
+        return LANGUAGES[self._language]
+
+    def notify(self, notice: str) -> None:
+        """Tells the user, once."""
+        if notice not in self._noticed:
+            self._noticed.add(notice)
+            self._on_notice(notice)
+
+    def warm_up(self, settings: Settings | None = None) -> None:
+        """Starts a worker for the next stage."""
+        with contextlib.suppress(Unavailable):  # the stage that needs the worker will report this
+            self._pool.refill(self._recipe(settings or self.settings_or_defaults()))
+
+    def _take_worker(self, settings: Settings) -> Worker:
+        return self._pool.take(self._recipe(settings))
+
+    def _recipe(self, settings: Settings) -> Recipe:
+        return Recipe(self.language(settings).find_runtime(), self.cwd, settings.sandbox != "off")
+
+    def _prune_records(self, settings: Settings) -> None:
+        if settings.keep_days and time.time() >= self._prune_at:
+            self._prune_at = time.time() + _PRUNE_EVERY_SECONDS
+            # A project's setting has no say over the records of other projects.
+            only_in = None if settings.origins["keepDays"].parent == self.agent_dir else self.cwd
+            asyncio.get_running_loop().run_in_executor(None, self.records.prune, settings.keep_days, only_in)
