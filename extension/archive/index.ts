@@ -78,8 +78,7 @@ export class Archive {
 
   async #draftFor(messages: AgentMessage[], ctx: ExtensionContext): Promise<Draft | undefined> {
     const { model } = ctx;
-    if (this.#refusal !== undefined || isShort(messages) || !this.#loadout.isOn || !isKnownRoute(model))
-      return;
+    if (this.#refusal !== undefined || isShort(ctx) || !this.#loadout.isOn || !isKnownRoute(model)) return;
     const standing = standingOf(ctx.sessionManager.getBranch());
     if (standing.isStopped) return;
     const found = await (await import("./draft.ts")).draft(this.#connection, ctx, model, standing, messages);
@@ -144,9 +143,9 @@ export class Archive {
   }
 }
 
-function isShort(messages: AgentMessage[]): boolean {
+function isShort({ sessionManager }: ExtensionContext): boolean {
   let tokens = 0;
-  for (const message of messages) {
+  for (const message of sessionManager.buildSessionProjection().messages) {
     if (message.role !== "system") tokens += tokensIn(message);
     if (tokens > SHORT_CONVERSATION_TOKENS) return false;
   }
