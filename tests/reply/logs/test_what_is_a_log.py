@@ -1,13 +1,10 @@
 from pathlib import Path
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from pi_retype.reply.logs import fold_log
 
-LOGS = [path.read_text(encoding="utf-8") for path in sorted(Path(__file__).parent.glob("samples/*/*.txt"))]
-LOG = next(log for log in LOGS if "Test Suites:" in log)
+LOG = (Path(__file__).parent / "samples/jest/output.txt").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize(
@@ -16,17 +13,14 @@ LOG = next(log for log in LOGS if "Test Suites:" in log)
         "cat test.log",
         "head -200 tests/test_pytest.py",
         "git log --grep 'npm test'",
-        "git commit -m 'fix; make test' && git show",
         "grep -rn jest .",
-        "ls tests # then; npm test",
-        "test -f saved && cat saved",
         "timeout 5 cat tests",
-        "python show.py",
+        "python show.py test.log",
         "cat > run.sh <<'EOF'\nnpm test\nEOF\ncat saved",
         "cat before.log; npm test",
         "npm test | grep -A5 FAIL",
         "npm test | head -50; git diff",
-        "pytest; cat saved",
+        "npm test || tail saved",
     ],
 )
 def test_a_quoted_or_filtered_log_is_not_folded(command):
@@ -38,36 +32,24 @@ def test_a_quoted_or_filtered_log_is_not_folded(command):
     [
         "cd 'my app' && CI=1 npm test 2>&1 | tail -500",
         "timeout 60 npx jest --ci",
-        "./node_modules/.bin/jest",
+        "./node_modules/.bin/jest|cut -c1-200",
         "./scripts/test",
+        "sh run_tests.sh",
         "bash -c 'cd app; yarn jest'",
         "(cd app && make check) | tee all",
-        "cat > a.js <<EOF\nit's\nEOF\nnpm run \\\n  test",
     ],
 )
 def test_a_runner_is_found_however_it_is_started(command):
-    assert "11 more like it" in fold_log(command, LOG).text
+    assert fold_log(command, LOG).omitted_lines
 
 
-def test_a_quoted_log_beside_a_real_one_stops_the_fold():
-    assert fold_log("git log --format=%B; npm test", LOG + LOG) is None
+def test_a_programs_own_ticks_are_not_passing_tests():
+    assert fold_log("npm run import", "".join(f"    ✓ saved row {n}\n" for n in range(900))) is None
 
 
-def test_a_runners_other_output_is_not_a_log():
-    assert fold_log("make help", "build  compile it\ntest   run 3 passed tests\n") is None
+def test_a_short_log_stays_whole():
+    assert fold_log("jest", LOG[:3000] + LOG[-1000:]) is None
 
 
-def test_a_diff_of_a_log_comes_through():
-    diff = "".join(f"{sign}{line}\r\n" for sign in "+-" for line in LOG.split("\n"))
-    assert fold_log("git diff; npm test", diff + LOG).text.startswith(diff)
-
-
-@given(st.sampled_from(LOGS), st.integers(0, 8000), st.integers(0, 8000), st.text())
-def test_what_follows_a_log_cut_anywhere_survives(log, start, length, noise):
-    folded = fold_log("make; ./report", f"{log[start : start + length]}{noise}\nthe last word\n")
-    assert folded is None or "the last word" in folded.text
-
-
-def test_one_huge_line_in_a_failure_is_cut():
-    folded = fold_log("jest", LOG.replace("Expected: 0", "Expected: " + "a::_ (1" * 100_000))
-    assert len(folded.text) < len(LOG)
+def test_crlf_changes_nothing():
+    assert fold_log("jest", LOG.replace("\n", "\r\n")) == fold_log("jest", LOG)

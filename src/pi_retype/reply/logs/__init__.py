@@ -1,4 +1,4 @@
-"""Folds a test or build log down to its counts and its distinct failures."""
+"""Folds a long test or build log: leaves out lines that its runner is known to write, and marks each gap."""
 
 from .folding import Folded, fold_log
 

@@ -1,7 +1,4 @@
-CFLAGS = -Wall -fdiagnostics-color=always
-PARTS = a.o b.o c.o d.o e.o f.o g.o h.o
-
-all: $(PARTS)
+all: $(addsuffix .o, 1 2 3 4 5 6 7 8 9 10 11 12 missing 13 14 15 16 17 18 19 20 21 22 23 24)
 
 %.o: shop.c
-	gcc $(CFLAGS) -c $< -o $@
+	gcc -Wall -fdiagnostics-color=always -DPRICE=$* -c shop.c -o $@

@@ -1,3 +1,4 @@
-#include "shop.h"
-
-int total(void) { return price(1, 2) + missing; }
+int total(void) {
+    int unused;
+    return PRICE;
+}

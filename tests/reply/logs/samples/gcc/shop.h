@@ -1,1 +1,0 @@
-static int price(int n) { int unused; return n * 2; }
