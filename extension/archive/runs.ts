@@ -1,5 +1,6 @@
 // The conversation's runs as Pi's session has them. The session outlives their records.
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { prepareArguments } from "../arguments.ts";
 import { type Details, type RunView, STAGE_TOOL, textIn } from "../frames.ts";
 import { repliesOf } from "../session.ts";
 
@@ -20,7 +21,7 @@ export function storedRuns(ctx: ExtensionContext, ids?: string[]): StoredRun[] {
     const { id, run } = details ?? {};
     // `retype_job` can give a run's id again, with nothing new.
     if (!id || (ids && !ids.includes(id)) || (runs.has(id) && !run)) continue;
-    const { code = "", texts = {} } = stages.get(id) ?? {};
+    const { code = "", texts = {} } = prepareArguments(stages.get(id));
     const diff = run ? diffOf(run) : "";
     runs.set(id, { id, code: String(code), texts, reply: textIn(content), diff, calls: run?.calls ?? [] });
   }

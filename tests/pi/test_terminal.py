@@ -7,6 +7,7 @@ import pytest
 
 from tests.driver import call, say, script, stage
 from tests.driver.terminal import ESCAPE, EXPAND, Terminal
+from tests.pi.archiving import NOTE, many
 from tests.pi.setting import descendants, job_messages, records, until, wait_for_file
 from tests.toolboxes.waiting import is_gone
 
@@ -263,3 +264,17 @@ def test_older_releases_of_pi_draw_stages_too(pi, model, version):
         terminal.expect(r"ctrl\+o to expand")
         terminal.submit("/retype")
         terminal.expect("1 stage made 3 calls")
+
+
+def test_an_archiving_is_one_quiet_line_that_expands_to_the_note(pi, model):
+    pi.configure("retype.json", archiveTokens=3000)
+    model.respond = script(CHANGES, *many(0, 5))
+    with Terminal(pi, rows=400) as terminal:
+        play(terminal)
+        terminal.expect(r"^ Archived 3 old stages, about [\d,]+ tokens\. The model can recall them\.$")
+        terminal.submit("/retype")
+        terminal.expect("1 archiving took 3 stages")
+        assert NOTE not in terminal.text
+    with Terminal(pi, "-c", rows=1200) as terminal:
+        terminal.press(EXPAND)
+        terminal.expect(rf"Archived 3 old stages.*\n │ {re.escape(NOTE)}(.*\n)+? │ notes\.txt ")

@@ -2,11 +2,12 @@
 
 import asyncio
 import math
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
 from pi_retype.archive import Digest, Entry, Moment, Prices, digest, note, plan
+from pi_retype.hosts.pi.session import Session
 from pi_retype.runs.records import NoRecord, Records
 
 Json = dict[str, Any]
@@ -15,14 +16,10 @@ _NO_RUN = Digest("")
 
 
 class Archive:
-    """`stored_runs` gives runs as Pi's session has them, for those whose record is gone."""
-
-    def __init__(
-        self, records: Records, cwd: str, stored_runs: Callable[[list[str]], Awaitable[list[Json]]]
-    ) -> None:
+    def __init__(self, records: Records, cwd: str, session: Session) -> None:
         self._records = records
         self._cwd = cwd
-        self._stored_runs = stored_runs
+        self._session = session
         self._digests: dict[str, Digest] = {}
 
     async def draft(
@@ -62,10 +59,8 @@ class Archive:
         if new := [id for id in dict.fromkeys(ids) if id not in self._digests]:
             self._digests |= await asyncio.to_thread(self._from_records, new)
         if gone := [id for id in new if id not in self._digests]:
-            stored = {run["id"]: run["calls"] for run in await self._stored_runs(gone)}
-            for id in gone:
-                calls = [_as_recorded(call) for call in stored.get(id, [])]
-                self._digests[id] = digest(id, calls, [], self._cwd)
+            stored = await self._session.calls(gone)
+            self._digests |= {id: digest(id, stored.get(id, []), [], self._cwd) for id in gone}
 
     def _from_records(self, ids: list[str]) -> dict[str, Digest]:
         digests = {}
@@ -81,10 +76,3 @@ class Archive:
 def _is_between_requests(entries: list[Entry]) -> bool:
     spoken = (entry.kind for entry in reversed(entries) if entry.kind in ("user", "answer", "calls"))
     return next(spoken, None) != "calls"
-
-
-def _as_recorded(view: Json) -> Json:
-    """A call as it is drawn, in the form that a record gives."""
-    name = "read" if view["name"] == "src.show" else view["name"]  # the view lacks what it showed
-    key = {"bash": "command", "read": "path", "edit": "path", "write": "path"}.get(name, "about")
-    return {**view, "name": name, "args": {key: view["target"]}, "text": view.get("output", "")}

@@ -33,9 +33,8 @@ def cancel_job(gateway: Gateway, id: str) -> bool:
 
 def activity_of(job: Run) -> str:
     """What it waits for, and the last line of its output."""
-    call = next((call for call in job.calls if call.status == "running" and not call.inner), None)
-    output = (call and call.output) or job.printed.latest()
-    doing = f"{call.name} {call.target}" if call else job.title
+    doing, output = job.activity
+    doing = doing or job.title
     return " │ ".join(
         [doing[:_DOING_CHARS] + "…" * (len(doing) > _DOING_CHARS), *output.strip().splitlines()[-1:]]
     )

@@ -15,6 +15,7 @@ from pi_retype import raw_source
 from pi_retype.gateway import Gateway
 from pi_retype.hosts.pi import command
 from pi_retype.hosts.pi.channel import Channel
+from pi_retype.hosts.pi.session import Session
 from pi_retype.hosts.pi.state import SessionState
 from pi_retype.hosts.pi.view import view_of
 from pi_retype.hosts.pi.watcher import Watcher
@@ -41,6 +42,7 @@ _origin: ContextVar[int] = ContextVar("origin")
 class Host:
     def __init__(self) -> None:
         self.channel = Channel(lambda method, params: getattr(self, method)(**params))
+        self._session = Session(self.channel)
         self._gateway: Gateway
         self._calls: dict[int, tuple[Watcher, asyncio.Task[Any] | None]] = {}
         self._jobs: dict[str, Run] = {}
@@ -62,6 +64,7 @@ class Host:
         )
         self._gateway.default_language = "typescript" if env.get("RETYPE_NODE") else None
         self._state = SessionState(self._gateway.records)
+        self._gateway.history.earlier = self._session.transcripts
         self._gateway.jobs.on_change = self._emit_jobs
         settings = self._gateway.settings_or_defaults()
         return {
@@ -161,10 +164,7 @@ class Host:
     def _archive(self) -> "Archive":
         from pi_retype.hosts.pi.archive import Archive  # a short conversation never needs it
 
-        return Archive(self._gateway.records, self._cwd, self._stored_runs)
-
-    async def _stored_runs(self, ids: list[str] | None = None) -> list[Json]:
-        return list(await self.channel.ask("runs", {"ids": ids}, None))
+        return Archive(self._gateway.records, self._cwd, self._session)
 
     def _warm_up(self) -> None:
         self._gateway.warm_up()

@@ -1,0 +1,33 @@
+"""Asks the extension for runs as Pi's session has them. The session outlives their records."""
+
+from typing import Any
+
+from pi_retype import raw_source
+from pi_retype.hosts.pi.channel import Channel
+
+Json = dict[str, Any]
+
+
+class Session:
+    def __init__(self, channel: Channel) -> None:
+        self._channel = channel
+
+    async def transcripts(self) -> list[Json]:
+        """The `id`, `code`, `texts`, `reply` and `diff` of each run on the branch, oldest first."""
+        return [_transcript(run) for run in await self._channel.ask("runs", {}, None)]
+
+    async def calls(self, ids: list[str]) -> dict[str, list[Json]]:
+        """The calls that were drawn for each of these runs, in the form that a record gives."""
+        runs = await self._channel.ask("runs", {"ids": ids}, None)
+        return {run["id"]: [_as_recorded(call) for call in run["calls"]] for run in runs}
+
+
+def _transcript(run: Json) -> Json:
+    stage = raw_source.unpack(run)
+    return {key: stage[key] for key in ("id", "code", "texts", "reply", "diff")}
+
+
+def _as_recorded(view: Json) -> Json:
+    name = "read" if view["name"] == "src.show" else view["name"]  # the view lacks what it showed
+    key = {"bash": "command", "read": "path", "edit": "path", "write": "path"}.get(name, "about")
+    return {**view, "name": name, "args": {key: view["target"]}, "text": view.get("output", "")}
