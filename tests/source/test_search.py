@@ -1,6 +1,7 @@
 import pytest
 
 from pi_retype.source import find
+from pi_retype.source.file import SourceFile
 from pi_retype.toolboxes import ToolError
 
 
@@ -68,7 +69,13 @@ async def test_a_pattern_that_cannot_work_says_what_does(call, shop, pattern, me
 
 async def test_no_matches(call, shop, save):
     save(".git/ORIG_HEAD", "refund")
-    assert (await find(call, "refund")).text == "No matches."
+    save(".git/HEAD", "ref: refs/heads/main")
+    save(".gitignore", "build/")
+    save("build/a.py", "refund()")
+    assert (await find(call, "refund")).text == (
+        'No matches. Files that git ignores were skipped: glob "*" searches them too.'
+    )
+    assert (await find(call, "refund", glob="*")).text == "== build/a.py\n1: refund()"
 
 
 async def test_a_wrong_path_does_not_lose_the_others(call, shop):
@@ -90,9 +97,56 @@ async def test_thousands_of_hits_give_a_short_answer_with_the_definition(call, s
         save(f"app/use_{number}.py", "x = total(1)\n" * 100)
     listing = await find(call, "total")
     assert listing.text.startswith("== web/shop.py:6-9 total\n")
-    assert listing.text.endswith("narrow the pattern, path or glob.")
+    assert "The option wide" in listing.text and listing.text.endswith("+6101 in 62 files")
+    assert (len(listing.data), listing.truncated) == (8003, False)
+    assert len(listing.text) < 1500
+
+
+async def test_a_search_that_stopped_early_says_so(call, shop):
+    async def stopping(name, arguments):
+        return await call(name, {**arguments, "limit": 1} if name == "grep" else arguments)
+
+    listing = await find(stopping, "total")
     assert listing.truncated
-    assert len(listing.text) < 3000
+    assert listing.text.endswith(".data lacks hits: narrow the pattern, path or glob.")
+
+
+async def test_a_long_definition_gives_its_opening_and_the_lines_around_hits(call, save):
+    steps = "".join(f"    step_{n:03}(a_long_argument)\n" for n in range(100))
+    save("a.py", f"def parse():\n{steps}")
+    lines = (await find(call, "parse|step_050")).text.split("\n")
+    assert [line for line in lines if line.startswith("==")] == [
+        "== a.py:1-17 in parse 1-101",
+        "== a.py:49-55 in parse 1-101",
+    ]
+    assert len(lines) == 26
+
+
+async def test_a_method_is_found_among_many_of_its_name(call, save):
+    for name in "ABCDEFGHIJ":
+        save(f"{ord(name)}.py", f"class {name}x:\n    def pay(self):\n        pass\n")
+    assert (await find(call, "Jx.pay")).text.startswith("== 74.py:2-3 Jx.pay")
+
+
+@pytest.mark.parametrize(
+    ("head", "member", "tail"),
+    [
+        ("class K{}:\n", '    def m{}(self):\n        return """\n\ndef no():\n\n    def no():\n"""\n', ""),
+        (
+            "class K{} {{\n",
+            "  m{}() {{\n    return `\n\nclass No {{}}\n`;\n  }}\n  /*\n\n  no() {{}}\n  */\n",
+            "}\n",
+        ),
+    ],
+)
+def test_outlining_only_near_a_hit_gives_the_same_definition(head, member, tail):
+    members = "\n".join(member.format(number) for number in range(60))
+    path, text = "a.ts" if tail else "a.py", "\n".join(head.format(n) + members + tail for n in range(3))
+    whole = SourceFile(path, text)
+    for line in [*range(1, len(whole.lines), 13), len(whole.lines)]:
+        near = SourceFile(path, text, focus=(line,))
+        assert near.around(line) == whole.around(line)
+        assert len(near.definitions) < len(whole.definitions) / 2
 
 
 async def test_a_type_is_shown_rather_than_the_many_methods_of_its_name(call, save):

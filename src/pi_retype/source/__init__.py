@@ -12,10 +12,7 @@ from pi_retype.source.passages import Seen
 from pi_retype.source.paths import near_paths
 from pi_retype.source.show import show
 
-Call = CallTool
-
 __all__ = [
-    "Call",
     "CallTool",
     "Listing",
     "Plan",

@@ -5,15 +5,21 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from difflib import get_close_matches
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import accumulate, takewhile
 from operator import attrgetter
 
+from pi_retype.source.abridging import outline_near
 from pi_retype.source.outline import Definition, outline
 from pi_retype.toolboxes import Arguments, Result, ToolError
 
 CallTool = Callable[[str, Arguments], Awaitable[Result]]
 BOM = "\ufeff"
+_LONG = 6000
+"""A file of more characters is abridged before it is outlined for a search."""
+_HUGE = 1_000_000
+_kept_outline = lru_cache(maxsize=8)(outline)
+"""Stage after stage shows parts of the same few long files."""
 _line = attrgetter("line")
 
 
@@ -25,6 +31,8 @@ class SourceFile:
     text: str
     exact: bool = True
     """False if the text is not the file's bytes, so that no change may be made from it."""
+    focus: tuple[int, ...] = ()
+    """If given, the outline may lack the definitions that hold none of these lines."""
 
     @cached_property
     def lines(self) -> list[str]:
@@ -34,14 +42,18 @@ class SourceFile:
     @cached_property
     def offsets(self) -> list[int]:
         """Where each line starts, and last where one more would. A BOM is not counted."""
-        return [0, *accumulate(len(line) + 1 for line in self.lines)]
+        return [0, *accumulate([len(line) + 1 for line in self.lines])]
 
     def line_at(self, offset: int) -> int:
         return bisect_right(self.offsets, offset)
 
     @cached_property
     def definitions(self) -> list[Definition]:
-        return outline(self.path, "\n".join(self.lines))
+        text = "\n".join(self.lines)
+        if self.focus and len(text) > _LONG:
+            offsets = sorted(self.offsets[line - 1] for line in self.focus if line <= len(self.lines))
+            return outline_near(self.path, text, offsets)
+        return (_kept_outline if _LONG < len(text) < _HUGE else outline)(self.path, text)
 
     @cached_property
     def _innermost(self) -> list[Definition | None]:

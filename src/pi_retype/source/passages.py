@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 from posixpath import normpath
+from typing import NamedTuple
 
 from pi_retype.source.file import SourceFile, extent
 from pi_retype.source.outline import Definition, span
@@ -140,39 +141,42 @@ class Contents:
         return [replace(self, rows=self.rows[:kept]), rest] if kept else [rest]
 
 
+class Row(NamedTuple):
+    """A line as it is printed, with its number, and the heading of the definition that holds it."""
+
+    number: int
+    text: str
+    heading: str = ""
+
+
 @dataclass(frozen=True)
 class Hits:
     """Numbered lines of a file, under the definitions that hold them."""
 
     file: SourceFile
-    lines: Sequence[tuple[int, str]]
+    rows: Sequence[Row]
     omitted: int = 0
 
     def render(self, seen: Seen) -> str:
         source, printed = seen.of(self.file), seen.of(self.file, "hit")
-        fresh = [(n, text) for n, text in self.lines if n not in source and n not in printed]
+        fresh = [row for row in self.rows if row.number not in source and row.number not in printed]
         if not fresh and not self.omitted:
             return ""
-        rows = [f"== {self.file.path}"]
-        for definition, group in groupby(fresh, lambda hit: self.file.around(hit[0])):
-            named = definition is not None and definition.end > definition.start
-            if definition and named:
-                rows.append(f"#{definition.label} {extent(definition)}")
-            rows += [f"{' ' * named}{number}: {text}" for number, text in group]
-        if self.omitted:
-            rows.append(f"+{self.omitted} more")
-        return "\n".join(rows)
+        lines = [f"== {self.file.path}"]
+        for heading, group in groupby(fresh, lambda row: row.heading):
+            lines += filter(None, [heading, *(row.text for row in group)])
+        return "\n".join([*lines, f"+{self.omitted} more"] if self.omitted else lines)
 
     def mark(self, seen: Seen) -> None:
-        seen.of(self.file, "hit").update(number for number, _ in self.lines)
+        seen.of(self.file, "hit").update(row.number for row in self.rows)
 
     @property
     def length(self) -> int:
-        return len(self.lines)
+        return len(self.rows)
 
     def cut(self, kept: int) -> list["Passage"]:
-        rest = Omission(self.file.path, self.lines[kept][0], self.lines[-1][0])
-        return [replace(self, lines=self.lines[:kept]), rest] if kept or self.omitted else [rest]
+        rest = Omission(self.file.path, self.rows[kept].number, self.rows[-1].number)
+        return [replace(self, rows=self.rows[:kept]), rest] if kept or self.omitted else [rest]
 
 
 Passage = Excerpt | Contents | Hits | Note | Omission

@@ -4,15 +4,16 @@ import asyncio
 import re
 from difflib import SequenceMatcher
 from enum import IntEnum
+from functools import lru_cache
 from pathlib import PurePosixPath
 
 from pi_retype.source.file import CallTool
 from pi_retype.source.outline.syntax import OTHER, syntax_of
 from pi_retype.toolboxes import ToolError
 
-TEST_FOLDERS = ("test", "tests", "testing", "__tests__", "spec", "testdata", "fixtures", "e2e", "benches")
-DOC_FOLDERS = ("doc", "docs", "example", "examples")
-VENDORED_FOLDERS = ("vendor", "_vendor", "third_party", "node_modules", "site-packages", "dist", ".venv")
+_TEST_FOLDERS = ("test", "tests", "testing", "__tests__", "spec", "testdata", "fixtures", "e2e", "benches")
+_DOC_FOLDERS = ("doc", "docs", "example", "examples")
+_VENDORED_FOLDERS = ("vendor", "_vendor", "third_party", "node_modules", "site-packages", "dist", ".venv")
 
 
 class Role(IntEnum):
@@ -24,13 +25,14 @@ class Role(IntEnum):
     VENDORED = 3
 
 
+@lru_cache(maxsize=4096)
 def role_of(path: str) -> Role:
     *folders, name = path.split("/")
-    if set(folders) & set(VENDORED_FOLDERS) or re.search(r"[.-]min\.|\.map$|[.-]lock\b|^go\.sum$", name):
+    if set(folders) & set(_VENDORED_FOLDERS) or re.search(r"[.-]min\.|\.map$|[.-]lock\b|^go\.sum$", name):
         return Role.VENDORED
-    if syntax_of(name) is OTHER or set(folders) & set(DOC_FOLDERS):
+    if syntax_of(name) is OTHER or set(folders) & set(_DOC_FOLDERS):
         return Role.OTHER
-    if set(folders) & set(TEST_FOLDERS) or re.search(
+    if set(folders) & set(_TEST_FOLDERS) or re.search(
         r"^(?:conf)?tests?[_.]|[_.](?:test|spec)\.|Tests?\.", name
     ):
         return Role.TEST

@@ -121,7 +121,7 @@ def _symbol(file: SourceFile, symbol: str) -> list[Passage]:
         if len(several) > 1:
             return [passage for name in several if name for passage in _symbol(file, name)]
         return [Note(file.missing(symbol))]
-    passages = view_definitions([(file, definition) for definition in found[:_MAX_NAMESAKES]])
+    passages = view_definitions(file, found[:_MAX_NAMESAKES])
     if rest := found[_MAX_NAMESAKES:]:
         named = [f"{d.label} {extent(d)}" for d in rest[: 4 * _MAX_NAMESAKES]]
         more = f", +{len(rest) - len(named)} more" if len(rest) > len(named) else ""

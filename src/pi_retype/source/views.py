@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from pi_retype.source.file import SourceFile
+from pi_retype.source.file import SourceFile, extent
 from pi_retype.source.outline import Definition
 from pi_retype.source.passages import WHOLE_FILE, Contents, Excerpt, Note, Omission, Passage
 
@@ -14,12 +14,51 @@ _WHOLE_FUNCTION = 12000
 _WHOLE_VALUE = 4000
 _OPENING = 1500
 _OUTLINE_ENTRIES = 250
+_GLANCED_OPENING = 500
+_GLANCED_ENTRIES = 40
+_GLANCED_HITS = 3
+_AROUND_HIT = 3
+"""Lines on each side."""
 _BODILESS = re.compile(r"(?:(?:^|:)\s*\.\.\.\s*(?:#.*)?|^[^{}=]*\)[^{}=]*;\s*)$")
+
+
+def _title(definition: Definition) -> str:
+    """A key that shares its line is uncertain too, but there is nothing more of it to show."""
+    is_sure = definition.certain or definition.kind == "key"
+    return definition.label if is_sure else f"{definition.label} (range uncertain)"
+
+
+def glance(file: SourceFile, definition: Definition, hits: Sequence[int], whole: int) -> list[Passage]:
+    """A definition of up to `whole` characters. Of a longer one, its opening and the lines around hits."""
+    start, end = definition.start, definition.end
+    if file.size(start, end) <= max(whole, _GLANCED_OPENING):
+        return [Excerpt(file, start, end, _title(definition))]
+    first = start if file.size(start, definition.line - 1) < _GLANCED_OPENING // 2 else definition.line
+    members = [] if definition.kind == "function" else _listed(file, file.members(definition))
+    last = min(file.line_at(file.offsets[first - 1] + _GLANCED_OPENING) - 1, end)
+    if members:
+        last = min(last, max(file.text_above(members[0].start), definition.line))
+    windows = [[first, file.text_above(last + 1)]] if last >= first else []
+    for hit in hits[:_GLANCED_HITS]:
+        low, high = max(hit - _AROUND_HIT, first), min(hit + _AROUND_HIT, end)
+        if file.size(low, high) > 2 * _GLANCED_OPENING:
+            continue  # its lines are long, so the hit is listed alone
+        if windows and low <= windows[-1][1] + 1:
+            windows[-1][1] = max(windows[-1][1], high)
+        else:
+            windows.append([low, high])
+    passages: list[Passage] = [
+        Excerpt(file, low, high, f"in {definition.label} {extent(definition)}") for low, high in windows
+    ]
+    if members:
+        title = f"{file.path}:{extent(definition)} {definition.label}, outline"
+        passages += _contents(file, title, members, _GLANCED_ENTRIES)
+    return passages
 
 
 def _view_definition(file: SourceFile, definition: Definition, room: int) -> list[Passage]:
     """A definition in about `room` characters at most."""
-    start, end, label = definition.start, definition.end, definition.label
+    start, end, label = definition.start, definition.end, _title(definition)
     members = [] if definition.kind == "function" else _listed(file, file.members(definition))
     if file.size(start, end) <= (min(room, _WHOLE_CLASS) if members else room):
         return [Excerpt(file, start, end, label)]
@@ -42,12 +81,11 @@ def without_overloads(file: SourceFile, definitions: Sequence[Definition]) -> li
     return [d for d in definitions if not (d.label in implemented and is_bodiless(d))]
 
 
-def view_definitions(
-    definitions: Sequence[tuple[SourceFile, Definition]], room: int = _WHOLE_FUNCTION
-) -> list[Passage]:
+def view_definitions(file: SourceFile, definitions: Sequence[Definition]) -> list[Passage]:
     """Definitions that share the room. Each may take half of what is left, and the last one all of it."""
     passages: list[Passage] = []
-    for index, (file, definition) in enumerate(definitions):
+    room = _WHOLE_FUNCTION
+    for index, definition in enumerate(definitions):
         share = max(room // min(len(definitions) - index, 2), _OPENING // 2)
         if definition.kind == "value":  # a table of data is told by its first rows
             share = min(share, _WHOLE_VALUE)
@@ -106,15 +144,17 @@ def _listed(file: SourceFile, definitions: Sequence[Definition]) -> list[Definit
     return listed
 
 
-def _contents(file: SourceFile, title: str, listed: Sequence[Definition]) -> list[Passage]:
+def _contents(
+    file: SourceFile, title: str, listed: Sequence[Definition], most: int = _OUTLINE_ENTRIES
+) -> list[Passage]:
     """Gives each definition that has members a row of its own, and drops depth until the outline is short."""
     shown = list(listed)
-    if len(shown) > _OUTLINE_ENTRIES:
+    if len(shown) > most:
         shown = [definition for definition in shown if definition.end > definition.start] or shown
-    while len(shown) > _OUTLINE_ENTRIES:
+    while len(shown) > most:
         deepest = max(definition.depth for definition in shown)
         shallower = [definition for definition in shown if definition.depth < deepest]
-        shown = shallower if len(shallower) > 1 else shown[:_OUTLINE_ENTRIES]
+        shown = shallower if len(shallower) > 1 else shown[:most]
     rows: list[tuple[Definition, list[Definition]]] = []
     for definition, following in zip(shown, [*shown[1:], None], strict=True):
         has_members = following is not None and following.depth > definition.depth
@@ -125,5 +165,5 @@ def _contents(file: SourceFile, title: str, listed: Sequence[Definition]) -> lis
     left_out = len(listed) - len(shown)
     return [
         Contents(file, title, rows),
-        *([Note(f"+{left_out} short or inner definitions")] if left_out else []),
+        *([Note(f"+{left_out} more definitions")] if left_out else []),
     ]

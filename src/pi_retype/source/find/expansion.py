@@ -1,25 +1,45 @@
-"""Chooses what a search shows whole. The definition around every hit would cost more than it saves."""
+"""Chooses the definitions that a search shows. The one around every hit would cost more than it saves."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 
 from pi_retype.source.file import SourceFile
-from pi_retype.source.find.hits import Found, Query
+from pi_retype.source.find.hits import LINE_WIDTH, Found
+from pi_retype.source.find.query import Query, defining
 from pi_retype.source.outline import Definition
-from pi_retype.source.passages import Note, Passage
+from pi_retype.source.passages import Passage
 from pi_retype.source.paths import Role, role_of
-from pi_retype.source.views import view_definitions, without_overloads
+from pi_retype.source.views import glance, without_overloads
 
 _MAX_NAMESAKES = 4
 """A name with more definitions is a protocol, such as `__init__`: which one matters is the model's call."""
 _MAX_DEFINITIONS = 12
-_ROOM = 10000
-_SHORT = 2500
+# Sizes are in characters. What is shown is paid for on every later turn, but so is a further turn.
+_ROOM = 4500
+_WHOLE = 2000
+_WHOLE_AROUND_HITS = 1200
 
 _Defined = tuple[SourceFile, Definition]
 
 
-def expand(query: Query, found: Found, files: Mapping[str, SourceFile]) -> list[Passage]:
+def likely_definers(found: Found) -> list[str]:
+    """The few files that are likeliest to define a searched name."""
+    query, ranked = found.query, []
+    is_defining = re.compile(defining(query.names), re.IGNORECASE * query.ignore_case).search
+    owner = query.member[0] if query.member else "\n"
+    for path, lines in (found.definers or found.lines).items() if query.names else ():
+        if texts := [text for text in lines.values() if is_defining(text[:LINE_WIDTH])]:
+            lacks_owner = owner.lower() not in path.lower(), all(owner not in text for text in lines.values())
+            is_inner = all(text[:1].isspace() for text in texts)
+            ranked.append((lacks_owner[1], role_of(path), lacks_owner[0], is_inner, path))
+    if query.member and ranked and not min(ranked)[0]:
+        ranked = [rank for rank in ranked if not rank[0]]
+    return [path for *_, path in sorted(ranked)[: min((_MAX_NAMESAKES + 1) * len(query.names), 20)]]
+
+
+def expand(found: Found, files: Mapping[str, SourceFile]) -> list[Passage]:
     """What defines the searched names, or else the one function that has the hits."""
+    query = found.query
     matched = [
         (file, definition)
         for path, file in files.items()
@@ -27,16 +47,23 @@ def expand(query: Query, found: Found, files: Mapping[str, SourceFile]) -> list[
         if definition.line in found.lines.get(path, ()) or definition.line in found.definers.get(path, ())
     ]
     chosen: list[_Defined] = []
-    others: list[_Defined] = []
     for name in sorted(query.names, key=query.pattern.find):
-        namesakes = _namesakes(query, name, matched)
-        chosen += [defined for defined in _best(namesakes) if defined not in chosen]
-        others += namesakes
+        chosen += [defined for defined in _best(_namesakes(query, name, matched)) if defined not in chosen]
     del chosen[_MAX_DEFINITIONS:]
-    passages = view_definitions(chosen, _ROOM) or _lone_function(found, files)
-    if found.capped and (places := [f"{f.path}#{d.label}" for f, d in others if (f, d) not in chosen]):
-        passages.append(Note(f"Defined at: {', '.join(list(dict.fromkeys(places))[:_MAX_DEFINITIONS])}"))
-    return passages
+    # The shortest are served first, so that as many as possible come whole.
+    views, room = {}, _ROOM
+    for file, definition in sorted(chosen, key=lambda each: each[0].size(each[1].start, each[1].end)):
+        size, whole = file.size(definition.start, definition.end), min(room, _WHOLE)
+        views[file, definition] = glance(file, definition, _other_hits(found, file, definition), whole)
+        room -= size if size <= whole else 0
+    return [passage for defined in chosen for passage in views[defined]] or _lone_function(found, files)
+
+
+def _other_hits(found: Found, file: SourceFile, definition: Definition) -> list[int]:
+    """The hits in a definition that are not just its own name again."""
+    lines = found.lines.get(file.path, {})
+    inside = range(definition.line + 1, definition.end + 1)
+    return sorted(n for n, text in lines.items() if n in inside and definition.name not in text)
 
 
 def _namesakes(query: Query, name: str, matched: Sequence[_Defined]) -> list[_Defined]:
@@ -76,7 +103,7 @@ def _lowest(
 
 
 def _lone_function(found: Found, files: Mapping[str, SourceFile]) -> list[Passage]:
-    """When all hits in the source lie in one short function, the next turn would ask for it."""
+    """When all hits in the source lie in one function, the next turn would ask for it."""
     paths = [path for path in found.lines if role_of(path) == Role.SOURCE]
     if len(paths) != 1 or paths[0] not in files:
         return []
@@ -84,4 +111,4 @@ def _lone_function(found: Found, files: Mapping[str, SourceFile]) -> list[Passag
     function, *others = {file.around(line) for line in found.lines[paths[0]]}
     if others or not function or function.kind != "function":
         return []
-    return view_definitions([(file, function)]) if file.size(function.start, function.end) <= _SHORT else []
+    return glance(file, function, sorted(found.lines[file.path]), _WHOLE_AROUND_HITS)

@@ -1,76 +1,40 @@
-"""Gathers a search's matching lines from the toolbox's grep, so that its cap loses the least useful ones."""
+"""Gathers a search's matching lines from the toolbox's grep, and reads the files that they are in."""
 
 import asyncio
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
-from pi_retype.source.file import CallTool
-from pi_retype.source.paths import (
-    DOC_FOLDERS,
-    TEST_FOLDERS,
-    VENDORED_FOLDERS,
-    explain_failure,
-    in_git_folder,
-)
+from pi_retype.source.file import CallTool, SourceFile, read, short_path
+from pi_retype.source.find.query import Query, defining
+from pi_retype.source.paths import explain_failure, in_git_folder
 from pi_retype.toolboxes import ToolError
 
-_LIMIT = 500
-_KEYWORDS = (
-    "def|class|function|func|fn|fun|struct|enum|union|interface|trait|impl|type|module|define|const|let|var"
-)
-_NOT_SOURCE = [".git", *TEST_FOLDERS, *DOC_FOLDERS, *VENDORED_FOLDERS, "*.min.*", "*.map", "*.md", "*_test.*"]
-
-
-@dataclass(frozen=True)
-class Query:
-    pattern: str
-    paths: Sequence[str]
-    glob: str | None
-    ignore_case: bool
-
-    @property
-    def member(self) -> tuple[str, str] | None:
-        """The owner and the name in `Class.method`, a text that the definition itself does not contain."""
-        match = re.fullmatch(r"([A-Z]\w*)(?:\\?\.|::|#)([^\W\d]\w*)(?:\\b|\\?\()?", self.pattern)
-        return (match[1], match[2]) if match else None
-
-    @property
-    def names(self) -> set[str]:
-        """The names that the pattern looks for: its words, less keywords such as `def`."""
-        if self.member:
-            return {self.member[1]}
-        plain = re.sub(r"\\[A-Za-z]|\[[^\]]{0,80}\]|\(\?\w*:?", " ", self.pattern[:1000])
-        words = set(re.findall(r"[^\W\d]\w*", plain))
-        return (words - {*_KEYWORDS.split("|"), "self", "this", "async", "export", "pub", "import"}) or words
-
-    @property
-    def defining(self) -> str:
-        """A regex, valid in Python and in ripgrep, for the lines that may define one of the names."""
-        name = f"(?:{'|'.join(sorted(self.names))})"
-        return (
-            rf"\b(?:{_KEYWORDS})[ *]+(?:\([^()]*\) *|self\.)?{name}\b"
-            rf"|^(?:\w+ )*{name} *(?::[^=]*)?=[^=]"
-            rf"|^\s*(?:[\w<>\[\],*&:]+ )*[*&]?(?:\w+::)*{name}(?:<.*>)?\(.*\{{\s*$"
-            rf"|^(?:\w[\w<>*&:]* |\s+(?:public|private|protected|static|async) [^=(]*)[*&]?(?:\w+::)*{name}\("
-            rf"|^(?:\w+::)*{name}\("
-        )
+LINE_WIDTH = 160
 
 
 @dataclass
 class Found:
     """Matching lines by path and line number, and what the model should know of the search."""
 
+    query: Query
     lines: dict[str, dict[int, str]] = field(default_factory=dict)
     definers: dict[str, dict[int, str]] = field(default_factory=dict)
-    """Lines that may define a searched name, fetched apart when the hits may lack them."""
-    capped: bool = False
+    """For `Class.method`, the lines that may define either name. They are not among the hits."""
+    truncated: bool = False
     notes: list[str] = field(default_factory=list)
+
+    def clipped(self, text: str) -> str:
+        """Of a long line, the part with the match."""
+        if len(text) <= LINE_WIDTH:
+            return text
+        start = max(min(self.query.column_in(text) - LINE_WIDTH // 3, len(text) - LINE_WIDTH), 0)
+        return "…" * (start > 0) + text[start : start + LINE_WIDTH] + "…" * (start + LINE_WIDTH < len(text))
 
 
 async def gather_hits(call: CallTool, query: Query) -> Found:
     try:
-        return await _gather(call, query)
+        found = await grep(call, query)
     except ToolError as error:
         if error.kind != "pattern":
             raise
@@ -78,52 +42,16 @@ async def gather_hits(call: CallTool, query: Query) -> Found:
             raise ToolError("src.find has no look-around: search more widely, and filter .data.") from error
         if "\n" in query.pattern or "\\n" in query.pattern:
             raise ToolError("src.find matches within one line: search for one of the lines.") from error
-    found = await _gather(call, replace(query, pattern=_as_text(query.pattern)))
-    found.notes.insert(0, "Not a valid regex, so searched as text.")
+        found = await grep(call, query.as_text())
+        found.notes.insert(0, "Not a valid regex, so searched as text.")
+    if member := found.query.member:
+        found.definers = (await grep(call, replace(query, pattern=defining(set(member))))).lines
     return found
 
 
-def second_guesses(query: Query) -> Iterator[tuple[str, Query]]:
-    """What a pattern that matches nothing may have meant."""
-    if "\\|" in query.pattern:
-        yield "With | for \\|", replace(query, pattern=query.pattern.replace("\\|", "|"))
-    if re.search(r"(?<!\\)[(\[$*+?]", query.pattern):
-        yield "As text", replace(query, pattern=_as_text(query.pattern))
-    if not query.ignore_case:
-        yield "Ignoring case", replace(query, ignore_case=True)
-
-
-def _as_text(pattern: str) -> str:
-    """Escapes a pattern, but for what a model means even so: `a(|b(` is either, and `\\b` a word's edge."""
-    choices = re.split(r"(?<![|\\ ])\|(?![| ])", pattern)
-    escaped = (
-        re.sub(r"(\\[bsSwd][*+]?|\\[^\w<>]|\.\*)|[][\\.+*?(){}^$|]", lambda m: m[1] or f"\\{m[0]}", choice)
-        for choice in choices
-    )
-    return "|".join(filter(None, escaped))
-
-
-async def _gather(call: CallTool, query: Query) -> Found:
-    found = await _grep(call, query)
-    queries = [query]
-    if found.capped and not query.glob:
-        queries.append(replace(query, glob=f"!{{{','.join(_NOT_SOURCE)}}}"))
-        _merge(found.lines, await _grep(call, queries[-1]))
-    if query.names and (found.capped or query.member):
-        searches = (_grep(call, replace(each, pattern=query.defining)) for each in queries)
-        for definers in await asyncio.gather(*searches):
-            _merge(found.definers, definers)
-    return found
-
-
-def _merge(lines: dict[str, dict[int, str]], more: Found) -> None:
-    for path, hits in more.lines.items():
-        lines.setdefault(path, {}).update(hits)
-
-
-async def _grep(call: CallTool, query: Query) -> Found:
-    found = Found()
-    arguments = {"pattern": query.pattern, "glob": query.glob or "!.git", "limit": _LIMIT}
+async def grep(call: CallTool, query: Query) -> Found:
+    found = Found(query)
+    arguments: dict[str, object] = {"pattern": query.pattern, "glob": query.glob or "!.git", "limit": 20_000}
     if query.ignore_case:
         arguments["ignoreCase"] = True
 
@@ -135,10 +63,25 @@ async def _grep(call: CallTool, query: Query) -> Found:
                 raise
             found.notes.append(await explain_failure(call, path, error))
             return
-        found.capped |= result.truncated
+        found.truncated |= result.truncated
+        by_path: dict[str, dict[int, str]] = {}
         for hit in result.data or []:
-            if not in_git_folder(hit["path"]):
-                found.lines.setdefault(hit["path"].removeprefix("./"), {})[hit["line"]] = hit["text"]
+            by_path.setdefault(hit["path"], {})[hit["line"]] = hit["text"]
+        found.lines |= {short_path(name): hits for name, hits in by_path.items() if not in_git_folder(name)}
 
     await asyncio.gather(*map(search, query.paths))
     return found
+
+
+async def read_files(call: CallTool, found: Found, paths: Iterable[str]) -> dict[str, SourceFile]:
+    """Each file, outlined near its hits. One that cannot be read counts as empty, and keeps its hits."""
+
+    async def near_hits(path: str) -> tuple[str, SourceFile]:
+        try:
+            file = await read(call, path)
+        except ToolError:
+            return path, SourceFile(path, "")
+        definers = [n for n, text in found.definers.get(path, {}).items() if min(found.query.names) in text]
+        return path, replace(file, focus=(*found.lines.get(path, ()), *definers))
+
+    return dict(await asyncio.gather(*map(near_hits, dict.fromkeys(paths))))
