@@ -1,6 +1,7 @@
 """The three ways to play a session: as it was, with the archive, and with Pi compacting early."""
 
 from dataclasses import dataclass, replace
+from itertools import accumulate
 
 from bench.replay.billing import Meter, Tariff
 from bench.replay.context import Context
@@ -12,8 +13,6 @@ from pi_retype.archive import Digest, Entry, Moment, note, plan
 EARLY_COMPACTION_TOKENS = 60_000
 _USUAL_COMPACTION_TOKENS = 200_000 - 16_384
 _KEPT_BY_COMPACTION_TOKENS = 20_000
-_PI_TOKENS_PER_ESTIMATE = 3.5 / 4
-"""Pi measures what it keeps at four characters a token."""
 _SUMMARY_TOKENS = 2_000
 _FETCHING_CALL_TOKENS = 100
 
@@ -40,7 +39,7 @@ class Arm:
 
     def play(self) -> Outcome:
         sizes = []
-        for event in self._original.session.events:
+        for event in self._original.events:
             if isinstance(event, Message):
                 self._add(event)
             elif isinstance(event, Request):
@@ -67,11 +66,9 @@ class Arm:
         self._context.add(message)
         self._latest_showing.update(dict.fromkeys(message.shows, message))
 
-    def _billed(self, estimate: int) -> float:
-        return self._original.prompt_tokens + self._original.scale * estimate
-
     def _send(self, output: int) -> None:
-        self._meter.send(self._billed(self._context.tokens), self._billed(self._context.tokens_sent), output)
+        prompt = self._original.prompt_tokens
+        self._meter.send(prompt + self._context.tokens, prompt + self._context.tokens_sent, output)
         self._context.tokens_sent = self._context.tokens
 
     def _fetch_again(self, relied_on: frozenset[str]) -> None:
@@ -89,19 +86,18 @@ class Arm:
                 )
 
     def _pay_for_summary(self, of: list[Message], summary: Message) -> None:
-        scale = self._original.scale
-        self._meter.summarise(scale * sum(old.summarised_tokens for old in of), scale * summary.entry.tokens)
+        self._meter.summarise(sum(old.summarised_tokens for old in of), summary.entry.tokens)
         self._rewrites += 1
 
     def _compact_over(self, limit: int) -> None:
         """As Pi does. The summary is taken to keep every name in the messages, the answers and the paths."""
-        if self._billed(self._context.tokens) <= limit:
+        if self._original.prompt_tokens + self._context.tokens <= limit:
             return
-        live, kept = self._context.live, 0.0
-        cut = len(live)
-        while cut and (kept < _KEPT_BY_COMPACTION_TOKENS or live[cut].entry.kind == "result"):
-            cut -= 1
-            kept += live[cut].entry.tokens * _PI_TOKENS_PER_ESTIMATE
+        live = self._context.live
+        starts = [index for index, message in enumerate(live) if message.entry.kind != "result"]
+        before = [0, *accumulate(message.entry.tokens for message in live)]
+        fitting = (index for index in starts if before[-1] - before[index] <= _KEPT_BY_COMPACTION_TOKENS)
+        cut = next(fitting, max(starts, default=0))
         old = live[:cut]
         if sum(message.entry.tokens for message in old) <= _SUMMARY_TOKENS:
             return
@@ -143,6 +139,7 @@ class Archiving(Arm):
                 message.digest for message in messages if message.digest and message.entry.id in ids
             ]
             self._context.archive(ids)
-            self._context.add(plain(f"note{self._rewrites}", "note", note(self._digests, "typescript")))
+            new_note = plain(f"note{self._rewrites}", "note", note(self._digests, "typescript"))
+            self._context.add(new_note.scaled(self._original.scale))
             self._rewrites += 1
         self._compact_over(_USUAL_COMPACTION_TOKENS)

@@ -26,7 +26,7 @@ def draw(rows: Rows, file: Path) -> None:
         for arm, shift in ((ARCHIVE, -0.2), (COMPACTING, 0.2)):
             values = [ratio(group, MEASURES[title], arm) for _, group in rows]
             bars = panel.barh([place + shift for place in range(len(rows))], values, 0.4, color=_COLOURS[arm])
-            panel.bar_label(bars, fmt="%.2f", fontsize=7, padding=2)
+            panel.bar_label(bars, fmt="%.2f", fontsize=7, padding=2, bbox={"color": "white", "pad": 0})
         panel.axvline(1, color=_COLOURS[AS_IT_WAS], zorder=0)
         panel.set_title(title, fontsize=10)
         panel.set(xlabel="Share of as it was", xmargin=0.15, yticks=[])

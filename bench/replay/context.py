@@ -12,7 +12,6 @@ class Context:
         """Since the latest compaction, with the archived ones."""
         self.shown: set[str] = set()
         self.tokens = 0
-        """By the product's estimate."""
         self.tokens_sent = 0
         """How much of it the latest request had, unchanged since."""
 

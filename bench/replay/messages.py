@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from pi_retype.archive import Digest, Entry, digest, tokens_in
@@ -32,6 +32,10 @@ class Message:
     digest: Digest | None = None
     summarised_tokens: int = 0
     """What Pi would send of it to have it summarised: no reasoning, and only the start of a result."""
+
+    def scaled(self, factor: float) -> "Message":
+        entry = replace(self.entry, tokens=round(self.entry.tokens * factor))
+        return replace(self, entry=entry, summarised_tokens=round(self.summarised_tokens * factor))
 
 
 def plain(id: str, kind: Kind, content: Any) -> Message:

@@ -1,17 +1,18 @@
 """Follows a session as it was, to learn how its model counts tokens and what each response relied on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bench.replay.context import Context
 from bench.replay.messages import Message
-from bench.replay.session import Compaction, ContextEdit, Request, Session
+from bench.replay.session import Compaction, ContextEdit, Event, Request, Session
 
 _USUAL_PROMPT_TOKENS = 1500
 
 
 @dataclass(frozen=True)
 class Original:
-    session: Session
+    events: list[Event]
+    """With sizes in billed tokens. Pi's extension corrects its estimates by the usage too."""
     prompt_tokens: float
     """The system prompt and the tools."""
     scale: float
@@ -47,7 +48,21 @@ def study(session: Session) -> Original:
             follow(event, context)
     scale = billed_growth / estimated_growth if billed_growth > 0 and estimated_growth else 1
     prompt = max(0, first[0] - scale * first[1]) if first else _USUAL_PROMPT_TOKENS
-    return Original(session, prompt, scale, relied_on, cache_misses)
+    return Original(
+        [_scaled(event, scale) for event in session.events], prompt, scale, relied_on, cache_misses
+    )
+
+
+def _scaled(event: Event, scale: float) -> Event:
+    match event:
+        case Message():
+            return event.scaled(scale)
+        case Request():
+            return replace(event, response=event.response and event.response.scaled(scale))
+        case Compaction():
+            return replace(event, summary=event.summary.scaled(scale))
+        case ContextEdit():
+            return replace(event, replacement=event.replacement and event.replacement.scaled(scale))
 
 
 def follow(event: Compaction | ContextEdit, context: Context) -> list[Message]:
