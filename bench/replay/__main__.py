@@ -31,6 +31,9 @@ def replay(
     cached_price: Annotated[
         float, typer.Option(min=0.001, max=1, help="Of a cached token, if a fresh one costs 1.")
     ] = CACHED_PRICE,
+    compact_too: Annotated[
+        bool, typer.Option("--compact-too", help="With the archive, Pi compacts at 60k as well.")
+    ] = False,
 ) -> None:
     """Shows what the archive would have saved on Pi sessions. No model is called, and nothing is sent."""
     if chart.suffix.lower() != ".png":
@@ -38,7 +41,9 @@ def replay(
     paths = {"Tuning": sessions, "Held out": held_out} if held_out else {"": sessions}
     try:
         groups = {
-            title: [compare(session, archive_tokens, cached_price) for session in _sessions_in(group)]
+            title: [
+                compare(session, archive_tokens, cached_price, compact_too) for session in _sessions_in(group)
+            ]
             for title, group in paths.items()
         }
     except BadSession as error:

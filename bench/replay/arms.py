@@ -10,7 +10,7 @@ from bench.replay.original import Original, follow
 from bench.replay.session import Compaction, ContextEdit, Request
 from pi_retype.archive import Digest, Entry, Moment, note, plan
 
-EARLY_COMPACTION_TOKENS = 60_000
+_EARLY_COMPACTION_TOKENS = 60_000
 _USUAL_COMPACTION_TOKENS = 200_000 - 16_384
 _KEPT_BY_COMPACTION_TOKENS = 20_000
 _SUMMARY_TOKENS = 2_000
@@ -44,7 +44,7 @@ class Arm:
                 self._add(event)
             elif isinstance(event, Request):
                 self._meter.wait_for(event, event.seconds in self._original.cache_misses)
-                self._before_request()
+                self._before(event)
                 if event.response:
                     self._fetch_again(self._original.relied_on[event.response.entry.id])
                 self._send(event.output or (event.response.entry.tokens if event.response else 0))
@@ -56,7 +56,7 @@ class Arm:
         meter = self._meter
         return Outcome(meter.tokens, meter.cost, len(meter.sizes) + meter.summaries, sizes, self._rewrites)
 
-    def _before_request(self) -> None:
+    def _before(self, request: Request) -> None:
         pass
 
     def _on_recorded(self, event: Compaction | ContextEdit) -> None:
@@ -118,17 +118,18 @@ class AsItWas(Arm):
 
 
 class Compacting(Arm):
-    def _before_request(self) -> None:
-        self._compact_over(EARLY_COMPACTION_TOKENS)
+    def _before(self, request: Request) -> None:
+        self._compact_over(_EARLY_COMPACTION_TOKENS)
 
 
 class Archiving(Arm):
-    def __init__(self, original: Original, tariff: Tariff, archive_tokens: int) -> None:
+    def __init__(self, original: Original, tariff: Tariff, archive_tokens: int, compact_too: bool) -> None:
         super().__init__(original, tariff)
         self._archive_tokens = archive_tokens
+        self._compact_at = _EARLY_COMPACTION_TOKENS if compact_too else _USUAL_COMPACTION_TOKENS
         self._digests: list[Digest] = []
 
-    def _before_request(self) -> None:
+    def _before(self, request: Request) -> None:
         messages = self._context.messages
         user_has_spoken = bool(messages) and messages[-1].entry.kind == "user"
         moment = Moment(user_has_spoken, self._meter.idle_seconds)
@@ -139,7 +140,9 @@ class Archiving(Arm):
                 message.digest for message in messages if message.digest and message.entry.id in ids
             ]
             self._context.archive(ids)
+            if request.is_claude:
+                self._context.drop_earlier_reasoning()
             new_note = plain(f"note{self._rewrites}", "note", note(self._digests, "typescript"))
             self._context.add(new_note.scaled(self._original.scale))
             self._rewrites += 1
-        self._compact_over(_USUAL_COMPACTION_TOKENS)
+        self._compact_over(self._compact_at)

@@ -19,9 +19,9 @@ class Tariff:
     cached_price: float = CACHED_PRICE
     warming: bool = False
 
-    def prices(self, model: str) -> Prices:
+    def prices(self, request: Request) -> Prices:
         """Pi knows the lifetime of Claude's cache, and only Claude is billed for writing to it."""
-        if "claude" in model.lower():
+        if request.is_claude:
             return Prices(1, OUTPUT_PRICE, self.cached_price, _WRITE_PRICE, _CLAUDE_CACHE_SECONDS)
         return Prices(1, OUTPUT_PRICE, self.cached_price)
 
@@ -54,7 +54,7 @@ class Meter:
             idle -= warmings * _WARM_EVERY_SECONDS
         self.idle_seconds = idle if request.model == self._model else math.inf
         self._model, self._cache_used = request.model, request.seconds
-        self.prices = self._tariff.prices(request.model)
+        self.prices = self._tariff.prices(request)
         self._is_cold = is_lost or self.idle_seconds > self._lifetime
 
     @property

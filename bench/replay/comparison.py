@@ -30,13 +30,13 @@ MEASURES: dict[str, Measure] = {
 }
 
 
-def compare(session: Session, archive_tokens: int, cached_price: float) -> Comparison:
+def compare(session: Session, archive_tokens: int, cached_price: float, compact_too: bool) -> Comparison:
     original = study(session)
 
     def play(tariff: Tariff) -> dict[str, Outcome]:
         return {
             AS_IT_WAS: AsItWas(original, tariff).play(),
-            ARCHIVE: Archiving(original, tariff, archive_tokens).play(),
+            ARCHIVE: Archiving(original, tariff, archive_tokens, compact_too).play(),
             COMPACTING: Compacting(original, tariff).play(),
         }
 

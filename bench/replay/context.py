@@ -32,6 +32,14 @@ class Context:
         for message in new:
             self.add(message)
 
+    def drop_earlier_reasoning(self) -> None:
+        """From the messages that stay, and that came before the user's latest."""
+        asked = max((i for i, message in enumerate(self.messages) if message.entry.kind == "user"), default=0)
+        earlier = (
+            old if old.entry.archived else old.without_reasoning or old for old in self.messages[:asked]
+        )
+        self.rewrite([*earlier, *self.messages[asked:]])
+
     def archive(self, ids: set[str]) -> None:
         self.rewrite(
             replace(message, entry=replace(message.entry, archived=True))

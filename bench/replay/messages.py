@@ -32,10 +32,13 @@ class Message:
     digest: Digest | None = None
     summarised_tokens: int = 0
     """What Pi would send of it to have it summarised: no reasoning, and only the start of a result."""
+    without_reasoning: "Message | None" = None
 
     def scaled(self, factor: float) -> "Message":
         entry = replace(self.entry, tokens=round(self.entry.tokens * factor))
-        return replace(self, entry=entry, summarised_tokens=round(self.summarised_tokens * factor))
+        summarised = round(self.summarised_tokens * factor)
+        bare = self.without_reasoning and self.without_reasoning.scaled(factor)
+        return replace(self, entry=entry, summarised_tokens=summarised, without_reasoning=bare)
 
 
 def plain(id: str, kind: Kind, content: Any) -> Message:
@@ -44,20 +47,21 @@ def plain(id: str, kind: Kind, content: Any) -> Message:
     return Message(Entry(id, kind, tokens), terms_in(text), summarised_tokens=tokens_in(text))
 
 
-def from_model(id: str, content: Any) -> Message:
+def from_model(id: str, content: Any, billed_output: int = 0) -> Message:
+    """Its text understates its size where the provider shows only a summary of the reasoning."""
     calls = calls_in(content)
     prose = text_of(content)
     arguments = [call.get("arguments") for call in calls]
     written = "\n".join([prose, *(text for _, text in _strings(arguments))])
     anchors = "\n".join(text for key, text in _strings(arguments) if key == "oldText")
-    thinking = "\n".join(block.get("thinking", "") for block in _blocks(content, "thinking"))
     tokens = tokens_in(prose + (json.dumps(arguments, ensure_ascii=False) if calls else ""))
-    return Message(
-        Entry(id, "calls" if calls else "answer", tokens + tokens_in(thinking)),
-        terms_in(f"{written}\n{thinking}"),
-        _names_in(written) | terms_in(anchors),
-        summarised_tokens=tokens,
-    )
+    entry = Entry(id, "calls" if calls else "answer", tokens)
+    bare = Message(entry, terms_in(written), _names_in(written) | terms_in(anchors), summarised_tokens=tokens)
+    if not (thoughts := _blocks(content, "thinking")):
+        return bare
+    thinking = "\n".join(block.get("thinking", "") for block in thoughts)
+    entry = replace(entry, tokens=max(tokens + tokens_in(thinking), billed_output))
+    return replace(bare, entry=entry, shows=bare.shows | terms_in(thinking), without_reasoning=bare)
 
 
 def from_tool(id: str, result: Fields, call: Fields, cwd: str, has_gateway: bool) -> Message:

@@ -25,6 +25,10 @@ class Request:
     output: int
 
     @property
+    def is_claude(self) -> bool:
+        return "claude" in self.model.lower()
+
+    @property
     def sent(self) -> int:
         return self.fresh + self.cached + self.written
 
@@ -133,5 +137,5 @@ class _Reader:
         # The message is stamped when the request starts, and its entry when the response has ended.
         started = message.get("timestamp")
         seconds = started / 1000 if started else datetime.fromisoformat(entry["timestamp"]).timestamp()
-        response = None if has_failed else messages.from_model(entry["id"], content)
+        response = None if has_failed else messages.from_model(entry["id"], content, counts[-1])
         yield Request(response, seconds, f"{message.get('provider')}/{message.get('model')}", *counts)

@@ -69,11 +69,10 @@ def plan(entries: Sequence[Entry], moment: Moment, prices: Prices, archive_token
     going = sum(turn.tokens for turn in old)
     staying = sum(entry.tokens for entry in live) - going
 
-    # Messages and answers pile up for good. They take their room from the old turns, down to half of it.
-    enough = min(archive_tokens, max(archive_tokens + recent - staying, archive_tokens / 2))
-    if moment.between_requests:
-        turns = min(_PAYBACK_TURNS, 1 + sum(entry.kind == "calls" for entry in entries))
-        enough = min(enough, max(_LEAST_TOKENS, _break_even(staying, turns, moment, prices)))
+    # Messages and answers pile up for good, and take their room from the old turns.
+    turns = min(_PAYBACK_TURNS, 1 + sum(entry.kind == "calls" for entry in entries))
+    room = 0 if moment.between_requests else archive_tokens + recent - staying
+    enough = min(archive_tokens, max(room, _LEAST_TOKENS, _break_even(staying, turns, moment, prices)))
     if not old or (going < enough and not moment.forced):
         return None
     ids = {entry.id for turn in old for entry in turn.entries}
