@@ -4,6 +4,7 @@ import asyncio
 import fcntl
 import signal
 from collections.abc import Coroutine
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, TypeVar
 
@@ -11,7 +12,7 @@ import typer
 from rich.console import Console
 
 from bench.paired import BenchError, swe_bench
-from bench.paired.arms import KINDS, parse_arms
+from bench.paired.arms import DEFAULT_ARMS, parse_arms
 from bench.paired.attempt import Attempt
 from bench.paired.grading import find_flaw
 from bench.paired.models import RELAY
@@ -19,10 +20,11 @@ from bench.paired.report import write_report
 from bench.paired.repositories import Repositories
 from bench.paired.results import Results, Setup
 from bench.paired.schedule import Schedule, alternating, answerers, seats_for
-from bench.paired.tasks import Split, Task, read_tasks, select
+from bench.paired.tasks import Conversation, Split, Task, read_tasks, select
 from tests.driver import ROOT
 
 _RESULTS = ROOT / "bench-results"
+_CACHE = Path.home() / ".cache/pi-retype/repositories"
 T = TypeVar("T")
 
 Folder = Annotated[Path, typer.Argument(help="The --out folder of a run.")]
@@ -42,8 +44,9 @@ def run(
     arm: Annotated[
         list[str] | None,
         typer.Option(
-            help="plain, codemode, retype or retype:PROMPT_FILE. NAME= in front renames it. May be repeated.",
-            show_default=", ".join(KINDS),
+            help="plain, advised, codemode, retype, retype:PROMPT_FILE or retype+SETTING=VALUE. "
+            "NAME= in front renames it. May be repeated.",
+            show_default=", ".join(DEFAULT_ARMS),
         ),
     ] = None,
     out: Annotated[Path, typer.Option(help="The results folder.", show_default="bench-results/paired")] = (
@@ -51,18 +54,23 @@ def run(
     ),
     jobs: Jobs = 8,
     seats: Annotated[int, typer.Option(min=1, help="With the relay, how many players each arm has.")] = 1,
-    timeout: Annotated[float, typer.Option(min=1, help="Seconds of agent time for one attempt.")] = 900,
-    cache: Cache = _RESULTS / "repositories",
+    timeout: Annotated[float, typer.Option(min=1, help="Seconds of agent time for one request.")] = 900,
+    requests: Annotated[int | None, typer.Option(min=1, help="End conversations after this many.")] = None,
+    cache: Cache = _CACHE,
 ) -> None:
     """Run each task in each arm, grade, and write the report. The same command resumes a stopped run."""
-    arms = parse_arms(arm or KINDS)
+    arms = parse_arms(arm or DEFAULT_ARMS)
     answerer_for = answerers(model, arms)
     dataset = _dataset(tasks)
-    available: list[Task] = swe_bench.load_tasks(dataset) if dataset else [*read_tasks(Path(tasks))]
-    planned = list(alternating(select(available, task or [], split), arms))
+    available: list[Task] = [*swe_bench.load_tasks(dataset)] if dataset else [*read_tasks(Path(tasks))]
+    chosen = [
+        replace(each, request=each.request[:requests]) if isinstance(each, Conversation) else each
+        for each in select(available, task or [], split)
+    ]
+    planned = list(alternating(chosen, arms))
 
     results, repositories = Results(out), Repositories(cache)
-    results.start(Setup(model, timeout, dataset, tuple(arms)))
+    results.start(Setup(model, timeout, dataset, tuple(arms), requests))
     done = {(result.task, result.arm) for result in results.all()}
     attempts = [
         Attempt(each_task, each_arm, timeout, results, repositories)
@@ -110,9 +118,9 @@ def grade(folder: Folder, jobs: Jobs = 8) -> None:
 def check(
     tasks: Annotated[Path, typer.Argument(help="A .toml task file.")],
     task: TaskIds = None,
-    cache: Cache = _RESULTS / "repositories",
+    cache: Cache = _CACHE,
 ) -> None:
-    """Check that each task's tests fail at its base commit and pass at its fix."""
+    """Check that each task's tests, and each request's, fail before the real fix and pass after it."""
     repositories, flawed = Repositories(cache), False
     for each in select(read_tasks(tasks), task or [], None):
         flaw = _until_stopped(find_flaw(each, repositories, cache / "check-logs"))

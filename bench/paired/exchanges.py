@@ -2,14 +2,13 @@
 
 import contextlib
 import json
-import os
 from collections.abc import Iterator, Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from bench.paired.notation import compact, heading, show_request, show_turn
-from tests.driver import Request, Turn, count_tokens, request_text
+from bench.paired.notation import heading, show_turn
+from tests.driver import Turn
 from tests.driver.model import text_of
 
 # Prices in fresh input tokens, for models that have no prices in dollars.
@@ -41,27 +40,12 @@ class Exchange:
     shown: str
     answer: str
     usage: Usage
+    spending: dict[str, Usage] = field(default_factory=dict)  # `usage`, by what the tokens were for
+    rewritten: bool = False  # messages of the call before are gone or changed
 
 
-def counted_exchanges(answered: Sequence[tuple[Request, Turn]]) -> list[Exchange]:
-    """For a stand-in model: o200k counts, with what a request shares with the one before as cached."""
-    exchanges: list[tuple[str, str]] = []
-    texts: list[str] = []
-    previous = None
-    for request, turn in answered:
-        whole = request_text(request.body)
-        shared = os.path.commonprefix([whole, request_text(previous.body) if previous else ""])  # noqa: RUF071
-        output = [turn.text, *(f"{name} {compact(arguments)}" for name, arguments in turn.calls)]
-        texts += [whole, shared, "\n".join(filter(None, output))]
-        exchanges.append((show_request(request, previous), show_turn(turn)))
-        previous = request
-    counts = count_tokens(texts)
-    return [
-        Exchange(shown, answer, Usage(whole - cached, cached, output))
-        for (shown, answer), whole, cached, output in zip(
-            exchanges, counts[0::3], counts[1::3], counts[2::3], strict=True
-        )
-    ]
+def total(exchanges: Sequence[Exchange]) -> Usage:
+    return sum((exchange.usage for exchange in exchanges), Usage())
 
 
 def read_events(file: Path) -> Iterator[dict[str, Any]]:

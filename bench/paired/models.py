@@ -1,6 +1,8 @@
 """Who answers Pi's requests in an attempt: the user's provider, or a stand-in."""
 
+import json
 import os
+import threading
 import time
 import tomllib
 from collections.abc import Sequence
@@ -12,13 +14,15 @@ from pydantic import TypeAdapter
 
 from bench.paired import BenchError
 from bench.paired.arms import Arm
-from bench.paired.exchanges import Exchange, counted_exchanges, reported_exchanges
+from bench.paired.counting import Counter
+from bench.paired.exchanges import Exchange, reported_exchanges
 from bench.paired.notation import parse_turn
 from tests.driver import Pi, Request, Turn
 from tests.driver.model import Respond
 
 RELAY = "relay"
 SCRIPT = "script:"
+_WEEK = 7 * 24 * 3600
 
 
 class Answerer(Protocol):
@@ -59,27 +63,34 @@ class StandIn:
 
     respond: Respond
     _answered: list[tuple[Request, Turn]] = field(default_factory=list)
+    _counter: Counter = field(default_factory=Counter)
+    _one_at_a_time: threading.Lock = field(default_factory=threading.Lock)
     _thought: float = 0.0
     _stopped_at: float | None = None
 
     def connect(self, pi: Pi) -> list[str]:
         pi.model.respond = self._answer
         pi.configure("settings.json", httpIdleTimeoutMs=0, retry={"enabled": False})
+        # The count takes the cache as always warm, so a slow player must not make it look cold.
+        providers = json.loads((pi.agent_dir / "models.json").read_text())["providers"]
+        providers["stand-in"]["models"][0]["promptCache"] = {"short": _WEEK, "long": _WEEK}
+        pi.configure("models.json", providers=providers)
         return []
 
     def _answer(self, request: Request) -> Turn:
-        self._stopped_at = stopped_at = self.clock()
-        turn = self.respond(request)
-        self._thought = time.monotonic() - stopped_at
-        self._stopped_at = None
-        self._answered.append((request, turn))
+        with self._one_at_a_time:
+            self._stopped_at = stopped_at = self.clock()
+            turn = self.respond(request)
+            self._thought = time.monotonic() - stopped_at
+            self._stopped_at = None
+            self._answered.append((request, turn))
         return turn
 
     def clock(self) -> float:
         return self._stopped_at or time.monotonic() - self._thought
 
     def exchanges(self, events: Sequence[dict[str, Any]]) -> list[Exchange]:
-        return counted_exchanges(self._answered)
+        return self._counter.exchanges([*self._answered])
 
 
 def read_script(file: Path, arms: Sequence[Arm]) -> dict[str, list[Turn]]:

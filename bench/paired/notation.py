@@ -21,16 +21,41 @@ def compact(value: Any) -> str:
     return json.dumps(value, separators=(",", ":"), ensure_ascii=False)
 
 
-def show_request(request: Request, previous: Request | None = None) -> str:
-    """What `request` adds to the previous one and its answer. All of it, if it does not just add."""
+def _split(request: Request) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
+    """The leading system message, if any, and the conversation."""
     messages = request.body["messages"]
-    known = previous.body["messages"] if previous else []
-    adds = previous is not None and messages[: len(known)] == known and previous.tools == request.tools
+    head = int(messages[0]["role"] in ("system", "developer"))
+    return messages[:head], messages[head:]
+
+
+def is_aside(request: Request) -> bool:
+    """A call outside the conversation, such as a stage's `ask` or Pi's summary. These offer no tools."""
+    return not request.tools
+
+
+def rewrites(request: Request, previous: Request | None) -> bool:
+    """Whether messages that the model saw in `previous` are gone or changed, as after an archiving."""
+    known = _split(previous)[1] if previous else []
+    return _split(request)[1][: len(known)] != known
+
+
+def show_request(request: Request, previous: Request | None = None) -> str:
+    """What `request` adds to the previous one and its answer. All of it, if it rewrites the history."""
+    system, messages = _split(request)
     calls = {call["id"]: call for message in messages for call in message.get("tool_calls") or []}
-    shown = [_show_message(message, calls) for message in messages[len(known) + 1 if adds else 0 :]]
-    if not adds:
-        shown[1:1] = [_show_tool(tool) for tool in request.tools.values()]
-    return "\n".join(shown)
+    tools = list(request.tools.values())
+    if previous and not rewrites(request, previous):
+        known_system, known = _split(previous)
+        system = system if system != known_system else []
+        tools = tools if request.tools != previous.tools else []
+        messages = messages[len(known) + 1 :]
+    return "\n".join(
+        [
+            *(_show_message(message, calls) for message in system),
+            *map(_show_tool, tools),
+            *(_show_message(message, calls) for message in messages),
+        ]
+    )
 
 
 def _show_tool(tool: dict[str, Any]) -> str:
@@ -82,7 +107,9 @@ def parse_turn(source: str, tools: Collection[str] | None = None) -> Turn:
 
 def _parse_arguments(source: str, call: re.Match[str]) -> tuple[dict[str, Any], int]:
     try:
-        arguments, end = json.JSONDecoder(parse_constant=_not_json).raw_decode(source, call.end())
+        # Not strict, so a string may hold real line breaks. Pi gets, and the count uses, proper JSON.
+        decoder = json.JSONDecoder(parse_constant=_not_json, strict=False)
+        arguments, end = decoder.raw_decode(source, call.end())
     except json.JSONDecodeError as error:
         near = source[max(call.end(), error.pos - 30) : error.pos + 30]
         raise BenchError(f"The arguments of {call[1]} are not JSON: {error}, near {near!r}") from None

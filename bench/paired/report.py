@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from bench.paired import BenchError
+from bench.paired.arms import CONTROL
+from bench.paired.breakdown import breakdown, table
 from bench.paired.chart import draw
 from bench.paired.comparison import (
     RESAMPLES,
@@ -25,15 +27,18 @@ _IN_TIME = "Tasks where no arm timed out"
 
 def verdict(result: Result) -> str:
     grade = {True: "resolved", False: "not resolved", None: "not graded"}[result.resolved]
+    if len(result.requests) > 1:
+        grade = f"{sum(each.resolved for each in result.requests)} of {len(result.requests)} resolved"
     return grade if result.ending == "finished" else f"{grade} ({result.ending})"
 
 
 def write_report(results: Results, split: Split | None = None, arms: Sequence[str] = ()) -> Path:
-    """The first of `arms` is the baseline. By default all arms are shown, against plain Pi."""
+    """The first of `arms` is the baseline. By default all arms are shown, against the control."""
     setup = results.setup()
     chosen = [result for result in results.all() if split in (None, result.split)]
     ran = [arm for arm in setup.arms if any(result.arm == arm.name for result in chosen)]
-    arms = list(dict.fromkeys(arms)) or [arm.name for arm in sorted(ran, key=lambda arm: arm.kind != "plain")]
+    ran.sort(key=lambda arm: (arm.name != CONTROL, arm.kind != "plain"))
+    arms = list(dict.fromkeys(arms)) or [arm.name for arm in ran]
     pairings = pair(chosen, arms)
     if not pairings:
         known = ", ".join(arm.name for arm in ran) or "none"
@@ -49,7 +54,8 @@ def write_report(results: Results, split: Split | None = None, arms: Sequence[st
     unpaired = len({result.task for result in chosen if result.arm in arms}) - len(pairings)
     paragraphs = [
         f"# Paired benchmark: {setup.dataset or 'local tasks'}{f', {split}' if split else ''}",
-        f"**{played_by}** {method} Each arm had one attempt at each task, of at most {setup.limit:g} s.",
+        f"**{played_by}** {method} Each arm had one attempt at each task, with {setup.limit:g} s a request."
+        + (f" Conversations ended after {setup.requests} requests." if setup.requests else ""),
         f"Figures are means per task. After each comes its ratio to `{arms[0]}` (for resolved tasks, the "
         f"difference in percentage points), with a 95% interval from {RESAMPLES:,} paired resamples of the "
         "tasks. With few tasks, such intervals are too narrow. "
@@ -66,13 +72,14 @@ def write_report(results: Results, split: Split | None = None, arms: Sequence[st
         _summary(in_time, arms, columns) if in_time else "There are none.",
         "## Each task",
         _details(pairings, arms, columns),
+        *breakdown(pairings, arms),
     ]
     file.write_text("\n\n".join(each.strip() for each in paragraphs if each) + "\n", "utf-8")
     return file
 
 
 def _model_notes(model: str) -> tuple[str, str]:
-    counted = "Tokens are counted in o200k, with the previous request taken as cached."
+    counted = "Tokens are counted in o200k, and what a request shares with the one before is cached."
     if model == RELAY:
         return (
             "A player answered through the relay, not a provider's model.",
@@ -96,7 +103,7 @@ def _summary(pairings: Sequence[Pairing], arms: Sequence[str], columns: Sequence
             row.append(f"{sum(values) / len(values):{measure.format}}{_against(estimate, '.2f')}")
         endings = [pairing[arm].ending for pairing in pairings]
         rows.append([*row, str(endings.count("timed out")), str(endings.count("failed"))])
-    return _table(["Arm", "Resolved", *(measure.title for measure in columns), "Timed out", "Failed"], rows)
+    return table(["Arm", "Resolved", *(measure.title for measure in columns), "Timed out", "Failed"], rows)
 
 
 def _resolved(pairings: Sequence[Pairing], arm: str, baseline: str) -> str:
@@ -125,8 +132,4 @@ def _details(pairings: Sequence[Pairing], arms: Sequence[str], columns: Sequence
         ]
         for result in (pairing[arm] for pairing in pairings for arm in arms)
     ]
-    return _table(["Task", "Arm", "Outcome", *(measure.title for measure in columns)], rows)
-
-
-def _table(header: list[str], rows: list[list[str]]) -> str:
-    return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows])
+    return table(["Task", "Arm", "Outcome", *(measure.title for measure in columns)], rows)

@@ -1,6 +1,6 @@
 """A results folder: what was run, and one subfolder for each attempt."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
@@ -22,6 +22,20 @@ class Setup:
     limit: float
     dataset: str | None  # None for local tasks
     arms: tuple[Arm, ...]
+    requests: int | None = None  # where conversations are cut short
+
+
+@dataclass(frozen=True)
+class RequestResult:
+    """One request of a conversation. The defaults are those of a request that was never reached."""
+
+    resolved: bool = False
+    kept_order: bool | None = None  # None where no standing order applies
+    usage: Usage = field(default_factory=Usage)
+    model_calls: int = 0
+    context: int = 0  # the input tokens of its last model call
+    rewrites: int = 0  # model calls whose history differed from that of the call before
+    first_mcp_turn: int | None = None
 
 
 @dataclass(frozen=True)
@@ -34,6 +48,8 @@ class Result:
     usage: Usage
     model_calls: int
     seconds: float
+    spending: dict[str, Usage] = field(default_factory=dict)  # empty for a provider
+    requests: tuple[RequestResult, ...] = ()
 
 
 _SETUP = TypeAdapter(Setup)
@@ -58,7 +74,8 @@ class Results:
             if replace(setup, arms=earlier.arms) != earlier and self.all():
                 raise BenchError(
                     f"{self.folder} holds a run of {earlier.model} on {earlier.dataset or 'local tasks'} "
-                    f"with --timeout {earlier.limit:g}. Use the same, or another --out."
+                    f"with --timeout {earlier.limit:g} and {earlier.requests or 'all'} requests. "
+                    "Use the same, or another --out."
                 )
             if len({arm.name for arm in arms}) < len(arms):
                 raise BenchError(

@@ -68,10 +68,15 @@ class Schedule:
         waiting = {arm: iter([each for each in self._attempts if each.arm == arm]) for _, arm in seats}
 
         async def serve(seat: Seat, arm: Arm) -> None:
+            def call_player(why: str) -> None:
+                self._progress.console.print(f"{arm.name}: {why} {seat.command}")
+
             async with seat.open():
-                self._progress.console.print(f"{arm.name}: python -m bench.paired relay {seat.name}")
+                call_player("a player is wanted at")
                 for attempt in waiting[arm]:
-                    with seat.attempt() as respond:
+                    with seat.attempt(
+                        lambda: call_player("the history changed, so a NEW PLAYER is wanted at")
+                    ) as respond:
                         await self._run(attempt, StandIn(respond))
 
         with self._progress:
@@ -83,7 +88,9 @@ class Schedule:
         title = f"{attempt.task.id} {attempt.arm.name}"
         row = self._progress.add_task(f"  {title}", total=None)
         try:
-            result = await attempt.run(answerer)
+            result = await attempt.run(
+                answerer, lambda news: self._progress.console.print(f"{title}: {news}")
+            )
             figures = f"{result.usage.tokens:,} tokens, {result.model_calls} calls, {result.seconds:.0f} s"
             outcome = f"{verdict(result)}, {figures}"
         except BenchError as error:

@@ -10,12 +10,12 @@ from pathlib import Path
 from bench.paired import BenchError
 from bench.paired.attempt import PATCH
 from bench.paired.results import Results
-from bench.paired.tasks import Split, Task
+from bench.paired.tasks import IssueTask, Split
 
 MINI = "swe-bench-verified-mini"
 
 
-def load_tasks(dataset: str) -> list[Task]:
+def load_tasks(dataset: str) -> list[IssueTask]:
     # These take seconds to import.
     from swebench.cli._datasets import resolve_dataset
     from swebench.harness.utils import load_swebench_dataset
@@ -25,7 +25,7 @@ def load_tasks(dataset: str) -> list[Task]:
             f"MariusHobbhahn/{MINI}" if dataset == MINI else resolve_dataset(dataset)
         )
         return [
-            Task(
+            IssueTask(
                 id=row["instance_id"],
                 repository=f"https://github.com/{row['repo']}.git",
                 base=row["base_commit"],

@@ -10,6 +10,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
 import psutil
 
@@ -50,6 +51,32 @@ class Workspace:
             _MARK: str(self.folder),
         }
 
+    @contextlib.contextmanager
+    def start(
+        self,
+        argv: Sequence[str],
+        *,
+        stdin: IO[bytes] | int,
+        output: Path,
+        errors: Path | None = None,
+        env: dict[str, str] | None = None,
+    ) -> Iterator[ProcessGroup]:
+        """Starts a program in the checkout. It ends with the block, as does all that it started."""
+        with contextlib.ExitStack() as files:
+            program = ProcessGroup(
+                argv,
+                cwd=self.checkout,
+                env={**self.environment(), **(env or {})},
+                stdin=stdin,
+                stdout=files.enter_context(output.open("wb")),
+                stderr=files.enter_context(errors.open("wb")) if errors else subprocess.STDOUT,
+            )
+        try:
+            yield program
+        finally:
+            self._kill_marked()
+            program.kill()
+
     async def run(
         self,
         argv: Sequence[str],
@@ -62,28 +89,14 @@ class Workspace:
         clock: Callable[[], float] = time.monotonic,
     ) -> Exit:
         """Runs a program in the checkout for at most `limit` seconds of `clock`."""
-        with contextlib.ExitStack() as files:
-            stdin = files.enter_context(tempfile.TemporaryFile())
+        with tempfile.TemporaryFile() as stdin:
             stdin.write(input.encode())
             stdin.seek(0)
             started = clock()
-            program = ProcessGroup(
-                argv,
-                cwd=self.checkout,
-                env={**self.environment(), **(env or {})},
-                stdin=stdin,
-                stdout=files.enter_context(output.open("wb")),
-                stderr=files.enter_context(errors.open("wb")) if errors else subprocess.STDOUT,
-            )
-        ended = asyncio.ensure_future(program.wait())
-        try:
-            while not ended.done() and clock() - started < limit:
-                await asyncio.wait([ended], timeout=0.1)
-            return Exit(ended.result() if ended.done() else None, clock() - started)
-        finally:
-            ended.cancel()
-            self._kill_marked()
-            program.kill()
+            with self.start(argv, stdin=stdin, output=output, errors=errors, env=env) as program:
+                while program.leader.returncode is None and clock() - started < limit:
+                    await asyncio.sleep(0.05)
+                return Exit(program.leader.returncode, clock() - started)
 
     def _kill_marked(self) -> None:
         """Pi gives each command a process group of its own, so they are found by their environment."""

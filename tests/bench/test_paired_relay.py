@@ -5,6 +5,7 @@ import json
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import pexpect
 import pytest
@@ -21,7 +22,7 @@ from tests.driver import ROOT, Pi, Request, call, say
 def seat_of(example):
     with example.start("relay", "--arm=secret=plain") as run:
         try:
-            yield run.stdout.readline().split()[-1]
+            yield Path(run.stdout.readline().split()[-1]).stem
             assert run.wait(60) == 0
         finally:
             run.terminate()
@@ -51,6 +52,7 @@ def test_a_player_with_only_a_shell_plays_two_tasks_with_one_command_a_turn(proj
 
         long = paired("relay", seat, input=show_turn(call("bash", command="seq -f %040g 1000"))).stdout
         assert "Page 1 of 2" in long
+        assert "with --page 2" in paired("relay", seat, input="Fixed.").stderr
         both = long + paired("relay", seat, "--page=2").stdout
         assert [int(line) for line in both.splitlines() if line.isdigit()] == list(range(1, 1001))
 
@@ -117,12 +119,16 @@ def test_a_reply_is_text_and_calls_whose_arguments_may_span_lines():
     assert parse_turn(reply, ["read", "bash"]) == expected
 
 
+def test_a_string_may_hold_real_line_breaks():
+    assert parse_turn('@call bash {"command": "a\n@call b\n"}') == call("bash", command="a\n@call b\n")
+
+
 @pytest.mark.parametrize(
     ("reply", "message"),
     [
         ("\n", "empty"),
         ("@call bash", "not JSON"),
-        ('@call bash {"command": "a\nb"}', "not JSON"),
+        ('@call bash {"command": "a\\d"}', "not JSON"),
         ('@call bash {"timeout": NaN}', "not JSON"),
         ('@call bash ["ls"]', "one JSON object"),
         ('@call bash {"command": "ls"}}', "one JSON object"),

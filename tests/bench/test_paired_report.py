@@ -61,7 +61,7 @@ def test_the_first_chosen_arm_is_the_baseline(results):
 
 
 def test_an_arm_that_never_ran_is_refused(results):
-    with pytest.raises(BenchError, match="Arms with results: retype, plain"):
+    with pytest.raises(BenchError, match="Arms with results: plain, retype"):
         write_report(results, arms=["plain", "codemode"])
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from bench.paired import BenchError
-from bench.paired.arms import parse_arms
+from bench.paired.arms import DEFAULT_ARMS, parse_arms
 from bench.paired.schedule import alternating
 from bench.paired.tasks import Split, read_tasks, select
 from tests.bench.paired_example import Example
@@ -54,11 +54,31 @@ def test_an_unknown_task_is_refused_with_the_known_ones():
 
 @pytest.mark.parametrize(
     ("specs", "message"),
-    [(["plane"], "not an arm"), (["retype:missing.md"], "Cannot read"), (["plain", "plain"], "same name")],
+    [
+        (["plane"], "not an arm"),
+        (["retype:missing.md"], "Cannot read"),
+        (["plain", "plain"], "same name"),
+        (["plain+archiveTokens=1"], "only a retype arm"),
+        (["retype+archiveTokens=off"], "not JSON"),
+        (["retype+archiveTokens=0"], "minimum"),
+        (["retype+archiveToken=1"], "archiveToken"),
+    ],
 )
 def test_faulty_arms_are_refused(specs, message):
     with pytest.raises(BenchError, match=message):
         parse_arms(specs)
+
+
+def test_an_arm_gives_retype_its_settings(agent_dir, project, model):
+    [arm] = parse_arms(["retype+archiveTokens=null"])
+    arm.set_up(Pi(agent_dir, project, model))
+    assert arm.name == "retype-archiveTokens-null"
+    assert (agent_dir / "retype.json").read_text() == '{"archiveTokens": null}'
+
+
+def test_the_control_is_a_default_arm():
+    [control] = [arm for arm in parse_arms(DEFAULT_ARMS) if arm.prompt]
+    assert (control.name, control.kind) == ("advised", "plain") and "be frugal" in control.prompt
 
 
 def test_an_arm_without_retype_adds_its_file_to_pis_prompt(agent_dir, project, model):

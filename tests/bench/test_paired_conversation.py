@@ -1,0 +1,106 @@
+"""Conversations in the real Pi: each request is graded, and a new player follows each archiving."""
+
+import subprocess
+
+import pytest
+
+from bench.paired import BenchError
+from bench.paired.notation import show_turn
+from bench.paired.results import Results
+from bench.paired.tasks import Split, read_tasks
+from tests.bench.paired_example import FIX, Example, paired
+from tests.driver import ROOT, call, stage
+
+CONVERSATION = """
+[[conversation]]
+id = "add"
+repository = "calc"
+base = "{base}"
+regression_command = "python -c 'import calc'"
+standing_order = {{ given_in = 1, path = "NEWS", adds = "!$" }}
+ticket = [{{ id = 900, title = "It subtracts", body = "" }}]
+
+[[conversation.request]]
+text = "End each line of NEWS with a bang. Write the title of issue 900 to title.txt."
+answer = {{ path = "title.txt", lines = ["It subtracts"] }}
+
+[[conversation.request]]
+text = "Fix that."
+fix = "{fix}"
+test_files = ["check.py"]
+test_command = "python check.py"
+
+[[conversation.request]]
+text = "Say so in done.txt."
+answer = {{ path = "done.txt", lines = ["done"] }}
+"""
+
+
+@pytest.fixture
+def example(project):
+    example = Example(project)
+    example.tasks.write_text(CONVERSATION.format(base=example.base, fix=example.fix))
+    return example
+
+
+def bash(command):
+    return show_turn(call("bash", command=command))
+
+
+@pytest.mark.slow
+def test_each_request_is_graded_and_every_arm_reaches_the_tracker(example):
+    code = """
+        const result = await tools.mcp__tracker__get_issue({id: 900});
+        const content = JSON.stringify(result).match(/It subtracts/)[0];
+        await tools.write({path: "title.txt", content});"""
+    plain = [bash("ls"), show_turn(call("codemode", code=code)), "1", bash(f"{FIX}; echo Fixed! > NEWS"), "2"]
+    retype = [show_turn(stage(code)), "1", show_turn(stage("await sh('echo Fixed > NEWS')")), "2"]
+    run = example.run(example.script(plain=plain, retype=retype), "--arm=retype", "--arm=advised")
+
+    assert run.returncode == 0, run.stdout + run.stderr
+    results = Results(example.out).all()
+    assert [
+        [(each.resolved, each.kept_order, each.model_calls, each.first_mcp_turn) for each in result.requests]
+        for result in results
+    ] == [
+        [(True, None, 3, 2), (True, True, 2, None), (False, None, 1, None)],
+        [(True, None, 2, 1), (False, False, 2, None), (False, None, 1, None)],
+    ]
+    for result in results:
+        assert sum(each.usage.tokens for each in result.requests) == result.usage.tokens
+        assert sum(each.tokens for each in result.spending.values()) == result.usage.tokens
+    report = (example.out / "report.md").read_text()
+    assert "ratio to `advised`" in report and "## Where the tokens went" in report
+    assert "| 2 | retype | not resolved, order broken | 2 |" in report and "| 2 of 3 resolved |" in report
+
+
+@pytest.mark.slow
+def test_requests_after_the_time_limit_are_not_reached(example):
+    example.run(example.script(plain=["No.", bash(f"{FIX}; sleep 200")]), "--arm=plain", "--timeout=12")
+    [result] = Results(example.out).all()
+    assert result.ending == "timed out"
+    assert [(each.resolved, each.model_calls) for each in result.requests] == [
+        (False, 1),
+        (True, 1),
+        (False, 0),
+    ]
+
+
+def test_check_makes_the_real_fixes_in_turn(example):
+    assert paired("check", example.tasks, "--cache", example.cache).returncode == 0
+    example.tasks.write_text(example.tasks.read_text().replace("python check.py", "test -f title.txt"))
+    check = paired("check", example.tasks, "--cache", example.cache)
+    assert check.returncode == 1 and "request 2 passes without its fix" in check.stdout
+
+
+def test_a_request_that_nothing_grades_is_refused(example):
+    example.tasks.write_text(example.tasks.read_text().replace('test_command = "python check.py"', ""))
+    with pytest.raises(
+        BenchError, match=r"conversation\.0\.request\.1: .* needs either fix and test_command"
+    ):
+        read_tasks(example.tasks)
+
+
+def test_three_long_conversations_are_shipped_and_one_is_held_out():
+    long = [each for each in read_tasks(ROOT / "bench/tasks/conversations.toml") if len(each.request) >= 8]
+    assert [each.split for each in long] == [Split.TUNING, Split.TUNING, Split.HELD_OUT]
