@@ -86,6 +86,45 @@ def test_requests_after_the_time_limit_are_not_reached(example):
     ]
 
 
+def play(script, *flags, reply=""):
+    """One command of a player, typed as its brief says, and the pages that follow."""
+    line = f"{script} {' '.join(flags)} <<'END_OF_REPLY'\n{reply}{reply and chr(10)}END_OF_REPLY"
+    pages = [subprocess.run(["sh", "-c", line], cwd="/", capture_output=True, text=True).stdout]
+    assert len(pages[0]) < 30_000
+    if "Read on with --page" in pages[0]:
+        pages.append(play(script, f"--page={pages[0].rpartition('--page ')[2].split()[0]}"))
+    return "".join(pages)
+
+
+@pytest.mark.slow
+def test_a_new_player_takes_over_after_an_archiving(example):
+    def long_reply(name):
+        return show_turn(
+            stage(f"return Array.from({{length: 700}}, (_, i) => `{name} ${{i}} '$HOME'`).join()")
+        )
+
+    with example.start("relay", "--arm=retype+archiveTokens=2000", "--requests=1") as run:
+        try:
+            script = run.stdout.readline().split()[-1]
+            assert "End each line" in play(script, "--join")
+            for number in range(10):
+                if (shown := play(script, reply=long_reply(f"turn{number}"))).startswith("STOP"):
+                    break
+                assert f"turn{number} 0 '$HOME'" in shown and "End each line" not in shown
+            assert "NEW PLAYER" in run.stdout.readline()
+            assert play(script, reply="I would rather go on.").startswith("STOP")
+
+            whole = play(script, "--join")
+            assert "@call TOOL" in whole and "──── tool retype ────" in whole and "End each line" in whole
+            assert f"turn{number} 0 " in whole and "turn0 0 " not in whole
+            assert "All tasks are done" in play(script, reply="Done.")
+            assert run.wait(60) == 0
+        finally:
+            run.terminate()
+    [request] = Results(example.out).all()[0].requests
+    assert (request.rewrites, request.model_calls) == (1, number + 2)
+
+
 def test_check_makes_the_real_fixes_in_turn(example):
     assert paired("check", example.tasks, "--cache", example.cache).returncode == 0
     example.tasks.write_text(example.tasks.read_text().replace("python check.py", "test -f title.txt"))
