@@ -6,6 +6,8 @@ from hypothesis import settings
 
 from tests.driver import ROOT, Model, Pi
 
+FOLDERS_THAT_RUN_PI = (ROOT / "tests/pi", ROOT / "tests/bench")
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
@@ -21,7 +23,7 @@ def pytest_configure(config):
 @pytest.hookimpl(tryfirst=True)  # before -m reads the marks
 def pytest_collection_modifyitems(config, items):
     for item in items:
-        if item.path.is_relative_to(ROOT / "tests/pi") or "pi" in item.fixturenames:
+        if any(map(item.path.is_relative_to, FOLDERS_THAT_RUN_PI)) or "model" in item.fixturenames:
             item.add_marker("slow")
         if hasattr(item, "callspec") and item.callspec.params.get("sandbox") == "bubblewrap":
             item.add_marker("linux")
