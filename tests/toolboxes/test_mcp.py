@@ -1,27 +1,16 @@
 import asyncio
 import json
+import threading
 from contextlib import nullcontext
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
 from pi_retype.toolboxes import Image, ToolError
-from pi_retype.toolboxes.mcp import McpToolbox, connection
+from pi_retype.toolboxes.mcp import connection
 from pi_retype.toolboxes.mcp.servers_file import FRONTED_VARIABLE, Entry, read_servers
-from tests.toolboxes.servers import SHOP, SILENT, bare, servers_file, shop_over
+from tests.toolboxes.servers import SHOP, SILENT, STATELESS, bare, servers_file, shop_over
 from tests.toolboxes.waiting import is_gone, until
-
-
-@pytest.fixture
-async def front(project):
-    opened = []
-
-    def connect(**servers):
-        opened.append(McpToolbox(servers_file(project, **servers), project))
-        return opened[-1]
-
-    yield connect
-    for toolbox in opened:
-        await toolbox.close()
 
 
 def call(toolbox, name, on_output=lambda _: None, **arguments):
@@ -29,7 +18,7 @@ def call(toolbox, name, on_output=lambda _: None, **arguments):
 
 
 async def names(toolbox, wait_for=""):
-    return [tool.name for tool in await toolbox.tools(wait_for)]
+    return [tool.name for tool in await toolbox.tools(wait_for) if tool.name.startswith("mcp__")]
 
 
 @pytest.mark.parametrize("transport", ["stdio", "http", "sse"])
@@ -43,8 +32,11 @@ async def test_results_errors_progress_and_cancellation_pass_through(front, proj
         assert (await call(shop, "shop__logo")).images == (Image("R0lGODlh", "image/gif"),)
         with pytest.raises(ToolError, match="pear is sold out"):
             await call(shop, "shop__order", fruit="pear", count=1)
-        with pytest.raises(ToolError, match=r"^Validation failed .*'count' is a required property"):
+        with pytest.raises(ToolError, match=r"^arguments: 'count' is a required property") as raised:
             await call(shop, "shop__order", fruit="pear")
+        assert raised.value.kind == "arguments"
+        await call(shop, "shop__expand")
+        assert (await call(shop, "shop__juice")).text == "fresh"
 
         progress = []
         waiting = asyncio.create_task(call(shop, "shop__ripen", progress.append, marker=str(project / "m")))
@@ -108,14 +100,45 @@ async def test_names_become_identifiers_unless_two_would_clash(front, project):
 async def test_a_server_can_add_tools_crash_and_come_back_and_ends_with_the_toolbox(front):
     shop = front(shop=SHOP)
     await call(shop, "shop__expand")
-    async with asyncio.timeout(30):
-        while "mcp__shop__juice" not in await names(shop):
-            await asyncio.sleep(0.01)
+    assert "mcp__shop__juice" in await names(shop)
     with pytest.raises(ToolError, match="Lost MCP server shop"):
         await call(shop, "shop__crash")
     pid = (await call(shop, "shop__whoami")).data["pid"]
     await shop.close()
     assert is_gone(pid)
+
+
+async def test_a_server_of_protocol_2026_07_28_alone_is_reached_and_heard(front):
+    toolbox = front(new=STATELESS)
+    [tool] = await toolbox.tools("")
+    assert tool.output_schema == {"type": "array"}
+    while (await call(toolbox, "new__grow")).data != [True]:
+        pass  # until the subscription has arrived
+    assert await names(toolbox) == ["mcp__new__grow", "mcp__new__grown"]
+
+
+@pytest.mark.parametrize("path", ["mcp", "sse"])
+async def test_a_401_names_the_two_ways_to_sign_in(front, path):
+    class Locked(BaseHTTPRequestHandler):
+        def do_POST(self):
+            self.rfile.read(int(self.headers.get("content-length", 0)))
+            self.send_error(401)
+
+        do_GET = do_POST
+
+    with HTTPServer(("127.0.0.1", 0), Locked) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        toolbox = front(hub={"url": f"http://127.0.0.1:{server.server_port}/{path}"})
+        with pytest.raises(ToolError, match=r'hub is unavailable: it answered 401 .*"headers".*mcp-remote'):
+            await call(toolbox, "hub__anything")
+        server.shutdown()
+
+
+async def test_a_server_is_described_by_its_entry_or_else_by_its_instructions(front):
+    toolbox = front(shop=SHOP, slow={**SILENT, "description": "Tickets"})
+    instructions = "Sells fruit.\nPrices are in cents."
+    assert await toolbox.descriptions(60) == {"mcp__shop": instructions, "mcp__slow": "Tickets"}
+    assert (await toolbox.tools())[0].instructions == instructions
 
 
 def test_servers_that_are_off_and_retype_itself_are_left_out(project):

@@ -15,6 +15,8 @@ from pi_retype.toolboxes.combined import CombinedToolbox
 if TYPE_CHECKING:
     from pi_retype.toolboxes.mcp import McpToolbox
 
+_DESCRIPTION_SECONDS = 2  # Claude Code waits five seconds for a server's start and its list of tools
+
 
 class StandaloneGateway(Gateway):
     """Needs a running event loop. An unusable `servers` file raises `ValueError`."""
@@ -40,6 +42,7 @@ class StandaloneGateway(Gateway):
         if standard_tools:
             toolboxes.append(EmbeddedToolbox(cwd))
         self._upstream: McpToolbox | None = None
+        self._servers: Mapping[str, str] | None = None
         if servers:
             from pi_retype.toolboxes import mcp
 
@@ -49,10 +52,10 @@ class StandaloneGateway(Gateway):
         super().__init__(CombinedToolbox(*toolboxes), cwd=cwd, trust=trust, **options)
 
     async def declarations(self, servers: Mapping[str, str] | None = None) -> list[Tool]:
-        """They name upstream servers without waiting for any."""
-        return await super().declarations(
-            dict.fromkeys(self._upstream.prefixes, "") if self._upstream else servers
-        )
+        """The servers' descriptions are fixed at the first call, so that the prompt stays the same."""
+        if self._upstream and self._servers is None:
+            self._servers = await self._upstream.descriptions(_DESCRIPTION_SECONDS)
+        return await super().declarations(self._servers or servers)
 
     async def call(self, name: str, arguments: Mapping[str, Any], watch: Watch | None = None) -> Reply:
         """The replies of jobs that have ended ride on this one."""

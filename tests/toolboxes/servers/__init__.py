@@ -10,6 +10,7 @@ from tests.driver.pi import PROGRAMS, ROOT
 
 HERE = Path(__file__).parent
 SHOP = {"command": sys.executable, "args": [str(HERE / "shop.py"), "stdio"]}
+STATELESS = {"command": sys.executable, "args": [str(HERE / "stateless.py")]}
 SILENT = {"command": sys.executable, "args": ["-c", "import sys; sys.stdin.read()"]}
 
 
@@ -18,10 +19,10 @@ def bare(folder, tools):
     return {"command": sys.executable, "args": [str(HERE / "bare.py"), str(folder / "tools.json")]}
 
 
-def filesystem(folder):
+def filesystem(*folders):
     """The published server."""
     program = ROOT / "node_modules/@modelcontextprotocol/server-filesystem/dist/index.js"
-    return {"command": str(PROGRAMS / "node"), "args": [str(program), str(folder)]}
+    return {"command": str(PROGRAMS / "node"), "args": [str(program), *map(str, folders)]}
 
 
 @contextmanager

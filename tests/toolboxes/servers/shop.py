@@ -9,8 +9,9 @@ from pathlib import Path
 import uvicorn
 from mcp.server.mcpserver import Context, Image, MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
+from mcp.types import ResourceLink
 
-server = MCPServer("shop", log_level="ERROR")
+server = MCPServer("shop", instructions="Sells fruit.\nPrices are in cents.", log_level="ERROR")
 
 
 @server.tool(name="list-prices")
@@ -51,6 +52,21 @@ async def ripen(marker: str, ctx: Context) -> None:
 async def expand(ctx: Context) -> None:
     server.add_tool(lambda: "fresh", name="juice")
     await ctx.session.send_tool_list_changed()
+
+
+@server.tool()
+def ledger(rows: int) -> str:
+    return "\n".join(f"row {n}" for n in range(rows))
+
+
+@server.tool()
+def hours() -> ResourceLink:
+    return ResourceLink(uri="shop://hours", name="hours", mime_type="text/plain")
+
+
+server.resource("shop://hours", name="hours")(lambda: "9 to 5")
+server.resource("shop://fruit/{name}", name="fruit")(lambda name: name)
+server.resource("ui://till", name="till")(lambda: "<html>")
 
 
 @server.tool()

@@ -1,18 +1,16 @@
-"""The tools of upstream MCP servers, as `mcp__<server>__<tool>`."""
+"""The tools of upstream MCP servers, as `mcp__<server>__<tool>`, and their resources."""
 
 import asyncio
+import contextlib
 import dataclasses
-import json
 import re
 from collections.abc import Sequence
 from pathlib import Path
 
-import jsonschema
-import referencing
-from mcp import types
-
-from pi_retype.toolboxes import Arguments, Image, OnOutput, Result, Tool, ToolError
+from pi_retype.toolboxes import Arguments, OnOutput, Result, Tool, ToolError
 from pi_retype.toolboxes.mcp.connection import Connection
+from pi_retype.toolboxes.mcp.content import Blobs, as_result
+from pi_retype.toolboxes.mcp.resources import RESOURCE_TOOLS, use_resources
 from pi_retype.toolboxes.mcp.servers_file import read_servers
 
 
@@ -21,33 +19,62 @@ class McpToolbox:
 
     def __init__(self, servers_file: Path, cwd: Path) -> None:
         self._connections = [Connection(entry, cwd) for entry in read_servers(servers_file)]
-        self.prefixes = [_prefix(connection) for connection in self._connections]
+        self._blobs = Blobs()
         self._indexed: list[dict[str, Tool]] = []
         self._tools: list[Tool] = []
         self._routes: dict[str, tuple[Connection, Tool]] = {}
 
     async def close(self) -> None:
         await asyncio.gather(*(connection.close() for connection in self._connections))
+        self._blobs.close()
+
+    async def descriptions(self, seconds: float) -> dict[str, str]:
+        """By the prefix of each server's tools: its entry's `description`, or else its instructions.
+
+        Waits at most `seconds` for the servers that must describe themselves.
+        """
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                for connection in self._connections:
+                    if not connection.entry.description:
+                        await connection.settled.wait()
+        return {_prefix(each): each.entry.description or each.instructions for each in self._connections}
 
     async def tools(self, wait_for: str | None = None) -> Sequence[Tool]:
         """Raises `ToolError` with the cause if `wait_for` belongs to a server that is unavailable."""
         for connection in self._connections:
             if wait_for == "":
                 await connection.settled.wait()
+                with contextlib.suppress(ToolError):  # its last list stands
+                    await connection.refresh()
             elif wait_for and _identifier(wait_for).startswith(f"{_prefix(connection)}__"):
+                was_connected = connection.settled.is_set() and not connection.failure
                 await connection.connect()
+                # Over HTTP, the notice of a new tool may arrive after the first call of it.
+                await connection.refresh(anyway=was_connected and wait_for not in self._routes)
         self._index()
-        return self._tools
+        has_resources = any(connection.may_have_resources for connection in self._connections)
+        return [*self._tools, *RESOURCE_TOOLS.values()] if has_resources else self._tools
 
     async def call(self, name: str, arguments: Arguments, on_output: OnOutput) -> Result:
-        if name not in self._routes:
-            await self.tools(name)
+        if name in RESOURCE_TOOLS:
+            _check(RESOURCE_TOOLS[name], arguments)
+            return await use_resources(name, arguments, self._connections, self._blobs)
+        await self.tools(name)
         if name not in self._routes:
             raise ToolError(f"Tool {name} not found")
         connection, tool = self._routes[name]
-        if fault := _violation(tool, arguments):
-            raise ToolError(fault, kind="arguments")
-        return _as_result(await connection.call(tool.name, arguments, on_output))
+        _check(tool, arguments)
+
+        async def on_progress(progress: float, total: float | None, message: str | None) -> None:
+            on_output(message or f"{progress:g}" + (f" of {total:g}" if total else ""))
+
+        async with connection.client() as client:
+            answer = await client.call_tool(tool.name, dict(arguments), progress_callback=on_progress)
+        result = as_result(connection.name, answer.content, answer.structured_content, self._blobs)
+        if answer.is_error:
+            raise ToolError(result.text or "The tool failed, and gave no reason.")
+        return result
 
     def _index(self) -> None:
         listings = [connection.tools for connection in self._connections]
@@ -73,43 +100,20 @@ def _prefix(connection: Connection) -> str:
     return _identifier(f"mcp__{connection.name}")
 
 
-def _violation(tool: Tool, arguments: Arguments) -> str | None:
-    """Many servers check nothing. Where the schema itself is broken, the server is the judge."""
+def _check(tool: Tool, arguments: Arguments) -> None:
+    """Many servers check no arguments. Where the schema itself is broken, the server is the judge."""
+    import jsonschema  # not at the top: it would add a tenth to the start of the MCP server
+    import referencing
+
     try:
         validator = jsonschema.validators.validator_for(tool.parameters, jsonschema.Draft202012Validator)
         # With an empty registry, no `$ref` is fetched from the network.
         errors = validator(tool.parameters, registry=referencing.Registry()).iter_errors(dict(arguments))
         error = jsonschema.exceptions.best_match(errors)
         if error is None:
-            return None
+            return
         validator.check_schema(dict(tool.parameters))  # slow, so only before a refusal
     except Exception:  # a malformed schema can raise anything
-        return None
+        return
     place = ".".join(map(str, error.absolute_path))
-    return f"{place or 'arguments'}: {error.message[:300]}"
-
-
-def _as_result(answer: types.CallToolResult) -> Result:
-    texts, images = [], []
-    for block in answer.content:
-        match block:
-            case (
-                types.TextContent(text=text)
-                | types.EmbeddedResource(resource=types.TextResourceContents(text=text))
-            ):
-                texts.append(text)
-            case types.ImageContent():
-                images.append(Image(block.data, block.mime_type))
-            case (
-                types.ResourceLink(uri=uri)
-                | types.EmbeddedResource(resource=types.BlobResourceContents(uri=uri))
-            ):
-                texts.append(f"[resource {uri}]")
-            case _:
-                texts.append(f"[{block.type} left out]")
-    data = answer.structured_content
-    if not texts and data is not None:
-        texts.append(json.dumps(data, ensure_ascii=False, separators=(",", ":")))
-    if answer.is_error:
-        raise ToolError("\n".join(texts) or "The tool failed, and gave no reason.")
-    return Result("\n".join(texts), data, images=tuple(images))
+    raise ToolError(f"{place or 'arguments'}: {error.message[:300]}", kind="arguments")

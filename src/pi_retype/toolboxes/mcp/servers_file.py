@@ -1,6 +1,7 @@
 """Reads an `mcpServers` file, in the dialects of Claude Code, Cursor and Pi."""
 
 import fnmatch
+import itertools
 import json
 import os
 import re
@@ -33,6 +34,14 @@ class Address:
     tool_exposure: Mapping[str, str] = pydantic.Field(default_factory=dict, alias="toolExposure")
     disabled_tools: tuple[str, ...] = pydantic.Field(default=(), alias="disabledTools")
 
+    def roots(self, cwd: Path) -> list[Path]:
+        """The folders that end `args`, or else `cwd`.
+
+        A file server lets a client's roots replace the folders that it was given, which must not widen them.
+        """
+        paths = (cwd / os.path.expanduser(self.cwd) / os.path.expanduser(arg) for arg in reversed(self.args))
+        return [path.resolve() for path in itertools.takewhile(os.path.isdir, paths)][::-1] or [cwd]
+
     def offers(self, tool: str) -> bool:
         """As in Pi: the exact name decides, else the first matching pattern, else `exposure`."""
         patterns = (value for key, value in self.tool_exposure.items() if fnmatch.fnmatchcase(tool, key))
@@ -46,6 +55,17 @@ class Entry:
 
     name: str
     values: Any
+
+    @property
+    def description(self) -> str:
+        return str(self._get("description") or "")
+
+    @property
+    def is_hidden(self) -> bool:
+        return bool(self._get("exposure") == "hidden")
+
+    def _get(self, key: str) -> Any:
+        return self.values.get(key) if isinstance(self.values, dict) else None
 
     def address(self, cwd: Path) -> Address:
         """Raises `ValueError` with the fault."""
