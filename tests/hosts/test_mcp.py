@@ -11,7 +11,7 @@ import psutil
 import pytest
 from mcp import Client, StdioServerParameters
 
-from tests.driver import Pi, call, count_tokens
+from tests.driver import Pi, call, count_tokens, say
 from tests.hosts.cli.command import PROGRAM, pi_retype
 from tests.toolboxes.conformance_cases import PNG
 from tests.toolboxes.servers import SHOP, SILENT, bare, filesystem, servers_file, shop_over
@@ -82,7 +82,17 @@ def test_the_real_pi_as_the_client_joins_two_servers(agent_dir, project, model):
     pi = Pi(agent_dir, project, model)
     retype = {"command": PROGRAM, "args": ["mcp", "--servers", str(file)], "exposure": "direct"}
     pi.configure("mcp.json", mcpServers={"retype": retype})
-    assert pi.play(call("mcp__retype__retype", code=JOIN, timeout_ms=45_000)) == ["13"]
+
+    def respond(request):
+        if "mcp__retype__retype" not in request.tools:  # on a busy machine, Pi has stopped waiting for it
+            return call("bash", command="sleep 1")
+        return (
+            say("done")
+            if "13" in request.replies
+            else call("mcp__retype__retype", code=JOIN, timeout_ms=45_000)
+        )
+
+    assert pi.play(*[respond] * 30)[-1] == "13"
 
 
 @pytest.mark.parametrize("language", ["typescript", "python"])
@@ -105,7 +115,7 @@ async def test_500_upstream_tools_cost_under_1000_tokens_and_can_be_found(
     )
     assert tokens < 1000
     assert "mcp__erp__*" in declared[0].description
-    assert len(declared[0].description) <= 2048  # where Claude Code may cut it
+    assert len(declared[0].description) <= 4096  # where Claude Code cuts it
 
 
 async def test_progress_and_cancellation_reach_through_to_the_upstream_server(serve, project):
@@ -159,6 +169,11 @@ async def test_nothing_outlives_the_server(project, ending):
         server.stdin.close() if ending == "end of input" else server.send_signal(ending)
         server.wait(30)
     await until(lambda: all(is_gone(process.pid) for process in family))
+
+
+def test_only_servers_needs_servers(project):
+    done = pi_retype("mcp", "--only-servers", cwd=project)
+    assert (done.returncode, "--servers FILE" in done.stderr) == (2, True)
 
 
 def test_an_unusable_servers_file_stops_the_start_with_the_cause(project):

@@ -19,6 +19,9 @@ from pi_retype.version import VERSION
 BLOCK_SECONDS: float = 50  # clients give up on a call after 60
 _PROGRESS_SECONDS = 0.25
 _PROGRESS_CHARS = 200
+# Clients that defer MCP tools show the model only their names, and the server's instructions.
+_NOT_DEFERRED = {"anthropic/alwaysLoad": True}
+_INSTRUCTIONS = "The retype tool runs a short program that calls many tools, and gives one compact reply."
 
 Context = ServerRequestContext[Any, Any]
 
@@ -30,9 +33,15 @@ async def serve(gateway: Gateway) -> None:
         context: Context, params: types.PaginatedRequestParams | None
     ) -> types.ListToolsResult:
         tools = [
-            types.Tool(name=tool.name, description=tool.description, input_schema=dict(tool.parameters))
+            types.Tool(
+                name=tool.name,
+                description=tool.description,
+                input_schema=dict(tool.parameters),
+                _meta=_NOT_DEFERRED,
+            )
             for tool in await gateway.declarations()
         ]
+        gateway.warm_up()  # not sooner: the client is waiting for our answers until now
         return types.ListToolsResult(tools=tools)
 
     async def call_tool(context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
@@ -53,9 +62,14 @@ async def serve(gateway: Gateway) -> None:
         asyncio.get_running_loop().add_signal_handler(
             number, lambda n: asyncio.create_task(end_by(n)), number
         )
-    server = Server("retype", version=VERSION, on_list_tools=list_tools, on_call_tool=call_tool)
+    server = Server(
+        "retype",
+        version=VERSION,
+        instructions=_INSTRUCTIONS,
+        on_list_tools=list_tools,
+        on_call_tool=call_tool,
+    )
     async with gateway, stdio_server() as (incoming, outgoing):
-        gateway.warm_up()
         await server.run(incoming, outgoing, server.create_initialization_options())
 
 

@@ -1,28 +1,40 @@
-"""The `pi-retype` command. Each subcommand has a module, and imports what is slow only when it runs."""
+"""The `pi-retype` command. Each subcommand has a module, which is imported only when it is needed."""
 
 import logging
+import pkgutil
+import sys
+from collections.abc import Iterable
 from typing import Annotated
 
 import typer
 
-from pi_retype.hosts.cli.doctor import check_setup
-from pi_retype.hosts.cli.mcp import serve_mcp
-from pi_retype.hosts.cli.run import run_stage
-from pi_retype.hosts.cli.runs import runs_app
 from pi_retype.hosts.cli.terminal import WarningHandler
 from pi_retype.version import VERSION
 
-app = typer.Typer(
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
-)
-app.command("run")(run_stage)
-app.add_typer(runs_app, name="runs")
-app.command("doctor")(check_setup)
-app.command("mcp")(serve_mcp)
+_COMMANDS = {
+    "run": "run:run_stage",
+    "runs": "runs:runs_app",
+    "doctor": "doctor:check_setup",
+    "mcp": "mcp:serve_mcp",
+}
+
+
+def command_line(names: Iterable[str] = _COMMANDS) -> typer.Typer:
+    app = typer.Typer(
+        callback=_about,
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+    )
+    for name in names:
+        command = pkgutil.resolve_name(f"{__name__}.{_COMMANDS[name]}")
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name)
+        else:
+            app.command(name)(command)
+    return app
 
 
 def _print_version(wanted: bool) -> None:
@@ -31,7 +43,6 @@ def _print_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _about(
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
@@ -42,4 +53,4 @@ def _about(
 
 def main() -> None:
     logging.basicConfig(format="%(message)s", handlers=[WarningHandler()])
-    app(prog_name="pi-retype")
+    command_line(_COMMANDS.keys() & sys.argv[1:2] or _COMMANDS)(prog_name="pi-retype")
