@@ -1,4 +1,4 @@
-from pi_retype.source import find
+from pi_retype.source import Seen, find
 
 OLD = """\
 import warnings
@@ -61,3 +61,12 @@ async def test_what_does_not_fit_is_counted(call, save):
     listing = await find(call, "Removed", wide=True, room=4000)
     assert "Too many for one reply: go on by path.\nMore hits: m03.py 10, " in listing.text
     assert len(listing.data) == 500
+
+
+async def test_uses_are_counted_once_and_in_the_whole_project(call, save):
+    file = save("lib/a.py", "def old():\n\n    raise Removed\n")
+    save("b.py", "old()\n")
+    seen = Seen()
+    (await find(call, "Removed")).render(seen)
+    listing = await find(call, "Removed", path=str(file.parent), wide=True)
+    assert listing.render(seen) == f"== {file}\n#old 1-3; used b.py:1\n1-def old():\n2-\n3:    raise Removed"

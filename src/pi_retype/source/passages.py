@@ -156,10 +156,12 @@ class Hits:
     file: SourceFile
     rows: Sequence[Row]
     omitted: int = 0
+    repeats: bool = False
+    """Whether rows are printed even if the reply holds them, because a block needs all of its lines."""
 
     def render(self, seen: Seen) -> str:
-        source, printed = seen.of(self.file), seen.of(self.file, "hit")
-        fresh = [row for row in self.rows if row.number not in source and row.number not in printed]
+        printed = set() if self.repeats else seen.of(self.file) | seen.of(self.file, "hit")
+        fresh = [row for row in self.rows if row.number not in printed]
         if not fresh and not self.omitted:
             return ""
         lines = [f"== {self.file.path}"]

@@ -41,11 +41,11 @@ def _block(file: SourceFile, key: Definition, lines: list[str]) -> list[str]:
     """The lines that stand for a key, an item or a document of YAML's block style."""
     lines = dedent("\n".join(lines)).split("\n")
     if is_item(file, key):
-        return (
-            lines if opens_item(lines) else [f"- {lines[0]}", *(line and f"  {line}" for line in lines[1:])]
-        )
+        dashed = [f"- {lines[0]}", *(line and f"  {line}" for line in lines[1:])]
+        return lines if opens_item(lines) else dashed
     members = file.members(key)
-    if members and members[0].line == key.line and not key.depth and key.name.isdigit():
+    is_document = members and members[0].line == key.line and not key.depth and key.name.isdigit()
+    if is_document:
         return lines
     if opens_item(lines):
         indent = file.indent(members[0].line)[len(file.indent(key.line)) :] if members else "  "
@@ -93,7 +93,8 @@ def insert_beside_key(file: SourceFile, key: Definition, lines: list[str], *, af
     if is_flow:
         is_last = after and not old.endswith(",")
         lines = with_comma(file, lines, not is_last)
-        splices += [Splice(end := file.offsets[key.end - 1] + len(old), end, ",")] * is_last
+        end = file.offsets[key.end - 1] + len(old)
+        splices = [Splice(end, end, ",")] if is_last else []
     gap = [""] * _gap(file, key)
     return [*splices, line_splice(file, at + 1, at, [*gap, *lines] if after else [*lines, *gap])]
 
@@ -124,6 +125,4 @@ def opens_item(lines: Sequence[str]) -> bool:
 def column(file: SourceFile, key: Definition) -> int:
     """Where a YAML key or an item's dash stands. The first key of an item follows the dash."""
     line = file.lines[key.line - 1]
-    return (
-        len(file.indent(key.line)) if is_item(file, key) else len(line) - len(re.sub(r"^\s*(- +)*", "", line))
-    )
+    return len(line) - len(line.lstrip() if is_item(file, key) else re.sub(r"^\s*(- +)*", "", line))

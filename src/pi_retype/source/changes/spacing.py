@@ -71,7 +71,7 @@ def _kept(file: SourceFile, gap: Sequence[int], gone: Set[int]) -> Sequence[int]
         return []
     removed = [number for number in gap if number in gone]
     above, below = range(gap[0], removed[0]), range(removed[-1] + 1, gap[-1] + 1)
-    depth = min(len(file.indent(number)) for number in removed if file.lines[number - 1].strip())
+    depth = next(len(file.indent(number)) for number in removed if file.lines[number - 1].strip())
     if len(file.indent(gap[-1] + 1)) < depth:  # the end of a block
         return below
     if len(file.indent(gap[0] - 1)) < depth:  # the start of one

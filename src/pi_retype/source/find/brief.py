@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from pi_retype.source.file import CallTool, SourceFile, extent
 from pi_retype.source.find.expansion import expand, likely_definers
-from pi_retype.source.find.hits import LINE_WIDTH, Found, read_files
+from pi_retype.source.find.hits import LINE_WIDTH, Found, Listed, read_files
 from pi_retype.source.passages import Excerpt, Hits, Note, Passage, Row
 from pi_retype.source.paths import Role, role_of
 
@@ -18,10 +18,7 @@ _SAMPLED_OUTSIDE_SOURCE = 6
 _SAMPLED_FILES = 8
 
 
-async def list_briefly(
-    call: CallTool, found: Found, order: Sequence[str], context: int
-) -> tuple[list[Passage], dict[str, SourceFile], list[str]]:
-    """The passages, the files that were read for them, and the paths whose hits they leave out."""
+async def list_briefly(call: CallTool, found: Found, order: Sequence[str], context: int) -> Listed:
     definers = likely_definers(found)
     order = sorted(order, key=lambda path: (role_of(path), path not in definers))
     shares = _shares({path: len(found.lines[path]) for path in order}, 1 + min(max(context, 0), 3) / 2)

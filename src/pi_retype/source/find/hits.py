@@ -7,10 +7,14 @@ from dataclasses import dataclass, field, replace
 
 from pi_retype.source.file import CallTool, SourceFile, read, short_path
 from pi_retype.source.find.query import Query, defining
+from pi_retype.source.passages import Passage
 from pi_retype.source.paths import explain_failure, in_git_folder
 from pi_retype.toolboxes import ToolError
 
 LINE_WIDTH = 160
+
+Listed = tuple[list[Passage], dict[str, SourceFile], list[str]]
+"""A search's passages, the files that were read for them, and the paths whose hits they leave out."""
 
 
 @dataclass

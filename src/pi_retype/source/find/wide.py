@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from itertools import accumulate
 
 from pi_retype.source.file import CallTool, SourceFile, extent
-from pi_retype.source.find.hits import LINE_WIDTH, Found, grep, read_files
+from pi_retype.source.find.hits import LINE_WIDTH, Found, Listed, grep, read_files
 from pi_retype.source.find.query import Query
 from pi_retype.source.listing import Listing
 from pi_retype.source.outline import Definition
@@ -20,12 +20,10 @@ _RESERVE = 1000
 """Bytes of the reply that are left for notes, and for what else the stage returns."""
 _LEAST_HIT_BYTES = 100
 _MAX_USES = 6
+_CLOSING = r"[])}{]|(?:else|elif|except|finally|end)\b"
 
 
-async def list_widely(
-    call: CallTool, found: Found, order: Sequence[str], room: int
-) -> tuple[list[Passage], dict[str, SourceFile], list[str]]:
-    """The passages, the files that were read for them, and the paths whose hits they leave out."""
+async def list_widely(call: CallTool, found: Found, order: Sequence[str], room: int) -> Listed:
     room = max(room - _RESERVE, room // 2)
     most = room // _LEAST_HIT_BYTES
     counts = list(accumulate(len(found.lines[path]) for path in order))
@@ -65,12 +63,12 @@ def _blocks(
         heading = f"#{holder.label} {extent(holder)}{uses.get((file.path, holder), '')}" if holder else "#"
         rows[hit] = Row(hit, f"{hit}:{found.clipped(matching[hit])}", heading)
         for number in [*_block(file, hit, holder, size), *_opener(file, hit)]:
-            if number not in matching and (line := file.lines[number - 1].rstrip()):
-                rows.setdefault(number, Row(number, f"{number}-{line}", heading))
+            if number not in matching:
+                rows.setdefault(number, Row(number, f"{number}-{file.lines[number - 1].rstrip()}", heading))
     ordered = [rows[number] for number in sorted(rows)]
     first = next((index for index, row in enumerate(ordered) if row.heading != "#"), len(ordered))
     headed = [row._replace(heading="") for row in ordered[:first]] + ordered[first:]
-    return Hits(file, headed, len(matching) - len(hits))
+    return Hits(file, headed, len(matching) - len(hits), repeats=True)
 
 
 def _block(file: SourceFile, line: int, holder: Definition | None, size: int) -> range:
@@ -96,18 +94,15 @@ def _block(file: SourceFile, line: int, holder: Definition | None, size: int) ->
 def _opener(file: SourceFile, line: int) -> list[int]:
     """The line above, if it opens the call or the block of which a line is the start."""
     above = file.text_above(line) if line <= len(file.lines) else 0
-    opens = (
-        above and len(file.indent(above)) < len(file.indent(line)) and file.size(above, above) < LINE_WIDTH
-    )
-    return [above] if opens and file.around(above) == file.around(line) else []
+    if not above or file.size(above, above) > LINE_WIDTH or file.around(above) != file.around(line):
+        return []
+    return [above] if len(file.indent(above)) < len(file.indent(line)) else []
 
 
 def _continues(file: SourceFile, line: int, depth: int) -> bool:
     """Whether a line is still part of a statement whose first line is indented by `depth`."""
     own, text = len(file.indent(line)), file.lines[line - 1].lstrip()
-    return own > depth or (
-        own == depth and bool(re.match(r"[])}{]|(?:else|elif|except|finally|end)\b", text))
-    )
+    return own > depth or (own == depth and bool(re.match(_CLOSING, text)))
 
 
 async def _uses(
@@ -118,11 +113,14 @@ async def _uses(
     if not names:
         return {}
     pattern = rf"\b(?:{'|'.join(sorted(set(names.values())))})\b"
-    outside = [path for path in query.paths if path.startswith(("/", "~", ".."))]
-    # An ignored folder is searched only if it is named.
-    found = await grep(call, Query(pattern, list(dict.fromkeys([*query.paths, *([] if outside else ["."])]))))
+    # The search's own paths may be ignored by git, or lie outside the project.
+    found = await grep(call, Query(pattern, [*{".", *query.paths}], "*" if query.glob == "*" else None))
+    absolute = [path for path in found.lines if path.startswith(("/", "~", ".."))]
+    doubles = {
+        (path[at.end() :], len(found.lines[path])) for path in absolute for at in re.finditer("/", path)
+    }
     places: defaultdict[str, list[tuple[str, int]]] = defaultdict(list)
-    for path, lines in sorted(found.lines.items()):
+    for path, lines in sorted(each for each in found.lines.items() if (each[0], len(each[1])) not in doubles):
         for number, text in lines.items():
             for name in set(re.findall(pattern, text)):
                 places[name].append((path, number))
