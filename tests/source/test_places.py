@@ -1,6 +1,8 @@
+import re
+
 import pytest
 
-from pi_retype.source import Seen, near_paths, show
+from pi_retype.source import Seen, find, near_paths, show
 from pi_retype.toolboxes import ToolError
 
 ADD = "    def add(self, item):\n        self.items.append(item)"
@@ -107,6 +109,60 @@ async def test_the_only_file_in_another_folder_or_with_another_suffix_is_shown(c
 
 async def test_folders_may_be_left_out(call, shop):
     assert (await show(call, ["shop.py#add"])).text == f"== web/shop.py:15-16 Cart.add\n{ADD}"
+
+
+async def test_a_unique_suffix_is_enough(call, save):
+    for folder in ("pkg/transforms", "pkg/directives", "pkg/more_transforms"):
+        save(f"{folder}/images.py", "a = 1\n")
+    text = (await show(call, ["transforms/images.py"])).text
+    assert text == "== pkg/transforms/images.py:1 whole file\na = 1"
+
+
+async def test_a_path_that_a_search_gave_can_be_shown(call, save):
+    save("@scope/p.py", "def f():\n    pass\n")
+    (hit,) = (await find(call, "def f")).data
+    assert hit["symbol"] == "f"
+    for path in (hit["path"], "@scope/p.py"):
+        assert (await show(call, [f"{path}#f"])).text == "== ./@scope/p.py:1-2 f\ndef f():\n    pass"
+
+
+@pytest.mark.parametrize(
+    ("place", "text"),
+    [
+        (":2-3", "== d.csv:2-3\nr2\nr3"),
+        (":29", "== d.csv:29\nr29"),
+        (":39-50", "== d.csv:39-40\nr39\nr40"),
+        (":29-31", "d.csv: Line 30 is too long."),
+        ("#r2", "d.csv: Line 30 is too long."),
+    ],
+)
+async def test_lines_of_a_file_that_is_too_large_to_read_whole(call, save, place, text):
+    save("d.csv", "".join(f"r{number}\n" for number in range(1, 41)))
+
+    async def limited(name, arguments):
+        first = arguments.get("offset", 1)
+        if first <= 30 < first + arguments.get("limit", 40):
+            raise ToolError("Line 30 is too long.", kind="too-large")
+        return await call(name, arguments)
+
+    assert (await show(limited, [f"d.csv{place}"])).text == text
+
+
+async def test_keys_are_symbols(call, save):
+    save("a.yml", "jobs:\n  build:\n    steps:\n      - run: make\n      - run: test\n")
+    assert (await show(call, ["a.yml#jobs.build.steps[1]"])).text == (
+        "== a.yml:5 jobs.build.steps.1\n      - run: test"
+    )
+
+
+async def test_an_uncertain_range_is_marked_wherever_it_is_given(call, save):
+    save("a.ts", "function f() {\n  if (a) {\n  go(1);\n}\n\nfunction g() {\n  go(2);\n}\n")
+    assert (
+        "f (range uncertain)\nfunction f() {\n  if (a) {\n  go(1);\n}" in (await show(call, ["a.ts#f"])).text
+    )
+    found = await find(call, "go")
+    assert re.search(r"#f 1-\d+\?\n", found.text)
+    assert found.data[0]["certain"] is False
 
 
 async def test_two_such_files_are_only_named(call, shop, save):

@@ -29,6 +29,8 @@ PAGE = "# A\n\none\n\n## B\n\ntwo\n\n# C\n"
         ("a.py", f"{CLASS}\n\n{C}", ["#K.a", "#K"], C),
         ("a.py", "if a:\n    b()\nelse:\n    c()", [":2", ":4"], "if a:\n    pass\nelse:\n    pass"),
         ("a.py", OVERLOADED, ["#f"], C),
+        ("a.py", f"# coding: utf-8\n{B}", ["#b"], "# coding: utf-8\n"),
+        ("a.toml", "[a]\nx = 1\n\n# About b.\n[b]\ny = 2\n", ["#a"], "# About b.\n[b]\ny = 2\n"),
         ("a.py", 'S = """\n\nx\n\n"""\n', [":3"], 'S = """\n\n\n"""\n'),
         ("a.ts", "class K {\n  a() {}\n\n  /** B. */\n  b() {}\n}\n", ["#b"], "class K {\n  a() {}\n}\n"),
         ("a.md", PAGE, ["#B"], "# A\n\none\n\n# C\n"),
@@ -130,6 +132,22 @@ async def test_a_misread_file_or_an_uncertain_range_gets_no_plan(
     (tmp_path / name).write_bytes(content)
     with pytest.raises(ToolError, match=message):
         await plan(call, name)
+
+
+@pytest.mark.parametrize(
+    ("name", "line"),
+    [
+        ("a.py", "a = 1; b = 2"),
+        ("a.py", "a = b = 0"),
+        ("a.js", "const a = 1, b = 2;"),
+        ("a.js", "function a() {} function b() {}"),
+        ("a.js", "class K {\n  a() {} }"),
+    ],
+)
+async def test_a_definition_that_shares_its_line_is_not_removed(call, save, name, line):
+    save(name, line)
+    with pytest.raises(ToolError, match="may not be exactly"):
+        await plan_remove(call, [f"{name}#a"])
 
 
 async def test_line_numbers_that_an_earlier_change_moved_are_refused(call, save):

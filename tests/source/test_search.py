@@ -165,6 +165,15 @@ async def test_a_minified_line_is_cut_and_comes_last(call, shop, save):
     assert len(last) < 170
 
 
+@pytest.mark.parametrize("pattern", [r"x\.total", r"\d{5}", r"(x+x+)+y|12345", r"[[:alpha:]]+\.total"])
+async def test_a_match_far_into_a_line_is_what_is_shown(call, save, pattern):
+    line = "x" * 40 + "; total;" * 200 + "x.total(12345);" + "y;" * 200
+    save("a.js", line)
+    listing = await find(call, pattern)
+    assert "x.total(12345)" in listing.text
+    assert listing.data[0]["text"] == line
+
+
 async def test_a_blocked_read_leaves_the_hits_and_a_blocked_search_fails(call, shop):
     def blocking(tool):
         async def guarded(name, arguments):
