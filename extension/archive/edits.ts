@@ -2,9 +2,9 @@
 import type { AgentMessage } from "@earendil-works/pi-agent-core";
 import type { ContextEditEntryDraft, ProjectedSessionEntry } from "@earendil-works/pi-coding-agent";
 import { textIn } from "../frames.ts";
-import { messageOf } from "./entries.ts";
+import { isSent, messageOf } from "./entries.ts";
 import type { Archiving } from "./marks.ts";
-import { hasBoundReasoning } from "./routes.ts";
+import { losesReasoning } from "./routes.ts";
 import { tokensIn } from "./tokens.ts";
 
 const PRUNED_FROM_TOKENS = 200;
@@ -34,11 +34,18 @@ export function carrierOf(context: ProjectedSessionEntry[], ids: string[]): stri
 
 export function editsOf(context: ProjectedSessionEntry[], archiving: Archiving, earlier?: Archiving): Edit[] {
   const going = new Set(archiving.ids);
+  const lastAnswer = context.findLastIndex(
+    ({ messages: [message] }) =>
+      isSent(message) &&
+      message.role === "assistant" &&
+      !message.content.some(({ type }) => type === "toolCall"),
+  );
   const edits: Edit[] = [];
   let previous: AgentMessage | undefined;
-  for (const { sourceEntry, messages } of context) {
-    const [{ id }, [message]] = [sourceEntry, messages];
-    if (!message || message.role === "system") continue;
+  for (const [index, { sourceEntry, messages }] of context.entries()) {
+    const { id } = sourceEntry;
+    const [message] = messages;
+    if (!isSent(message)) continue;
     if (going.has(id)) {
       // A job's reply that woke the model opens a turn, and Gemini refuses calls that follow an answer.
       const wokeModel = message.role === "custom" && previous?.role === "assistant";
@@ -48,7 +55,10 @@ export function editsOf(context: ProjectedSessionEntry[], archiving: Archiving, 
       const isOldNote = (block: Block) =>
         earlier && block.type === "text" && block.text === noteBlock(earlier).text;
       edits.push({ id, message, revise: (content) => [...content.filter((b) => !isOldNote(b)), ...notes] });
-    } else if (edits.length > 0 && message.role === "assistant" && hasBoundReasoning(message)) {
+    } else if (
+      message.role === "assistant" &&
+      losesReasoning(message, index <= lastAnswer, edits.length > 0)
+    ) {
       edits.push({ id, message, revise: (content) => content.filter(({ type }) => type !== "thinking") });
     }
     previous = message;

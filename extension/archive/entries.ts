@@ -37,8 +37,7 @@ export function entriesOf(
     const note = archivings.get(id)?.note;
     if (note) entries.push({ id, kind: "note", tokens: tokensIn(note), archived: id !== latestNote });
     const message = archived.has(id) ? messageOf(stored) : messages.at(-1);
-    if (!message || message.role === "system" || (message.role === "assistant" && !isAnswered(message)))
-      continue;
+    if (!isSent(message)) continue;
 
     const entry = { id, ...describe(message, stored, runs), archived: archived.has(id) };
     if (message.role === "assistant") calls = message.content.filter((block) => block.type === "toolCall");
@@ -79,6 +78,13 @@ function describe(
 function recalledBy(call: ToolCall | undefined): string[] {
   const code = String(call?.arguments.code);
   return (code.includes("recall") && code.match(RUN_ID)) || [];
+}
+
+/** Whether it is part of the conversation that the model reads, and not of its prompt. */
+export function isSent(message: AgentMessage | undefined): message is AgentMessage {
+  return message?.role === "assistant"
+    ? isAnswered(message)
+    : message !== undefined && message.role !== "system";
 }
 
 /** As it was before any edit. */

@@ -24,10 +24,17 @@ export function isKnownRoute(model: Model<Api> | undefined): model is Model<Api>
   return KNOWN_APIS.has(model?.api ?? "");
 }
 
-/** Claude refuses reasoning that was signed over another history, unless the route asks it to drop that. */
-export function hasBoundReasoning({ model, content }: AssistantMessage): boolean {
-  const isBound = CLAUDE.test(model) && !CLAUDE_BEFORE_5.test(model);
-  return isBound && content.some((block) => block.type === "thinking");
+/**
+ * Claude needs no reasoning from requests that it has finished, but bills it. From version 5 on, it can also
+ * refuse reasoning that follows a change, because that was signed over another history.
+ */
+export function losesReasoning(
+  { model, content }: AssistantMessage,
+  isFinished: boolean,
+  followsChange: boolean,
+): boolean {
+  if (!CLAUDE.test(model) || !content.some((block) => block.type === "thinking")) return false;
+  return isFinished || (followsChange && !CLAUDE_BEFORE_5.test(model));
 }
 
 /** An earlier Claude may reason only once for a user's message, and its calls must still begin with that. */

@@ -17,7 +17,10 @@ export function tokensIn(message: AgentMessage | string): number {
     else if (block.type === "toolCall") tokens += tokensIn(JSON.stringify(block.arguments ?? {}));
     else tokens += tokensIn(block.type === "text" ? block.text : block.thinking);
   }
-  return tokens;
+  // Providers show only a summary of the reasoning that they are sent back.
+  const hasReasoning =
+    message.role === "assistant" && message.content?.some(({ type }) => type === "thinking");
+  return hasReasoning ? Math.max(tokens, message.usage.output) : tokens;
 }
 
 /**

@@ -106,6 +106,8 @@ def test_the_provider_accepts_every_request_and_would_refuse_a_faulty_one(route,
     last = json.dumps(provider.accepted[-1])
     assert "Always be brief" in last and "first answer" in last and "reply 17." in last
     assert "reply 1." not in last and "reply 6." not in last and "the job saw b" not in last
+    if route.startswith("claude"):
+        assert "Let me think" not in last.partition('"text": "third"')[0]
     for complaint, body in spoiled(route, provider.accepted[-1]):
         with pytest.raises(Refusal, match=complaint):
             provider.check(body)
