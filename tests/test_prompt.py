@@ -1,15 +1,15 @@
 """What the model is told on every turn."""
 
+import re
+from dataclasses import replace
+
 from pi_retype import Retype
-from pi_retype.languages import TYPESCRIPT
+from pi_retype.languages import PYTHON, TYPESCRIPT
 from pi_retype.prompt import describe_other_tools
 from pi_retype.toolboxes import Tool
 from tests.gateways import both_languages, save_settings
 
-LOOKUPS = (
-    "searchTools(query), describeTools([name]) "
-    "// full schemas; call as tools[name](args), giving {text, data}"
-)
+LOOKUPS = "searchTools(query) // return these for signatures; a call gives {text, data}"
 
 
 def tool(name):
@@ -44,20 +44,40 @@ async def test_the_prompt_names_the_users_limit(project, agent_dir):
     assert "cut at 2000 KB." in await description(project, "python")
 
 
-def test_the_standard_tools_add_nothing():
-    assert describe_other_tools([tool("read")], [], TYPESCRIPT) == []
+def test_the_standard_tools_and_the_resource_tools_add_nothing():
+    assert describe_other_tools([tool("read"), tool("read_mcp_resource")], {}, TYPESCRIPT) == []
 
 
-def test_a_few_tools_get_a_line_each_and_a_server_one_name():
-    tools = [tool("deploy"), tool("mcp__shop__order"), tool("mcp__shop__refund")]
-    assert describe_other_tools(tools, ["mcp__slow"], TYPESCRIPT) == [
+def test_a_few_tools_and_servers_get_a_line_each():
+    ruled = replace(tool("todo"), guidelines=("Keep one task open.",), output_schema={"type": "integer"})
+    tools = [tool("deploy"), ruled, tool("mcp__shop__order"), tool("mcp__shop__refund")]
+    servers = {"mcp__slow": "# Slow\nTracks tickets. Call list first."}
+    assert describe_other_tools(tools, servers, TYPESCRIPT) == [
+        "tools.todo({id}) → data: integer // Does a thing\n- Keep one task open.",
         "tools.deploy({id}) // Does a thing",
-        "More tools: mcp__shop__*, mcp__slow__*",
-        LOOKUPS,
+        "tools.mcp__shop__*",
+        "tools.mcp__slow__* // Tracks tickets",
+        f'describeTools(["mcp__shop__*", …]), {LOOKUPS}',
+    ]
+    assert describe_other_tools([tool("deploy")], {}, PYTHON) == [
+        "tools.deploy(id=) # Does a thing",
+        "describe_tools([name, …]), " + LOOKUPS.replace("Tools", "_tools").replace("//", "#"),
     ]
 
 
-def test_any_number_of_tools_takes_bounded_room():
-    lines = describe_other_tools([tool(f"tool_{n}") for n in range(5000)], [], TYPESCRIPT)
-    assert len("\n".join(lines)) < 1800
+def test_any_number_of_tools_and_servers_takes_bounded_room():
+    tools, servers = [tool(f"tool_{n}") for n in range(5000)], {f"mcp__s{n}": "Serves." for n in range(200)}
+    lines = describe_other_tools(tools, servers, TYPESCRIPT)
+    assert len("\n".join(lines)) < 2800
+    assert lines[-2].startswith("More tools: mcp__s")
     assert lines[-2].endswith(", …")
+
+
+@both_languages
+async def test_without_the_standard_tools_the_prompt_teaches_none_of_them(project, language):
+    def deploy() -> None: ...
+
+    async with Retype([deploy], cwd=project, standard_tools=False, language=language) as retype:
+        text = (await retype.declarations("anthropic"))[0]["description"]
+    assert language in text.lower()
+    assert re.findall(r"\bsrc\.|\bsh\(|tools\.\w+|\{\w+\}", text) == ["tools.deploy"]

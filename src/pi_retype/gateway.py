@@ -140,9 +140,10 @@ class Gateway(Conversation):
         """The two tools for the model. `servers` maps prefixes, such as `mcp__github`, to descriptions."""
         settings = self.settings_or_defaults()
         language = self.language(settings)
-        text = prompt.load_prompt(self.agent_dir, self.cwd, self.trust, language, self.notify)
+        callable_tools = await self.toolbox.tools()
+        text = prompt.load_prompt(self.agent_dir, self.cwd, self.trust, language, self.notify, callable_tools)
         text = text.replace("{maxOutput}", f"{round(settings.max_output_bytes / 1024, 1):g} KB")
-        tools = [tool for tool in await self.toolbox.tools() if tool.name not in settings.direct_tools]
+        tools = [tool for tool in callable_tools if tool.name not in settings.direct_tools]
         return prompt.declare(text, tools, servers or {}, language)
 
     async def call(self, name: str, arguments: Mapping[str, Any], watch: Watch | None = None) -> Reply:

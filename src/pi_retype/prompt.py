@@ -2,17 +2,23 @@
 
 import json
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
-from pi_retype.api.catalog import signature
+from pi_retype.api.catalog import server_of
 from pi_retype.languages import Language
+from pi_retype.notation import Notation
 from pi_retype.reply.fit import valid_text
 from pi_retype.settings import Trust, read_small_file
 from pi_retype.toolboxes import STANDARD_TOOLS, Tool
 
 STAGE_TOOL, JOB_TOOL = "retype", "retype_job"
-_DESCRIBED_CHARS = 1200
+# The resource tools arrive when a server connects. A prompt that changed then would lose the cache.
+_UNLISTED = (*STANDARD_TOOLS, "list_mcp_resources", "list_mcp_resource_templates", "read_mcp_resource")
+_RULES_CHARS = 6000
+_TOOLS_CHARS = 1200
+_SERVERS_CHARS = 1000
+_SHAPE_CHARS = 300
 _NAMED_CHARS = 400
 _SENTENCE_CHARS = 100
 # In a file, because the extension must register the tools before the core has started.
@@ -20,9 +26,14 @@ _PARAMETERS = json.loads(Path(__file__).with_name("parameters.json").read_bytes(
 
 
 def load_prompt(
-    agent_dir: Path, cwd: Path, trust: Trust, language: Language, notify: Callable[[str], None]
+    agent_dir: Path,
+    cwd: Path,
+    trust: Trust,
+    language: Language,
+    notify: Callable[[str], None],
+    tools: Sequence[Tool],
 ) -> str:
-    """The project's prompt, else the user's, else the shipped one."""
+    """The project's prompt, else the user's, else the shipped one that suits `tools`."""
     paths = [cwd / ".pi/retype.md", agent_dir / "retype.md"]
     if trust == "refused":
         del paths[0]
@@ -42,46 +53,62 @@ def load_prompt(
             notify(f"{path} cannot be read, so it is not used: {error.strerror}.")
     package = Path(__file__).parent
     folder = package / "prompts" if (package / "prompts").is_dir() else package.parents[1] / "prompts"
-    return (folder / language.prompt_file).read_text("utf-8").strip()
+    if any(tool.name in STANDARD_TOOLS for tool in tools):
+        return (folder / language.prompt_file).read_text("utf-8").strip()
+    text = (folder / "tools-only.md").read_text("utf-8").strip()
+    return text.replace("{language}", language.title).replace("{comment}", language.comment)
 
 
-def declare(prompt: str, tools: Sequence[Tool], servers: Iterable[str], language: Language) -> list[Tool]:
-    """`servers` names the MCP servers whose tools may not be there yet."""
-    description = "\n".join([prompt, *describe_other_tools(tools, servers, language)])
+def declare(prompt: str, tools: Sequence[Tool], servers: Mapping[str, str], language: Language) -> list[Tool]:
+    """`servers` describes the MCP servers, by the prefix of their tools, which may not be there yet."""
+    description = valid_text("\n".join([prompt, *describe_other_tools(tools, servers, language)]))
     return [
         Tool(STAGE_TOOL, description, _PARAMETERS[STAGE_TOOL]),
         Tool(JOB_TOOL, "Stages in the background", _PARAMETERS[JOB_TOOL]),
     ]
 
 
-def describe_other_tools(tools: Sequence[Tool], servers: Iterable[str], language: Language) -> list[str]:
-    """A few tools in full, more by name, and MCP servers as one name each."""
-    others = [tool for tool in tools if tool.name not in STANDARD_TOOLS]
-    prefixes = {*servers, *("__".join(t.name.split("__")[:2]) for t in others if _is_mcp(t))}
+def describe_other_tools(tools: Sequence[Tool], servers: Mapping[str, str], language: Language) -> list[str]:
+    """A line for each server and for a few tools, with their usage rules, and the rest by name."""
+    own = [tool for tool in tools if tool.name not in _UNLISTED and not server_of(tool)]
+    groups = {**dict.fromkeys(filter(None, map(server_of, tools)), ""), **servers}
+    notation = Notation(language, _SHAPE_CHARS)
     lines: list[str] = []
-    names, room = [f"{prefix}__*" for prefix in sorted(prefixes)], _DESCRIBED_CHARS
-    for tool in others:
-        if not _is_mcp(tool):
-            line = f"{signature(tool, language)} {language.comment} {_first_sentence(tool.description)}"
-            line = line.removesuffix(f" {language.comment} ")
-            room -= len(line)
-            (lines if room >= 0 else names).append(line if room >= 0 else tool.name)
+    names: list[str] = []
+
+    def line(head: str, about: str) -> str:
+        return f"{head} {language.comment} {summary}" if (summary := _first_sentence(about)) else head
+
+    def entry(tool: Tool) -> tuple[str, str]:
+        rules = (f"- {rule}" for rule in tool.guidelines)
+        return tool.name, "\n".join([line(notation.typed_call(tool), tool.description), *rules])
+
+    patterns = {f"{name}__*" if name.startswith("mcp__") else name: groups[name] for name in sorted(groups)}
+    for entries, room in (
+        (map(entry, (tool for tool in own if tool.guidelines)), _RULES_CHARS),
+        (map(entry, (tool for tool in own if not tool.guidelines)), _TOOLS_CHARS),
+        (((name, line(f"tools.{name}", about)) for name, about in patterns.items()), _SERVERS_CHARS),
+    ):
+        for name, text in entries:
+            if len(text) <= room:
+                room -= len(text)
+                lines.append(text)
+            else:
+                names.append(name)
     if names:
-        listed = ", ".join(names)
+        listed = ", ".join(sorted(names, key=lambda name: name not in patterns))
         listed = listed if len(listed) <= _NAMED_CHARS else listed[:_NAMED_CHARS].rpartition(", ")[0] + ", …"
         lines.append(f"More tools: {listed}")
-    if others or names:
-        lookups = language.spell("searchTools(query), describeTools([name])")
-        lines.append(
-            f"{lookups} {language.comment} full schemas; call as tools[name](args), giving {{text, data}}"
-        )
+    if lines:
+        example = next((f'"{name}"' for name in patterns if name.endswith("*")), "name")
+        lookups = f"{language.spell('describeTools')}([{example}, …]), {language.spell('searchTools')}(query)"
+        lines.append(f"{lookups} {language.comment} return these for signatures; a call gives {{text, data}}")
     return lines
 
 
-def _is_mcp(tool: Tool) -> bool:
-    return tool.name.startswith("mcp__")
-
-
 def _first_sentence(description: str) -> str:
-    sentence = " ".join(description.strip().partition("\n")[0].split()).partition(". ")[0].removesuffix(".")
+    """Of the first line that is no heading."""
+    prose = (line for line in map(str.strip, description.splitlines()) if line)
+    first = next((line for line in prose if not (line.startswith("#") or line.endswith(":"))), description)
+    sentence = " ".join(first.split()).partition(". ")[0].removesuffix(".")
     return sentence if len(sentence) <= _SENTENCE_CHARS else sentence[:_SENTENCE_CHARS] + "…"

@@ -1,39 +1,18 @@
 import pytest
 
-from pi_retype.api.catalog import resolve, search, signature
-from pi_retype.languages import PYTHON, TYPESCRIPT
+from pi_retype.api.catalog import matching, resolve, search
+from pi_retype.languages import TYPESCRIPT
 from pi_retype.toolboxes import Tool, ToolError
 
-TICKET = Tool(
-    "file-ticket",
-    "Files a ticket.",
-    {
-        "properties": {
-            "title": {"type": "string"},
-            "kind": {"enum": ["bug", "idea"]},
-            "links": {"type": "array", "items": {"properties": {"url": {"type": "string"}}}},
-            "due": {"anyOf": [{"type": "integer"}, {"type": "null"}]},
-        },
-        "required": ["title"],
-    },
-)
+TICKET = Tool("file-ticket", "Files a ticket.", {})
 
 
-def test_a_signature_is_written_in_the_stages_language():
-    assert signature(TICKET, TYPESCRIPT) == (
-        'tools["file-ticket"]({title, kind?: "bug"|"idea", links?: [{url?}], due?: integer|null})'
-    )
-    assert signature(TICKET, PYTHON) == (
-        'tools["file-ticket"](title=, kind?="bug"|"idea", links?=[{url?}], due?=integer|null)'
-    )
-
-
-@pytest.mark.parametrize(
-    ("schema", "arguments"),
-    [({}, ""), ({"properties": []}, ""), ({"properties": {"a": True}, "required": 1}, "{a?: any}")],
-)
-def test_a_broken_schema_still_has_a_signature(schema, arguments):
-    assert signature(Tool("t", "", schema), TYPESCRIPT) == f"tools.t({arguments})"
+def test_a_pattern_names_a_group_and_a_wrong_one_gets_the_groups():
+    tools = [Tool(name, "", {}) for name in ("mcp__my_shop__a", "mcp__my_shop__b-c", "mcp__hub__a")]
+    assert matching("mcp__my-shop__*", tools, TYPESCRIPT) == tools[:2]
+    assert matching("*__a", tools, TYPESCRIPT) == tools[::2]
+    with pytest.raises(ToolError, match=r"There are: mcp__my_shop__\*, mcp__hub__\*$"):
+        matching("mcp__shop__*", tools, TYPESCRIPT)
 
 
 def test_a_standard_tool_that_is_missing_was_switched_off():

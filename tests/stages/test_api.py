@@ -52,7 +52,8 @@ async def test_own_variables_may_shadow_the_api(stages):
 
 async def test_describe_tools_gives_the_real_schemas(stages):
     describe = stages.pick("describeTools", "describe_tools")
-    [tool] = json.loads(await stages.reply(f'return await {describe}(["github_search"])'))
+    dump = stages.pick("JSON.stringify", '__import__("json").dumps')
+    [tool] = json.loads(await stages.reply(f'return {dump}(await {describe}(["github_search"]))'))
     assert tool == {
         "name": "github.search",
         "description": "Search code.",

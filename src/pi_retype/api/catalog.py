@@ -1,17 +1,16 @@
-"""Finds tools by name or by topic, and writes their signatures."""
+"""Finds tools by name, by pattern or by topic."""
 
 import difflib
+import fnmatch
 import math
 import re
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 from pi_retype.languages import Language
+from pi_retype.notation import signature
 from pi_retype.toolboxes import STANDARD_TOOLS, Tool, ToolError
 
 _SEARCH_RESULTS = 5
-_SIGNATURE_DEPTH = 3
-_ENUM_VALUES = 12
 _LISTED_NAMES = 40
 
 
@@ -41,54 +40,32 @@ def resolve(name: str, tools: Sequence[Tool], language: Language) -> Tool:
     raise ToolError(f"No tool is named {name}. Nearest: {nearest}")
 
 
-def _words(text: str) -> set[str]:
+def matching(pattern: str, tools: Sequence[Tool], language: Language) -> list[Tool]:
+    """The tools whose names fit a pattern with `*`. As in a name, `-` and `_` are alike."""
+    loose = re.sub(r"[^\w*]", "_", pattern)
+    if found := [tool for tool in tools if fnmatch.fnmatchcase(re.sub(r"\W", "_", tool.name), loose)]:
+        return found
+    servers = ", ".join(f"{prefix}__*" for prefix in dict.fromkeys(filter(None, map(server_of, tools))))
+    fix = f"There are: {servers}" if servers else f"{language.spell('searchTools')}(query) finds tools."
+    raise ToolError(f"No tool matches {pattern}. {fix}")
+
+
+def server_of(tool: Tool) -> str:
+    """Such as `mcp__github`. Empty for a tool that is not an MCP server's."""
+    return "__".join(tool.name.split("__")[:2]) if tool.name.startswith("mcp__") else ""
+
+
+def words(text: str) -> set[str]:
     return {word.lower().removesuffix("s") for word in re.findall(r"[A-Z]?[a-z]+|[^\W_a-z]+", text)}
 
 
 def search(query: str, tools: Sequence[Tool]) -> list[Tool]:
     """The best few: rare words count most, and in a name more than in a description."""
-    indexed = [(_words(tool.name), _words(tool.description)) for tool in tools]
+    indexed = [(words(tool.name), words(tool.description)) for tool in tools]
     scores = [0.0] * len(tools)
-    for word in _words(query):
+    for word in words(query):
         weights = [3 if word in name else int(word in description) for name, description in indexed]
         rarity = math.log(1 + len(tools) / (1 + sum(map(bool, weights))))
         scores = [score + weight * rarity for score, weight in zip(scores, weights, strict=True)]
     ranked = sorted(zip(scores, tools, strict=True), key=lambda pair: (-pair[0], len(pair[1].name)))
     return [tool for score, tool in ranked[:_SEARCH_RESULTS] if score]
-
-
-def signature(tool: Tool, language: Language) -> str:
-    """Such as `tools.read({path, offset?: number})`. What has no type is a string."""
-    access = f".{tool.name}" if tool.name.isidentifier() else f'["{tool.name}"]'
-    fields = _fields(tool.parameters, 0) if parameter_names(tool) else []
-    return language.signature(f"tools{access}", (), [(n, "" if s == "string" else s) for n, s in fields])
-
-
-def _fields(schema: Mapping[str, Any], depth: int) -> list[tuple[str, str]]:
-    required = schema["required"] if isinstance(schema.get("required"), list) else []
-    return [
-        (name if name in required else f"{name}?", _shape(inner, depth + 1))
-        for name, inner in schema["properties"].items()
-    ]
-
-
-def parameter_names(tool: Tool) -> list[str]:
-    properties = tool.parameters.get("properties")
-    return list(properties) if isinstance(properties, Mapping) else []
-
-
-def _shape(schema: Any, depth: int) -> str:
-    if not isinstance(schema, Mapping) or depth > _SIGNATURE_DEPTH:
-        return "any"
-    if isinstance(choices := schema.get("enum", [schema["const"]] if "const" in schema else None), list):
-        shown = [f'"{choice}"' if isinstance(choice, str) else str(choice) for choice in choices]
-        return "|".join(shown[:_ENUM_VALUES] + ["…"] * (len(shown) > _ENUM_VALUES))
-    if isinstance(options := schema.get("anyOf") or schema.get("oneOf"), list):
-        return "|".join(dict.fromkeys(_shape(option, depth + 1) for option in options))
-    if isinstance(schema.get("properties"), Mapping):
-        fields = (name if shape == "string" else f"{name}: {shape}" for name, shape in _fields(schema, depth))
-        return "{" + ", ".join(fields) + "}"
-    kind = schema.get("type", "any")
-    if kind == "array":
-        return f"[{_shape(schema.get('items'), depth + 1)}]"
-    return "|".join(map(str, kind)) if isinstance(kind, list) else str(kind)

@@ -3,8 +3,8 @@
 import contextlib
 
 from pi_retype import source
-from pi_retype.api.catalog import signature
 from pi_retype.languages import Language
+from pi_retype.notation import signature
 from pi_retype.toolboxes import STANDARD_TOOLS, Arguments, Tool, ToolError
 
 _HINTED_EDITS = 3

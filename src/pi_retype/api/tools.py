@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from pi_retype.api import hints
-from pi_retype.api.catalog import signature
 from pi_retype.api.context import Context
+from pi_retype.notation import signature
 from pi_retype.runs.call import tagged
 from pi_retype.toolboxes import STANDARD_TOOLS, Arguments, Tool, ToolError
 

@@ -10,6 +10,7 @@ from pi_retype.reply.condense import Condenser
 from pi_retype.reply.errors import describe_failure
 from pi_retype.reply.fit import Group, Part, Text, fit
 from pi_retype.reply.images import check_images
+from pi_retype.reply.shapes import explain_shapes
 from pi_retype.reply.values import Layout, fingerprint
 from pi_retype.runs.call import Call, tagged
 from pi_retype.runs.run import Run
@@ -36,7 +37,7 @@ def _render(run: Run, limit: int, recallable: bool, heading: str) -> Reply:
         return f'(await recall("{run.id}")).{part}' if recallable else ""
 
     condense = Condenser(run.calls, lambda call: recall(f"calls[{call.index}].text"))
-    layout = Layout(limit, condense, {*run.printed.shown_calls}, [*run.printed.images])
+    layout = Layout(limit, condense, {*run.printed.shown_calls}, [*run.printed.images], run.abridge)
     outcome, calls = run.outcome, [call for call in run.calls if not call.inner]
     parts: list[Part] = [*_bad_news(run, condense, recall("error"))]
     if run.printed:
@@ -52,7 +53,7 @@ def _render(run: Run, limit: int, recallable: bool, heading: str) -> Reply:
             parts = [Text(_without_value(calls))]
         parts += _unseen_failures(commands)
     else:
-        parts += map(Text, _effects(calls))
+        parts += map(Text, [*explain_shapes(run), *_effects(calls)])
         parts += _outputs([c for c in commands if c.index not in condense.quoted], layout, recall("calls"))
         parts += _unseen_failures([c for c in commands if c.index in condense.quoted])
     images, image_notes = check_images(layout.images)

@@ -37,13 +37,13 @@ def _is_image(value: Any) -> bool:
     return isinstance(value, dict) and value.get("type") == "image" and "data" in value
 
 
-def _is_small_and_plain(value: Any) -> bool:
+def _is_small_and_plain(value: Any, abridge: Callable[[Any], str | None]) -> bool:
     """Whether compact JSON shows it well: it is short, and no string in it would be escaped."""
     room, pending = _PLAIN_BYTES, [value]
     while pending:
         item = pending.pop()
         room -= len(item) + 2 if isinstance(item, str | list | dict) else 2
-        if room < 0 or _is_result(item) or _is_image(item):
+        if room < 0 or _is_result(item) or _is_image(item) or abridge(item):
             return False
         if isinstance(item, str) and _compact(item) != f'"{item}"':
             return False
@@ -62,17 +62,20 @@ class Layout:
     shown_calls: set[int] = field(default_factory=set)
     """Their fingerprints."""
     images: list[dict[str, Any]] = field(default_factory=list)
+    abridge: Callable[[Any], str | None] = lambda value: None
 
     def of(self, value: Any, way_back: str = "", key: str | None = None) -> Part:
         if isinstance(value, str):
             text = self.condense(value, None)
             return _labelled(key, text or "(empty)", way_back, numbered=text is value)
+        if (abridged := self.abridge(value)) is not None:
+            return _labelled(key, abridged, way_back, numbered=False)
         if _is_result(value):
             return self._result(value, way_back, key)
         if _is_image(value):
             self.images.append(value)
             return _labelled(key, "[image]", way_back)
-        if not isinstance(value, list | dict) or _is_small_and_plain(value):
+        if not isinstance(value, list | dict) or _is_small_and_plain(value, self.abridge):
             return _labelled(key, _compact(value), way_back)
         if isinstance(value, dict):
             return self._object(value, way_back, key)
@@ -138,9 +141,9 @@ def _any_multiline(parts: Iterable[Part]) -> bool:
     return any(isinstance(part, Group) or "\n" in part.text for part in parts)
 
 
-def print_values(values: list[Any], printed: Printed) -> str:
+def print_values(values: list[Any], printed: Printed, abridge: Callable[[Any], str | None]) -> str:
     """The line that `console.log(...values)` prints."""
-    layout = Layout(shown_calls=printed.shown_calls)
+    layout = Layout(shown_calls=printed.shown_calls, abridge=abridge)
     texts = [value if isinstance(value, str) else fit(layout.of(value), _UNLIMITED) for value in values]
     printed.images += layout.images[: _PRINTED_IMAGES - len(printed.images)]
     return " ".join(texts)

@@ -75,6 +75,8 @@ class Run:
         self.is_job = False
         self.calls: list[Call] = []
         self.printed = Printed()
+        self.abridge: Callable[[Any], str | None] = lambda value: None
+        """Gives a short form for a value that a stage function handed out, such as tools' signatures."""
         self.notes: dict[str, None] = {}
         """Things that the reply must mention, each once, in order."""
         self.ended = asyncio.Event()
