@@ -14,9 +14,10 @@ export function isStandard(name: string): boolean {
 }
 
 function isExtensionsOwn({ name, exposure, namespace, sourceInfo }: ToolInfo): boolean {
+  if (exposure !== "direct") return false;
   const isServers = namespace !== undefined || name.startsWith("mcp__");
   const isPis = sourceInfo.source === "builtin" || isStandard(name);
-  return exposure === "direct" && !isServers && !isPis;
+  return !isServers && !isPis;
 }
 
 /** The tools that both the model and its stages can call. The user's own list replaces the default. */

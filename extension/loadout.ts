@@ -10,7 +10,7 @@ import type { Connection, Settings } from "./connection.ts";
 import { directTools } from "./declared.ts";
 import { JOB_TOOL, STAGE_TOOL } from "./frames.ts";
 import { hadSearchTools, latest, store } from "./session.ts";
-import { callableTools, isRival, serversOf } from "./toolbox.ts";
+import { callableTools, canAsk, isRival, serversOf } from "./toolbox.ts";
 
 const SEARCH_TOOLS = ["grep", "find", "ls"];
 /** These arrive when a server connects, so a prompt that listed them would differ after a resume. */
@@ -114,6 +114,7 @@ export class Loadout {
     this.#declared ??= await this.#connection.ask("declare", {
       tools: callableTools(pi).filter(({ name }) => !unlisted.includes(name)),
       servers: this.#servers(ctx),
+      can_ask: canAsk(pi),
     });
   }
 

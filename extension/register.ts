@@ -3,6 +3,7 @@ import { readFileSync } from "node:fs";
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
 import { Archive } from "./archive/index.ts";
 import { ANY_TEXT, adaptRequests, prepareArguments } from "./arguments.ts";
+import { Asking } from "./asking.ts";
 import { Command } from "./command.ts";
 import { Connection } from "./connection.ts";
 import type { Core } from "./core.ts";
@@ -23,7 +24,7 @@ export function register(pi: ExtensionAPI, starting: Promise<Core>): void {
   connection.on("notice", ({ text }) => connection.notify(text));
 
   const loadout = new Loadout(pi, connection);
-  const stages = new Stages(pi, connection, loadout);
+  const stages = new Stages(pi, connection, loadout, new Asking(pi));
   const jobs = new Jobs(pi, connection, () => stages.terminated);
   const renderersOf = addDrawing(pi, connection);
   adaptRequests(pi, () => loadout.rawSourceGuide);

@@ -6,6 +6,7 @@ import type {
   ExtensionToolContext,
 } from "@earendil-works/pi-coding-agent";
 import { storedRuns } from "./archive/runs.ts";
+import type { Asking } from "./asking.ts";
 import type { Connection } from "./connection.ts";
 import { CoreDied } from "./core.ts";
 import { isStandard, StagedCalls } from "./declared.ts";
@@ -34,6 +35,7 @@ export class Stages {
   terminated = false;
   #pi: ExtensionAPI;
   #connection: Connection;
+  #asking: Asking;
   #origins = new Map<number, Origin>();
   #lastOrigin = 0;
   #sentTools = "";
@@ -44,7 +46,8 @@ export class Stages {
   #isSteered = false;
   #endWait?: () => void;
 
-  constructor(pi: ExtensionAPI, connection: Connection, loadout: Loadout) {
+  constructor(pi: ExtensionAPI, connection: Connection, loadout: Loadout, asking: Asking) {
+    this.#asking = asking;
     this.#pi = pi;
     this.#connection = connection;
     this.#stagedCalls = new StagedCalls(() => loadout.directTools);
@@ -58,8 +61,10 @@ export class Stages {
         return callableTools(pi);
       }
       const dialogsBefore = this.#dialogs;
-      const answer = await execute(origin.executor, params, signal, output);
-      if (!isStandard(params.name)) {
+      const answer = await (method === "chat"
+        ? asking.ask(origin.executor, params.args, signal)
+        : execute(origin.executor, params, signal, output));
+      if (method === "tool" && !isStandard(params.name)) {
         origin.hasAskedUser ||= this.#dialogs > dialogsBefore && loadout.directTools.includes(params.name);
         if (answer.hasDetails) this.#stagedCalls.add(params.name);
       }
@@ -77,6 +82,7 @@ export class Stages {
       store(pi, "retype-state", { ...change, anchor: this.#origins.get(origin)?.anchor ?? null });
     });
     connection.on("jobs", ({ running }) => {
+      asking.count();
       for (const [number, origin] of this.#origins) {
         if (running.some(({ id }) => id === origin.runId)) origin.isJob = true;
         else if (origin.isJob) this.#origins.delete(number);
@@ -135,7 +141,8 @@ export class Stages {
       this.terminated = Boolean(origin.terminate);
       const content = contentOf({ ...reply, text: reply.text + this.#stagedCalls.takeNote() });
       const details = { ...reply.details, ...(origin.hasAskedUser && { keep: true }) };
-      return { content, details, isError: reply.isError, terminate: origin.terminate };
+      const usage = this.#asking.takeUncounted();
+      return { content, details, usage, isError: reply.isError, terminate: origin.terminate };
     } catch (error) {
       if (!(error instanceof CoreDied)) throw error;
       const record = origin.runId ? ` recall("${origin.runId}") has what the stage did.` : "";

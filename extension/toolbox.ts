@@ -1,6 +1,8 @@
 // Pi's tools as the core sees them: which can be called, and what a call gave.
 import type { ExtensionAPI, ExtensionToolContext } from "@earendil-works/pi-coding-agent";
 
+/** It serves `ask`. A stage that could call it as a tool would escape `askTokens`. */
+export const ASK_TOOL = "retype_ask";
 const OUTPUT_CHARS = 4096;
 
 export type Executor = Pick<ExtensionToolContext, "executeTool">;
@@ -13,7 +15,7 @@ export function callableTools(pi: ExtensionAPI) {
     .filter(({ name, exposure }) =>
       exposure === "direct" ? active.has(name) : exposure === "codemode" || exposure === "deferred",
     )
-    .filter(({ name }) => !isRival(name))
+    .filter(({ name }) => !isRival(name) && name !== ASK_TOOL)
     .map(({ name, description, parameters, outputSchema, promptGuidelines = [], namespace, sourceInfo }) => ({
       name,
       description,
@@ -23,6 +25,11 @@ export function callableTools(pi: ExtensionAPI) {
       outputSchema: name.startsWith("mcp__") ? serversOwnSchema(outputSchema) : outputSchema,
       builtIn: sourceInfo.source === "builtin",
     }));
+}
+
+/** False if the user's `--tools` or `--exclude-tools` has left the tool out. */
+export function canAsk(pi: ExtensionAPI): boolean {
+  return pi.getAllTools().some(({ name }) => name === ASK_TOOL);
 }
 
 /** Pi declares the whole MCP result, but a stage's `data` is only its structured content. */

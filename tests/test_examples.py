@@ -3,6 +3,7 @@ import sys
 
 import pytest
 
+from pi_retype import Retype
 from tests.driver import ROOT
 from tests.hosts.cli.command import pi_retype
 from tests.repositories import commit_all
@@ -88,6 +89,14 @@ def test_broken_links(repository):
     status, reply = example("broken_links.py", repository)
     assert status == 1
     assert "README.md:3: docs/my%20guide.md" in reply
+
+
+async def test_sort_commits(repository):
+    def model(prompt):
+        return '{"kind": "docs"}' if "Change 3" in prompt else '{"kind": "fix"}'
+
+    async with Retype(cwd=repository, language="typescript", ask=model) as retype:
+        assert (await retype.run((EXAMPLES / "sort_commits.ts").read_text())).text == "1 docs\n1 fix"
 
 
 def test_library__in_under_ten_lines(project):

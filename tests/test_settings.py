@@ -32,6 +32,7 @@ EVERYTHING = {
     "sandbox": "bubblewrap",
     "enabled": False,
     "keepDays": 3,
+    "askTokens": 7,
 }
 on_the_same_files = settings(
     suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow]

@@ -1,6 +1,11 @@
 // Gives the rest of the extension, on Pi 0.84 to 0.87, the parts of the later API that it uses.
 // Those releases no longer change, which is why this folder may lean on how they work inside.
-import { AgentSession, type ExtensionAPI, type ToolDefinition } from "@earendil-works/pi-coding-agent";
+import {
+  AgentSession,
+  type ExtensionAPI,
+  type ToolDefinition,
+  type ToolInfo,
+} from "@earendil-works/pi-coding-agent";
 import { Declarations } from "./declarations.ts";
 import { Events } from "./events.ts";
 import { HeadlessSession } from "./headless.ts";
@@ -27,6 +32,8 @@ export function adapt(pi: ExtensionAPI): ExtensionAPI {
   const events = new Events(pi, () => sessionOf(pi).agent.hasQueuedMessages());
   const ownTools = new Map<string, ToolDefinition>();
   const declarations = new Declarations(pi, ownTools);
+  /** These releases would declare such a tool to the model, so only the headless session gets it. */
+  const nestedOnly: ToolDefinition[] = [];
   const failedCalls = new Set<string>();
   let headless: Promise<HeadlessSession> | undefined;
 
@@ -42,11 +49,14 @@ export function adapt(pi: ExtensionAPI): ExtensionAPI {
   });
 
   const executeTool: HeadlessSession["executeTool"] = async (...call) => {
-    headless ??= HeadlessSession.open(sessionOf(pi), [...ownTools.keys()], (name) => events.emit(name));
+    headless ??= HeadlessSession.open(sessionOf(pi), [...ownTools.keys()], nestedOnly, (name) =>
+      events.emit(name),
+    );
     return (await headless).executeTool(...call);
   };
 
   const registerTool = (tool: ToolDefinition) => {
+    if (tool.exposure === "deferred") return void nestedOnly.push(tool);
     ownTools.set(tool.name, tool);
     pi.registerTool({
       ...tool,
@@ -63,8 +73,10 @@ export function adapt(pi: ExtensionAPI): ExtensionAPI {
     registerTool: registerTool as ExtensionAPI["registerTool"],
     on: events.on.bind(events) as ExtensionAPI["on"],
     sendMessage: events.sendMessage.bind(events),
-    getAllTools: () =>
-      pi.getAllTools().map((tool) => ({ ...tool, exposure: declarations.exposureOf(tool.name) })),
+    getAllTools: () => [
+      ...pi.getAllTools().map((tool) => ({ ...tool, exposure: declarations.exposureOf(tool.name) })),
+      ...(nestedOnly as unknown as ToolInfo[]),
+    ],
     getSettings() {
       const { settingsManager } = sessionOf(pi);
       return { ...settingsManager.getGlobalSettings(), ...settingsManager.getProjectSettings() };

@@ -11,6 +11,7 @@ import {
   createExtensionRuntime,
   type ExtensionRuntime,
   SessionManager,
+  type ToolDefinition,
 } from "@earendil-works/pi-coding-agent";
 import { type OnDialog, withOneDialogAtATime } from "./dialogs.ts";
 import { textOf, wholeOutput } from "./results.ts";
@@ -39,8 +40,13 @@ export class HeadlessSession {
   #runtime: ExtensionRuntime;
   #lastSequential: Promise<unknown> = Promise.resolve();
 
-  /** The extension that has `ownTools` is left out. */
-  static async open(conversation: AgentSession, ownTools: string[], onDialog: OnDialog) {
+  /** The extension that has `ownTools` is left out, but for its `nestedOnly` tools. */
+  static async open(
+    conversation: AgentSession,
+    ownTools: string[],
+    nestedOnly: ToolDefinition[],
+    onDialog: OnDialog,
+  ) {
     const { resourceLoader, settingsManager, modelRuntime, model, extensionRunner } = conversation;
     const cwd = conversation.sessionManager.getCwd();
     const runtime = createExtensionRuntime();
@@ -59,7 +65,8 @@ export class HeadlessSession {
         .getAllTools()
         .filter(({ sourceInfo }) => ["builtin", "sdk"].includes(sourceInfo.source))
         .flatMap(({ name }) => conversation.getToolDefinition(name) ?? [])
-        .filter(({ name }) => !extensions.some(({ tools }) => tools.has(name))),
+        .filter(({ name }) => !extensions.some(({ tools }) => tools.has(name)))
+        .concat(nestedOnly),
     });
     // Hooks and tools see the conversation's history, model and screen, and not this session's.
     session.extensionRunner.createContext = withOneDialogAtATime(extensionRunner, onDialog);
@@ -87,8 +94,10 @@ export class HeadlessSession {
 
   /** Only what the conversation's own model could call at this moment. */
   #find(name: string): AgentTool | undefined {
-    if (!this.#conversation.getActiveToolNames().includes(name)) return;
-    const isStale = this.#session.getToolDefinition(name) !== this.#conversation.getToolDefinition(name);
+    const definition = this.#session.getToolDefinition(name);
+    const isNestedOnly = definition?.exposure === "deferred" && !this.#conversation.getToolDefinition(name);
+    if (!isNestedOnly && !this.#conversation.getActiveToolNames().includes(name)) return;
+    const isStale = !isNestedOnly && definition !== this.#conversation.getToolDefinition(name);
     if (isStale) this.#runtime.refreshTools();
     const find = () => this.#session.agent.state.tools.find((tool) => tool.name === name);
     if (!find()) this.#session.setActiveToolsByName([...this.#session.getActiveToolNames(), name]);

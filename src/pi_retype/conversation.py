@@ -9,6 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from pi_retype.chat import Chat
 from pi_retype.clock import Clock
 from pi_retype.jobs import Jobs
 from pi_retype.languages import LANGUAGES, Language, default_language
@@ -47,6 +48,8 @@ class Conversation:
         """What the next stage sees as `state`."""
         self.default_language: str | None = None
         """Used where the settings name none. A host that sets it saves us the time to look for Node."""
+        self.chat: Chat | None = None
+        """How `ask` reaches a model, if the host has one."""
         self.cwd = Path(cwd).absolute()
         self.agent_dir = Path(agent_dir).absolute() if agent_dir else default_agent_dir()
         self.trust = trust

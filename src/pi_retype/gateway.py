@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from typing import Any, Self
 
 from pi_retype import policy, prompt
+from pi_retype.api import asking
 from pi_retype.api.context import Context
 from pi_retype.conversation import Conversation
 from pi_retype.execution import Execution
@@ -143,6 +144,8 @@ class Gateway(Conversation):
         callable_tools = await self.toolbox.tools()
         text = prompt.load_prompt(self.agent_dir, self.cwd, self.trust, language, self.notify, callable_tools)
         text = text.replace("{maxOutput}", f"{round(settings.max_output_bytes / 1024, 1):g} KB")
+        if self.chat and settings.ask_tokens:
+            text += f"\n{asking.prompt_line(language)}"
         tools = [tool for tool in callable_tools if tool.name not in settings.direct_tools]
         return prompt.declare(text, tools, servers or {}, language)
 

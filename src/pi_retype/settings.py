@@ -40,6 +40,7 @@ class Settings:
     enabled: bool = True
     keep_days: int | None = None
     archive_tokens: int | None = 40_000
+    ask_tokens: int = 200_000
 
     interceptor_dir: Path | None = None
     origins: Mapping[str, Path] = field(default_factory=dict)
@@ -90,6 +91,7 @@ KEYS = {
     "enabled": _Kind("true or false", lambda value: isinstance(value, bool)),
     "keepDays": _or_null(_integer(1)),
     "archiveTokens": _or_null(_integer(1)),
+    "askTokens": _integer(0),
 }
 _HARMLESS_KEYS = ("foregroundMs", "bridgeTimeoutMs", "maxOutputBytes")
 _STRICTNESS = {"ruleMode": RULE_MODES, "sandbox": SANDBOXES}
@@ -123,12 +125,19 @@ def load_settings(agent_dir: Path, cwd: Path, trust: Trust) -> Settings:
         if ignored := [key for key in project if key not in allowed]:
             notices = (f"Ignored {', '.join(ignored)} in {project_file}: the project is not trusted.",)
         project = allowed
+    values = user | project
+    values["askTokens"] = _ask_tokens(values)
     return Settings(
-        **{snake_case(key): value for key, value in (user | project).items()},
+        **{snake_case(key): value for key, value in values.items()},
         interceptor_dir=cwd if "interceptor" in project else agent_dir,
         origins=dict.fromkeys(user, user_file) | dict.fromkeys(project, project_file),
         notices=notices,
     )
+
+
+def _ask_tokens(values: Mapping[str, Any]) -> int:
+    """The sandbox keeps a stage off the network, so there `ask` is off unless it is asked for."""
+    return int(values.get("askTokens", Settings.ask_tokens if values.get("sandbox", "off") == "off" else 0))
 
 
 def _without_loosening(project: dict[str, Any], user: dict[str, Any]) -> dict[str, Any]:
@@ -136,6 +145,9 @@ def _without_loosening(project: dict[str, Any], user: dict[str, Any]) -> dict[st
     for key, value in project.items():
         if key in _HARMLESS_KEYS:
             allowed[key] = value
+        elif key == "askTokens":
+            if value <= _ask_tokens(user):
+                allowed[key] = value
         elif key == "rules":
             allowed[key] = tuple(dict.fromkeys((*user.get(key, ()), *value)))
         elif order := _STRICTNESS.get(key):

@@ -2,12 +2,15 @@
 
 import contextlib
 import json
+import subprocess
 import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Self
+
+_DECOMPRESS = "process.stdin.pipe(zlib.createZstdDecompress()).pipe(process.stdout)"
 
 
 @dataclass(frozen=True)
@@ -143,6 +146,8 @@ class Model:
             def do_POST(self) -> None:
                 raw = self.rfile.read(int(self.headers["Content-Length"]))
                 received_at = time.perf_counter()
+                if self.headers["Content-Encoding"] == "zstd":  # on Codex's route
+                    raw = subprocess.check_output(["node", "-e", _DECOMPRESS], input=raw)
                 request = Request(json.loads(raw), received_at)
                 model.requests.append(request)
                 turn = model.respond(request)

@@ -5,11 +5,12 @@ const redact = (text: string) => text.replaceAll("hunter2", "[redacted]");
 
 export default function (pi: ExtensionAPI) {
   const guard = process.env.GUARD;
-  pi.on("tool_call", ({ toolName }) => {
+  pi.on("tool_call", ({ toolName, input }) => {
+    if (Object(input).prompt === "forbidden") return { block: true, reason: "not a question for a model" };
     if (guard === `block ${toolName}`) return { block: true, reason: `${toolName} is not allowed` };
   });
   pi.on("tool_result", ({ content, toolName }) => {
-    if (toolName.startsWith("retype")) return; // or the reply's own redaction would hide a leak
+    if (["retype", "retype_job"].includes(toolName)) return; // or the reply's own redaction would hide a leak
     const redacted = content.map((b) => (b.type === "text" ? { ...b, text: redact(b.text) } : b));
     if (guard === "replace") return { content: redacted };
     if (guard === "replace details") return { content: redacted, details: {} };

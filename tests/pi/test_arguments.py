@@ -1,11 +1,12 @@
 """Each model sends a stage in the form that suits it: JSON, however it is bent, or plain source."""
 
+import base64
 import json
 
 import pytest
 
 from tests.driver import Pi, Rpc, call, count_tokens, say, script, stage
-from tests.pi.setting import records
+from tests.pi.setting import TOOLS, records
 
 TEXT = 'a "quote", a \\ and `${this}`\n'
 WRITE = 'await tools.write({path: "f", content: texts.body}); return "written"'
@@ -66,6 +67,18 @@ def test_a_gpt_model_sends_plain_source_with_texts_and_a_timeout(agent_dir, proj
     record = agent_dir / "retype/runs" / min(records(agent_dir), key=lambda run: run["started"])["id"]
     assert json.loads((record / "texts.json").read_text()) == {"body": TEXT}
     assert "<<<" not in (record / "stage.ts").read_text()
+
+
+def test_on_codexs_route_optional_arguments_stay_optional(pi, model):
+    claims = {"https://api.openai.com/auth": {"chatgpt_account_id": "test"}}
+    key = f"a.{base64.b64encode(json.dumps(claims).encode()).decode()}.c"
+    route = {"baseUrl": model.url, "api": "openai-codex-responses", "apiKey": key, "models": [{"id": "m"}]}
+    providers = json.loads((pi.agent_dir / "models.json").read_text())["providers"]
+    pi.configure("models.json", providers={**providers, "codex": route})
+    pi.configure("settings.json", transport="sse")
+    assert play(pi, stage("return 1"), flags=("--model", "codex/m", *TOOLS)) == ["1"]
+    strictness = {name: tool["strict"] for name, tool in declared(model.requests[0]).items()}
+    assert (strictness["retype"], strictness["retype_job"], strictness["finish"]) == (False, False, None)
 
 
 def test_the_first_request_with_plain_source_is_smaller_than_plain_pis(pi, model):

@@ -28,6 +28,8 @@ TEXT = Kind("", lambda value: isinstance(value, str))
 TEXTS = Kind("", lambda value: all(map(TEXT.accepts, value if isinstance(value, list) else [value])))
 PATTERN = Kind("", lambda value: TEXT.accepts(value) or _is_regex(value))
 NUMBER = Kind("number", lambda value: isinstance(value, int | float))
+OBJECT = Kind("{…}", lambda value: isinstance(value, dict))
+LIST = Kind("[…]", lambda value: isinstance(value, list))
 FLAG = Kind("boolean", lambda value: isinstance(value, bool))
 
 

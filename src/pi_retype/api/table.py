@@ -1,7 +1,7 @@
 """The stage functions, a row each. Both workers build their globals from this table."""
 
-from pi_retype.api import commands, discovery, looking, recalling
-from pi_retype.api.function import FLAG, NUMBER, PATTERN, TEXT, TEXTS, StageFunction
+from pi_retype.api import asking, commands, discovery, looking, recalling
+from pi_retype.api.function import FLAG, LIST, NUMBER, OBJECT, PATTERN, TEXT, TEXTS, StageFunction
 from pi_retype.languages import Language, snake_case
 
 FUNCTIONS = {
@@ -30,6 +30,13 @@ FUNCTIONS = {
             "describeTools", discovery.describe, {"...names": TEXTS}, read_only=True, is_call=False
         ),
         StageFunction("searchTools", discovery.search, {"query": TEXT}, read_only=True, is_call=False),
+        StageFunction(
+            "ask",
+            asking.ask,
+            {"prompt": TEXT},
+            {"schema": OBJECT, "model": TEXT, "images": LIST},
+            is_call=False,
+        ),
         StageFunction("recall", recalling.recall, {"id": TEXT}, read_only=True, is_call=False),
         StageFunction("searchRuns", recalling.search_runs, {"pattern": PATTERN}, read_only=True),
     )

@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Literal, Self
 
+from pi_retype.chat import chat_through
 from pi_retype.hosts.standalone import StandaloneGateway
 from pi_retype.languages import LANGUAGES
 from pi_retype.limits import WAIT_SECONDS
@@ -37,6 +38,8 @@ class Retype:
         servers: An `mcpServers` file, whose servers' tools stages can call.
         language: The language of stages. By default the settings say; else TypeScript where it can run.
         trust: Whether to accept all of `.pi/retype.json` in `cwd`, which can run programs.
+        ask: Calls a model for a stage's `ask`. It gets the prompt, and `max_tokens`, `model` and `images`
+            if it has such parameters. It returns the answer's text, or that and the tokens used.
     """
 
     def __init__(
@@ -48,6 +51,7 @@ class Retype:
         servers: str | os.PathLike[str] | None = None,
         language: Literal["typescript", "python"] | None = None,
         trust: bool = False,
+        ask: Callable[..., Any] | None = None,
     ) -> None:
         if language not in (*LANGUAGES, None):
             raise ValueError(f"language is {' or '.join(map(repr, LANGUAGES))}, not {language!r}.")
@@ -61,12 +65,14 @@ class Retype:
             language=language,
             max_wait=WAIT_SECONDS,
         )
+        self._chat = chat_through(ask) if ask else None
         self._opened: StandaloneGateway | None = None
 
     async def __aenter__(self) -> Self:
         if self._opened:
             raise RuntimeError("This Retype is open already. Make one for each conversation.")
         self._opened = self._open()
+        self._opened.chat = self._chat
         self._opened.warm_up()
         return self
 

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from pi_retype.toolboxes import Arguments, ErrorKind, Result
 
-_TARGET_KEYS = ("command", "pattern", "path", "places", "query", "url")
+_TARGET_KEYS = ("command", "pattern", "path", "places", "query", "url", "prompt")
 _TARGET_CHARS = 200
 
 
@@ -28,6 +28,8 @@ class Call:
     error_kind: ErrorKind = "other"
     size: int = 0
     """Bytes of text that the tool returned."""
+    tokens: int = 0
+    """What an `ask` used, over all of its tries."""
     output: str = ""
     """The tail of the output while it runs."""
     started: float = field(default_factory=time.monotonic)
@@ -77,6 +79,7 @@ class Call:
             **fields,
             "ms": round(self.seconds * 1000, 1),
             "bytes": self.size,
+            **({"tokens": self.tokens} if self.tokens else {}),
             **{key: value for key, value in extras.items() if value is not None},
             **(result_to_json(self.result) if self.result else {}),
         }

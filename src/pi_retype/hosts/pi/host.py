@@ -15,6 +15,7 @@ from pi_retype import raw_source
 from pi_retype.gateway import Gateway
 from pi_retype.hosts.pi import command
 from pi_retype.hosts.pi.channel import Channel
+from pi_retype.hosts.pi.chat import chat_in_pi
 from pi_retype.hosts.pi.session import Session
 from pi_retype.hosts.pi.state import SessionState
 from pi_retype.hosts.pi.view import view_of
@@ -63,6 +64,7 @@ class Host:
             host="pi",
         )
         self._gateway.default_language = "typescript" if env.get("RETYPE_NODE") else None
+        self._gateway.chat = chat_in_pi(self._ask)
         self._state = SessionState(self._gateway.records)
         self._gateway.history.earlier = self._session.transcripts
         self._gateway.jobs.on_change = self._emit_jobs
@@ -73,9 +75,11 @@ class Host:
             "language": settings.language,
         }
 
-    async def declare(self, tools: list[Json], servers: list[Json]) -> Json:
+    async def declare(self, tools: list[Json], servers: list[Json], can_ask: bool) -> Json:
         """The two tools' descriptions, and what is added for a model that sends plain source."""
         self._toolbox.update(tools)
+        if not can_ask:
+            self._gateway.chat = None
         asyncio.get_running_loop().call_later(_WARM_UP_SECONDS, self._warm_up)
         described = {server["name"]: server.get("description") or "" for server in servers}
         declared = await self._gateway.declarations(described)
