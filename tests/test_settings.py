@@ -31,6 +31,7 @@ EVERYTHING = {
     "language": "python",
     "sandbox": "bubblewrap",
     "enabled": False,
+    "archiveTokens": 9000,
     "keepDays": 3,
     "askTokens": 7,
 }

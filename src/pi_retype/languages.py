@@ -21,6 +21,7 @@ class Language:
     """Goes before a statement that must not run."""
     foreign_line: str
     """A regex for the start of a line that is written in the other language."""
+    has_exact_integers: bool
     has_keywords: bool
     """Whether calls take `snake_case=` keywords, rather than an object with `camelCase` keys."""
 
@@ -46,6 +47,7 @@ TYPESCRIPT = Language(
     comment="//",
     disabled_line="// ",
     foreign_line=r"(async )?def |from [\w.]+ import |import [\w., ]+$|for \w+ in |# ",
+    has_exact_integers=False,
     has_keywords=False,
 )
 PYTHON = Language(
@@ -57,6 +59,7 @@ PYTHON = Language(
     comment="#",
     disabled_line="pass  # ",  # a block cannot be empty
     foreign_line=r"(const|let|var|(async )?function) |for \((const|let) |//",
+    has_exact_integers=True,
     has_keywords=True,
 )
 LANGUAGES = {language.name: language for language in (TYPESCRIPT, PYTHON)}

@@ -1,4 +1,4 @@
-"""The fixed limits. Whatever goes past one is refused at once, with a message that names it."""
+"""The fixed limits. docs/limits.md says what happens past each."""
 
 MIB = 1024 * 1024
 
@@ -7,6 +7,8 @@ SETTINGS_BYTES = MIB
 VALUE_BYTES = 64 * MIB
 FILE_BYTES = 64 * MIB
 PI_FILE_BYTES = 4 * MIB  # Pi rescans the file for every page
+HITS = 100_000
+PI_SEARCH_CALLS = 2000
 KEPT_LOG_BYTES = 64 * MIB
 KEPT_RESULT_BYTES = 64 * MIB
 CALLS_PER_RUN = 100_000

@@ -12,7 +12,8 @@ export default function (pi: ExtensionAPI) {
   pi.on("tool_result", ({ content, toolName }) => {
     if (["retype", "retype_job"].includes(toolName)) return; // or the reply's own redaction would hide a leak
     const redacted = content.map((b) => (b.type === "text" ? { ...b, text: redact(b.text) } : b));
-    if (guard === "replace") return { content: redacted };
+    if (guard === "replace" || (guard === "all but read" && toolName !== "read"))
+      return { content: redacted };
     if (guard === "replace details") return { content: redacted, details: {} };
     if (guard === "mutate") for (const [index, block] of redacted.entries()) content[index] = block;
   });

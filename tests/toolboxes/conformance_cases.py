@@ -28,6 +28,7 @@ FILES = {
     "tree/src/deep dir/b.ts": "needle\n",
     "no repo/.gitignore": "skipped\n",
     "no repo/skipped": "x\n",
+    "@scope/p.py": "scoped\n",
     "many/hits": "hit\n" * 150,
     "many/wide": "w" * 600,
     "source/shapes.py": "import math\n\n\ndef area(r):\n    return math.pi * r * r\n",
@@ -118,9 +119,9 @@ CASES = {
         [["", 0], ["oops\n", 3], ["", 0], ["", 137], ["\ufffd", 0]],
     ),
     "long output is whole, and endless output is marked": (
-        'const [long, endless] = [await sh("seq 20000"), await sh("seq 2000000")];'
+        'const [long, endless] = [await sh("seq 20000"), await sh("seq 9999999")];'
         'return [long.text.split("\\n").length, !!long.truncated, endless.truncated, endless.text.slice(-8)]',
-        [20001, False, True, "2000000\n"],
+        [20001, False, True, "9999999\n"],
     ),
     "a timeout rejects with the output so far": (
         'return tools.bash({ command: "echo begun; sleep 100", timeout: 1 })'
@@ -149,7 +150,7 @@ CASES = {
         '.map((limit) => tools.grep({ pattern: "hit", path: "many", limit }));'
         'const wide = await tools.grep({ pattern: "w", path: "many" });'
         "return [...(await Promise.all(runs)).map((r) => [r.data.length, !!r.truncated]), wide.data[0].text]",
-        [[100, True], [3, True], [150, False], "w" * 500 + "... [truncated]"],
+        [[150, False], [3, True], [150, False], "w" * 600],
     ),
     "bad searches reject": (
         'const calls = [tools.grep({ pattern: "(" }), tools.grep({ pattern: "a", path: "gone" }),'
@@ -189,6 +190,15 @@ CASES = {
         " tools.ls({ path })];"
         "return (await Promise.all(calls)).map((r) => [r.text, r.data])",
         [["No matches found", []], ["No files found matching pattern", []], ["(empty directory)", []]],
+    ),
+    "a name that starts with @ is found and read": (
+        'const [path] = await found("p.py", "."); return [await read(path), await read("@scope/p.py")]',
+        ["scoped\n", "scoped\n"],
+    ),
+    "an edit leaves a file that is not UTF-8 alone": (
+        'return edit("read/latin1", ["caf", "th"]).catch(({ message }) => /is not UTF-8/.test(message))'
+        ".then((said) => [said])",
+        [True],
     ),
     "src works on top of either": (
         'await src.insert("source/shapes.py", "def side(r):\\n    return r", { after: "#area" });'

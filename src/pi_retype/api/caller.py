@@ -10,11 +10,12 @@ from pi_retype.clock import Clock
 from pi_retype.limits import CALLS_AT_ONCE, CALLS_PER_RUN, KEPT_RESULT_BYTES, format_seconds, format_size
 from pi_retype.runs.call import Call, weigh
 from pi_retype.runs.run import Run, failed
-from pi_retype.toolboxes import READ_ONLY_TOOLS, Arguments, Result, Tool, Toolbox, ToolError
+from pi_retype.toolboxes import READ_ONLY_TOOLS, Arguments, Result, Tool, Toolbox, ToolError, cut_mark
 
 _CONNECT_SECONDS = 10
 _BASH_GRACE_SECONDS = 5  # lets bash report its own timeout, with the output
 _OUTPUT_CHARS = 4096
+_NAMED_CUTS = 3
 _NO_RESULT = Result("")
 
 
@@ -29,6 +30,7 @@ class Caller:
         self._record = record
         self._slots = asyncio.Semaphore(CALLS_AT_ONCE)
         self._kept = 0
+        self._cuts = 0
 
     async def tools(self, wait_for: str | None = None) -> list[Tool]:
         """With `wait_for`, gives servers that are still connecting a chance."""
@@ -71,6 +73,8 @@ class Caller:
         try:
             yield call
             call.status, call.output = "ok", ""
+            if call.result and call.result.truncated:
+                self._note_cut(call)
         except Exception as error:
             call.status, call.error = "error", str(error)
             call.error_kind = error.kind if isinstance(error, ToolError) else "other"
@@ -83,6 +87,17 @@ class Caller:
             self._keep(call)
             run.changed()
 
+    def _note_cut(self, call: Call) -> None:
+        """The stage may use the result without showing it, so the reply must say that it was cut."""
+        self._cuts += 1
+        if self._cuts > _NAMED_CUTS:
+            self._run.note("Further results were cut too.")
+        elif "limit" in call.arguments and call.name in READ_ONLY_TOOLS:
+            self._run.note(f"{call.brief}: there are more than its limit. Without one, .data has all.")
+        else:
+            fix = "Narrow the search." if call.read_only else "Get it in parts, or work on it in a file."
+            self._run.note(f"{call.brief}: the result is not whole. {fix}")
+
     def _keep(self, call: Call) -> None:
         result = call.result or _NO_RESULT
         kept = (*call.arguments.values(), call.error, call.output, result.text, result.data, result.diff)
@@ -94,7 +109,7 @@ class Caller:
             self._run.note(f"recall lacks some calls' results. {notice}")
             call.arguments, call.output = call.in_brief().arguments, ""
             call.error = call.error and call.error[:200]
-            call.result = call.result and Result(notice, exit_code=result.exit_code, truncated=True)
+            call.result = call.result and Result(cut_mark(notice), exit_code=result.exit_code, truncated=True)
         self._record(call)
 
     async def execute(self, call: Call) -> Result:

@@ -7,7 +7,7 @@ from pi_retype.api import hints
 from pi_retype.api.context import Context
 from pi_retype.notation import signature
 from pi_retype.runs.call import tagged
-from pi_retype.toolboxes import STANDARD_TOOLS, Arguments, Tool, ToolError
+from pi_retype.toolboxes import STANDARD_TOOLS, Arguments, Result, Tool, ToolError
 
 _ALSO_TAKEN = {"edit": ("oldText", "newText"), "bash": ("cwd",)}
 
@@ -26,7 +26,26 @@ async def call_tool(context: Context, name: str, arguments: Any) -> dict[str, An
     if unknown := _undeclared(tool, arguments):
         verb = "ignored" if tool.name in STANDARD_TOOLS else "does not declare, and probably ignored,"
         context.run.note(f"{tool.name} {verb} {', '.join(unknown)}. It is {signature(tool, language)}")
+    if tool.name not in STANDARD_TOOLS and (number := _rounded_number(result, language.has_exact_integers)):
+        context.run.note(
+            f"{tool.name}: .data has a number near {number:.3g}, which may be rounded. Take it from .text."
+        )
     return tagged(call, result)
+
+
+def _rounded_number(result: Result, has_exact_integers: bool) -> float | None:
+    """JavaScript, in a stage or in the host, rounds integers over 2^53."""
+    pending = [result.data]
+    while pending:
+        match pending.pop():
+            case dict() as value:
+                pending += value.values()
+            case list() as value:
+                pending += value
+            case int() as value if 2**53 <= abs(value) < 10**300:
+                if not has_exact_integers or str(value) not in result.text:
+                    return value
+    return None
 
 
 def _undeclared(tool: Tool, arguments: Arguments) -> list[str]:

@@ -16,7 +16,6 @@ from pi_retype.runs.call import Call, tagged
 from pi_retype.runs.run import Run
 
 _LISTED = 8
-_TARGET_CHARS = 70
 _LATEST_CHARS = 600
 _HOUR = 3600
 
@@ -88,23 +87,18 @@ def _without_value(calls: Sequence[Call]) -> str:
     return "Nothing was called or returned. A stage is a function body: call what you define, and return."
 
 
-def _brief(call: Call) -> str:
-    target = call.target
-    return f"{call.name} {target if len(target) <= _TARGET_CHARS else target[:_TARGET_CHARS] + '…'}".strip()
-
-
 def _summary(calls: Sequence[Call]) -> str:
     """Few calls by their targets, many as counts. Of a tool used only a little, the targets stay."""
     counts = Counter(call.name for call in calls)
     few = {name for name, count in counts.items() if count <= (_LISTED if len(calls) <= _LISTED else 3)}
-    listed = [_brief(call) for call in calls if call.name in few]
+    listed = [call.brief for call in calls if call.name in few]
     return "; ".join(listed + [f"{name} ×{count}" for name, count in counts.items() if name not in few])
 
 
 def _unseen_failures(commands: Sequence[Call]) -> Iterator[Part]:
     failed = [(call, call.result.exit_code) for call in commands if call.result and call.result.exit_code]
     for call, status in failed[:_LISTED]:
-        yield Text(f"[exit {status}: {_brief(call).removeprefix('bash ')}]")
+        yield Text(f"[exit {status}: {call.brief.removeprefix('bash ')}]")
     if len(failed) > _LISTED:
         yield Text(f"[{len(failed) - _LISTED} more commands exited non-zero]")
 
@@ -138,7 +132,7 @@ def _outputs(commands: Sequence[Call], layout: Layout, calls_way_back: str) -> I
     for call in worth_showing[-_LISTED:]:
         value = tagged(call, call.result) if call.result else call.output.rstrip()
         output = layout.of(value, calls_way_back and f"{calls_way_back}[{call.index}]")
-        yield Group([output], way_back=calls_way_back, label=f"$ {_brief(call).removeprefix('bash ')}\n")
+        yield Group([output], way_back=calls_way_back, label=f"$ {call.brief.removeprefix('bash ')}\n")
 
 
 def render_progress(run: Run, limit: int, heading: str, *, with_calls: bool = False) -> Reply:
@@ -162,4 +156,4 @@ def _waiting_on(calls: Iterable[Call]) -> Iterator[str]:
         in_seconds = (
             "; timeout is in seconds" if call.name == "bash" and (call.limit_seconds or 0) > _HOUR else ""
         )
-        yield f"Running: {_brief(call)}{limit}{in_seconds}"
+        yield f"Running: {call.brief}{limit}{in_seconds}"

@@ -7,8 +7,9 @@ from typing import Any, Literal
 
 from pi_retype.toolboxes import Arguments, ErrorKind, Result
 
-_TARGET_KEYS = ("command", "pattern", "path", "places", "query", "url", "prompt")
+_TARGET_KEYS = ("command", "pattern", "path", "places", "place", "query", "url", "prompt")
 _TARGET_CHARS = 200
+_BRIEF_CHARS = 70
 
 
 @dataclass
@@ -47,6 +48,12 @@ class Call:
             main = " ".join(map(str, main))
         text = main if isinstance(main, str) else json.dumps(main, ensure_ascii=False) if main else ""
         return " ".join(text[:_TARGET_CHARS].split())
+
+    @property
+    def brief(self) -> str:
+        """The call as a reply names it."""
+        target = self.target
+        return f"{self.name} {target if len(target) <= _BRIEF_CHARS else target[:_BRIEF_CHARS] + '…'}".strip()
 
     def in_brief(self) -> "Call":
         """A copy with no more of the arguments than tells what the call was about."""

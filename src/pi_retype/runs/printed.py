@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from pi_retype.limits import KEPT_LOG_BYTES, format_size
+from pi_retype.toolboxes import cut_mark
 
 _TAIL_BYTES = 64 * 1024
 _HEAD_BYTES = KEPT_LOG_BYTES - 2 * _TAIL_BYTES
@@ -52,5 +53,7 @@ class Printed:
 
     def _end(self) -> bytes:
         limit = format_size(KEPT_LOG_BYTES)
-        gap = f"\n[{format_size(self._dropped)} not kept: a run keeps {limit} of what it prints]\n"
+        gap = (
+            f"\n{cut_mark(f'{format_size(self._dropped)} not kept: a run keeps {limit} of what it prints')}\n"
+        )
         return (gap.encode() if self._dropped else b"") + self._tail

@@ -66,6 +66,11 @@ class Result:
     """For `src`: the text again, less what the reply has shown already."""
 
 
+def cut_mark(what: str) -> str:
+    """Stands in a text where a part is missing. The write guard knows it."""
+    return f"[cut by Retype: {what}]"
+
+
 class ToolError(Exception):
     """A call failed. The stage can catch it, and the model reads its message."""
 

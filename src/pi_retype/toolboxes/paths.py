@@ -15,4 +15,6 @@ def locate(cwd: Path, path: str) -> str:
 
 def path_below(folder: str | None, name: str) -> str:
     """A listed name as a path that `read` takes. A folder keeps its closing slash."""
-    return os.path.normpath(os.path.join(folder or "", name)) + "/" * name.endswith("/")
+    path = os.path.normpath(os.path.join(folder or "", name)) + "/" * name.endswith("/")
+    is_misread = path.startswith(("@", "~")) and not (folder or "").startswith(("@", "~"))
+    return f"./{path}" if is_misread else path

@@ -5,10 +5,10 @@ from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
 
 from pi_retype.toolboxes import Arguments, ErrorKind, OnOutput, Result, Tool, ToolError
-from pi_retype.toolboxes.embedded.call import Call
 from pi_retype.toolboxes.embedded.edit import edit, with_edit_list
 from pi_retype.toolboxes.embedded.files import read, write
 from pi_retype.toolboxes.embedded.search import find, grep, ls
+from pi_retype.toolboxes.embedded.setting import Setting
 from pi_retype.toolboxes.embedded.shell import bash
 from pi_retype.toolboxes.functions import Signature
 
@@ -28,7 +28,7 @@ class EmbeddedToolbox:
         signature, function = _TOOLS[name]
         keywords = signature.check(with_edit_list(arguments) if name == "edit" else arguments)
         try:
-            return await function(Call(self._cwd, on_output), **keywords)
+            return await function(Setting(self._cwd, on_output), **keywords)
         except OSError as error:
             code = errno.errorcode.get(error.errno or 0, "Error")
             place = keywords.get("path") or error.filename or name

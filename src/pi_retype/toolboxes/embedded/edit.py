@@ -11,8 +11,9 @@ from typing import Annotated
 from pydantic import Field, WithJsonSchema
 
 from pi_retype.toolboxes import Arguments, Result, ToolError
-from pi_retype.toolboxes.embedded.call import Call
-from pi_retype.toolboxes.embedded.files import load, save
+from pi_retype.toolboxes.embedded.files import load
+from pi_retype.toolboxes.embedded.setting import Setting
+from pi_retype.toolboxes.saving import save
 
 _LINE_END = re.compile(r"\r\n|\r|\n")
 _ANY_LINE_END = r"(?:\r\n|\r(?!\n)|(?<!\r)\n)"
@@ -48,14 +49,14 @@ def with_edit_list(arguments: Arguments) -> Arguments:
 
 
 async def edit(
-    call: Call,
+    setting: Setting,
     path: str,
     edits: Annotated[
         list[Edit], Field(min_length=1), WithJsonSchema({"type": "array", "items": _EDIT_SCHEMA})
     ],
 ) -> Result:
     """Replace pieces of a file. Each oldText must occur once in the present file, and none may overlap."""
-    file = call.locate(path)
+    file = setting.locate(path)
     try:
         before = load(file).decode()
     except UnicodeDecodeError:

@@ -1,4 +1,4 @@
-"""`read` and `write`. They never yield to the event loop, so a cancel cannot leave half a file."""
+"""`read` and `write`."""
 
 import base64
 import re
@@ -10,7 +10,8 @@ from pydantic import Field
 
 from pi_retype.limits import FILE_BYTES, format_size
 from pi_retype.toolboxes import Image, Result, ToolError
-from pi_retype.toolboxes.embedded.call import Call
+from pi_retype.toolboxes.embedded.setting import Setting
+from pi_retype.toolboxes.saving import save
 
 _IMAGE_SIGNATURE = re.compile(
     rb"(?P<png>\x89PNG\r\n\x1a\n)|(?P<jpeg>\xff\xd8\xff)|(?P<gif>GIF8[79]a)|(?P<webp>RIFF....WEBP)", re.DOTALL
@@ -30,21 +31,14 @@ def load(file: Path) -> bytes:
     return file.read_bytes()
 
 
-def save(file: Path, text: str) -> None:
-    if file.is_fifo():
-        raise ToolError(f"{file} is a pipe, and might never be read. Use bash.")
-    # JavaScript can cut a character in half. As in Node, the half is written as U+FFFD.
-    file.write_bytes(re.sub("[\ud800-\udfff]", "\ufffd", text).encode())
-
-
 async def read(
-    call: Call,
+    setting: Setting,
     path: str,
     offset: Annotated[float | None, Field(description="First line, from 1")] = None,
     limit: Annotated[float | None, Field(description="Number of lines")] = None,
 ) -> Result:
     """Read a text file, whole or a range of lines, or an image."""
-    content = load(call.locate(path))
+    content = load(setting.locate(path))
     if signature := _IMAGE_SIGNATURE.match(content):
         image = Image(base64.b64encode(content).decode(), f"image/{signature.lastgroup}")
         return Result(f"Read image file [{image.mime_type}]", image.to_json(), images=(image,))
@@ -59,9 +53,9 @@ async def read(
     return Result(text, exact=text.encode() == selected)
 
 
-async def write(call: Call, path: str, content: str) -> Result:
+async def write(setting: Setting, path: str, content: str) -> Result:
     """Create or replace a file, and the folders above it."""
-    file = call.locate(path)
+    file = setting.locate(path)
     file.parent.mkdir(parents=True, exist_ok=True)
     save(file, content)
     return Result(f"Successfully wrote to {path}")

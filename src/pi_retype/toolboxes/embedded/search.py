@@ -12,18 +12,19 @@ from typing import Annotated, Any
 from pydantic import Field
 from wcmatch import glob as globs
 
+from pi_retype.limits import HITS, VALUE_BYTES
 from pi_retype.toolboxes import Result
-from pi_retype.toolboxes.embedded.call import Call
 from pi_retype.toolboxes.embedded.ripgrep import ripgrep
+from pi_retype.toolboxes.embedded.setting import Setting
 from pi_retype.toolboxes.paths import path_below
 
-_LINE_CHARACTERS = 500
+_LINE_CHARACTERS = 500  # in the text; the data has whole lines
 _SKIP_GIT = "--glob=!.git/"
 
 Folder = Annotated[str | None, Field(description="Default: the working directory")]
 
 
-@dataclass(frozen=True, order=True)
+@dataclass(frozen=True)
 class _Line:
     path: str
     number: int
@@ -32,23 +33,24 @@ class _Line:
 
     def __str__(self) -> str:
         mark = ":" if self.matches else "-"
-        return f"{self.path}{mark}{self.number}{mark} {self.text}"
+        more = "... [truncated]" * (len(self.text) > _LINE_CHARACTERS)
+        return f"{self.path}{mark}{self.number}{mark} {self.text[:_LINE_CHARACTERS]}{more}"
 
 
 async def grep(
-    call: Call,
+    setting: Setting,
     pattern: Annotated[str, Field(description="A regular expression")],
     path: Annotated[str | None, Field(description="A folder or a file")] = None,
     glob: Annotated[str | None, Field(description="Only such files: *.ts, src/**/*.py")] = None,
     ignoreCase: bool | None = None,
     literal: Annotated[bool | None, Field(description="The pattern is plain text")] = None,
     context: Annotated[float | None, Field(description="Lines around each match")] = None,
-    limit: Annotated[float | None, Field(description="Most matches; default 100")] = None,
+    limit: Annotated[float | None, Field(description="Most matches")] = None,
 ) -> Result:
     """Search the lines of files. Obeys .gitignore."""
-    target = call.locate(path)
+    target = setting.locate(path)
     target.stat()
-    most, around = _at_least_one(limit, 100), max(0, int(context or 0))
+    most, around = _most(limit), max(0, int(context or 0))
     options = ["--json", f"--context={around}", f"--regexp={pattern}"]
     options += ["--ignore-case"] * bool(ignoreCase) + ["--fixed-strings"] * bool(literal)
     options += ["--glob=" + re.sub(r"^(!?)(\./)+", r"\1", glob)] if glob else []
@@ -56,27 +58,28 @@ async def grep(
 
     lines: list[_Line] = []
     hits: list[_Line] = []
-    more = False
+    more, room = False, VALUE_BYTES // 2
     async with aclosing(ripgrep([*options, _SKIP_GIT, subject], folder, b"\n")) as records:
         async for record in records:
             event = json.loads(record)
             if event["type"] not in ("match", "context"):
                 continue
-            full = len(hits) == most
+            full = len(hits) == most or (room < 0 and bool(hits))
             line = _parse_line(event["data"], matches=event["type"] == "match" and not full)
             more = more or (full and event["type"] == "match")
             if not full or (line.path == hits[-1].path and line.number <= hits[-1].number + around):
                 lines.append(line)
+                room -= len(line.text)
                 hits += [line] * line.matches
             elif more:
                 break
 
     prefix = path if subject == "." else os.path.dirname(path or "")
-    data = [
-        {"path": path_below(prefix, hit.path), "line": hit.number, "text": hit.text} for hit in sorted(hits)
-    ]
-    text = "\n".join(map(str, sorted(lines))) or "No matches found"
-    return Result(text + _limit_notice(most) * more, data, truncated=more)
+    lines.sort(key=lambda line: (line.path, line.number))
+    paths = {name: path_below(prefix, name) for name in {hit.path for hit in hits}}
+    data = [{"path": paths[hit.path], "line": hit.number, "text": hit.text} for hit in lines if hit.matches]
+    text = "\n".join(map(str, lines)) or "No matches found"
+    return Result(text, data, truncated=more)
 
 
 def _parse_line(data: dict[str, Any], *, matches: bool) -> _Line:
@@ -85,20 +88,18 @@ def _parse_line(data: dict[str, Any], *, matches: bool) -> _Line:
         for field in (data["path"], data["lines"])
     )
     text = text.removesuffix("\n").removesuffix("\r")
-    if len(text) > _LINE_CHARACTERS:
-        text = f"{text[:_LINE_CHARACTERS]}... [truncated]"
     return _Line(path.removeprefix("./"), data["line_number"], text, matches)
 
 
 async def find(
-    call: Call,
+    setting: Setting,
     pattern: Annotated[str, Field(description="A glob: *.ts at any depth, src/**/*.py from path")],
     path: Folder = None,
-    limit: Annotated[float | None, Field(description="Most paths; default 1000")] = None,
+    limit: Annotated[float | None, Field(description="Most paths")] = None,
 ) -> Result:
     """Find files and folders by name. Obeys .gitignore."""
-    folder = call.locate(path)
-    most = _at_least_one(limit, 1000)
+    folder = setting.locate(path)
+    most = _most(limit)
     # ripgrep only lists: its own globs would override the ignore files, and never match a folder.
     flags = globs.GLOBSTAR | globs.BRACE | globs.DOTGLOB | (0 if "/" in pattern else globs.MATCHBASE)
     relative = re.sub(r"^(\./)+", "", pattern.removeprefix(f"{folder}/")) or "*"
@@ -123,15 +124,15 @@ def _in_repository(folder: Path) -> bool:
 
 
 async def ls(
-    call: Call,
+    setting: Setting,
     path: Folder = None,
-    limit: Annotated[float | None, Field(description="Most entries; default 500")] = None,
+    limit: Annotated[float | None, Field(description="Most entries")] = None,
 ) -> Result:
     """List a folder, with its hidden entries. The names of folders end in a slash."""
     entries = sorted(
-        call.locate(path).iterdir(), key=lambda entry: (entry.name.lower(), entry.name.swapcase())
+        setting.locate(path).iterdir(), key=lambda entry: (entry.name.lower(), entry.name.swapcase())
     )
-    most = _at_least_one(limit, 500)
+    most = _most(limit)
     names = [entry.name + "/" * os.path.isdir(entry) for entry in entries[: most + 1]]
     return _listing(names, most, path, "(empty directory)")
 
@@ -139,14 +140,8 @@ async def ls(
 def _listing(names: list[str], most: int, folder: str | None, when_empty: str) -> Result:
     kept, more = names[:most], len(names) > most
     text = "\n".join(kept) or when_empty
-    return Result(
-        text + _limit_notice(most) * more, [path_below(folder, name) for name in kept], truncated=more
-    )
+    return Result(text, [path_below(folder, name) for name in kept], truncated=more)
 
 
-def _at_least_one(limit: float | None, default: int) -> int:
-    return default if limit is None else max(1, int(limit))
-
-
-def _limit_notice(most: int) -> str:
-    return f"\n\n[Stopped at {most}. Raise limit for more.]"
+def _most(limit: float | None) -> int:
+    return HITS if limit is None else min(max(1, int(limit)), HITS)

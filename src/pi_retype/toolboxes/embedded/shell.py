@@ -9,12 +9,12 @@ from typing import Annotated
 
 from pydantic import Field
 
-from pi_retype.limits import MIB, format_size
+from pi_retype.limits import FILE_BYTES, MIB, format_size
 from pi_retype.processes import ProcessGroup
-from pi_retype.toolboxes import OnOutput, Result, ToolError
-from pi_retype.toolboxes.embedded.call import Call
+from pi_retype.toolboxes import OnOutput, Result, ToolError, cut_mark
+from pi_retype.toolboxes.embedded.setting import Setting
 
-_KEPT_BYTES_PER_END = 4 * MIB
+_KEPT_BYTES_PER_END = FILE_BYTES // 2
 _TAIL_BYTES = 4096
 _REPORT_SECONDS = 0.1
 _STRAGGLER_SECONDS = 0.1  # for output that trails the shell's exit, as with `> >(tee log)`
@@ -54,7 +54,7 @@ class _Output:
 
     def text(self) -> str:
         self._drop_middle()
-        gap = f"\n[{format_size(self.dropped)} of output dropped]\n".encode() if self.dropped else b""
+        gap = f"\n{cut_mark(f'{format_size(self.dropped)} is missing')}\n".encode() if self.dropped else b""
         return (self._kept[:_KEPT_BYTES_PER_END] + gap + self._kept[_KEPT_BYTES_PER_END:]).decode(
             errors="replace"
         )
@@ -79,20 +79,26 @@ class _Output:
 
 
 async def bash(
-    call: Call,
+    setting: Setting,
     command: str,
     timeout: Annotated[float | None, Field(description="In seconds")] = None,
 ) -> Result:
     """Run a shell command. Gives its exit status, and stdout and stderr as one text."""
     if timeout is not None and timeout <= 0:
         raise ToolError("Invalid timeout: give a positive number of seconds, or none.")
+    if not setting.cwd.is_dir():
+        raise ToolError(f"Working directory does not exist: {setting.cwd}")
     reading, writing = os.pipe()
-    output = _Output(reading, call.on_output)
+    output = _Output(reading, setting.on_output)
     try:
         try:
             shell = shutil.which("bash") or shutil.which("bash", path=os.defpath) or "/bin/sh"
             group = ProcessGroup(
-                [shell, "-c", command], cwd=call.cwd, stdin=subprocess.DEVNULL, stdout=writing, stderr=writing
+                [shell, "-c", command],
+                cwd=setting.cwd,
+                stdin=subprocess.DEVNULL,
+                stdout=writing,
+                stderr=writing,
             )
         finally:
             os.close(writing)

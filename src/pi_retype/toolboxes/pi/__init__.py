@@ -6,7 +6,7 @@ from typing import Any
 
 from pi_retype.toolboxes import Arguments, OnOutput, Result, Tool
 from pi_retype.toolboxes.pi.answer import Answer
-from pi_retype.toolboxes.pi.listings import listing_result
+from pi_retype.toolboxes.pi.mcp import other_result
 from pi_retype.toolboxes.pi.reading import read
 from pi_retype.toolboxes.pi.shell import command_result
 
@@ -44,18 +44,20 @@ class PiToolbox:
         return self._tools
 
     async def call(self, name: str, arguments: Arguments, on_output: OnOutput) -> Result:
-        async def execute(arguments: Arguments) -> Answer:
-            return Answer.from_json(await self._ask("tool", {"name": name, "args": arguments}, on_output))
+        async def execute(tool: str, arguments: Arguments) -> Answer:
+            # Only the call itself reports progress, and not those that fetch the rest of its result.
+            report = on_output if tool == name else None
+            return Answer.from_json(await self._ask("tool", {"name": tool, "args": arguments}, report))
 
         if name == "read":
             return await read(execute, arguments, self._cwd, is_local=self._reads_locally)
-        answer = await execute(arguments)
-        if name == "bash":
-            return command_result(answer)
-        answer.unless_error()
         if name in ("grep", "find", "ls"):
-            return listing_result(name, arguments, answer, self._cwd)
-        data = answer.structured
-        if name.startswith("mcp__") and isinstance(data, dict):  # Pi gives the whole MCP result
-            data = data.get("structuredContent")
-        return Result(answer.text, data, images=answer.images, diff=answer.details.get("diff"))
+            from pi_retype.toolboxes.pi.searching import search_result
+
+            return await search_result(execute, name, arguments, self._cwd)
+        answer = await execute(name, arguments)
+        if name == "bash":
+            return await command_result(execute, answer)
+        if name in ("edit", "write"):
+            return Result(answer.unless_error().text, answer.structured, diff=answer.details.get("diff"))
+        return await other_result(execute, name, answer.unless_error())

@@ -53,4 +53,5 @@ class Answer:
         return ToolError(self.text or "The tool failed, and gave no reason.")
 
 
-Execute = Callable[[Arguments], Awaitable[Answer]]
+Execute = Callable[[str, Arguments], Awaitable[Answer]]
+"""Calls one of Pi's tools."""

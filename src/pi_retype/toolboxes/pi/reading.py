@@ -16,12 +16,12 @@ _NOTICE = re.compile(r"\[(Showing lines |\d+ more lines in file).*\. Use offset=
 
 async def read(execute: Execute, arguments: Arguments, cwd: Path, *, is_local: bool) -> Result:
     """`is_local` says that the tool is Pi's own, and not one that reads over SSH, say."""
-    page = (await execute(arguments)).unless_error()
+    page = (await execute("read", arguments)).unless_error()
     if page.images:
         image = page.images[0]  # an older Pi gives no data, and none does once a hook has replaced the result
         return Result(page.text, {**image.to_json(), "note": page.text}, images=page.images)
-    path, limit = str(arguments.get("path")), _whole_number(arguments.get("limit"))
-    first = offset = max(1, _whole_number(arguments.get("offset")) or 1)
+    path, limit = str(arguments.get("path")), whole_number(arguments.get("limit"))
+    first = offset = max(1, whole_number(arguments.get("offset")) or 1)
     end = None if limit is None else first + limit
     texts: list[str] = []
     suspect, size = False, 0
@@ -35,13 +35,13 @@ async def read(execute: Execute, arguments: Arguments, cwd: Path, *, is_local: b
             break
         offset = next_offset
         rest = {"offset": offset} if end is None else {"offset": offset, "limit": end - offset}
-        page = (await execute({**arguments, **rest})).unless_error()
+        page = (await execute("read", {**arguments, **rest})).unless_error()
     text = "\n".join(texts)
     same = _same_as_on_disk(text, locate(cwd, path), first, end) if is_local or suspect else None
     return Result(text, exact=not suspect if same is None else same)
 
 
-def _whole_number(value: Any) -> int | None:
+def whole_number(value: Any) -> int | None:
     """Pi takes a number written as text too."""
     with contextlib.suppress(TypeError, ValueError, OverflowError):
         return int(float(value))

@@ -8,10 +8,10 @@ from pi_retype.toolboxes import OnOutput
 
 
 @dataclass(frozen=True)
-class Call:
+class Setting:
     cwd: Path
     on_output: OnOutput
 
     def locate(self, path: str | None) -> Path:
-        """The absolute form of a path argument."""
-        return Path(os.path.normpath(self.cwd / os.path.expanduser(path or ".")))
+        """The absolute form of a path argument. As in Pi, a leading `@` only marks a path."""
+        return Path(os.path.normpath(self.cwd / os.path.expanduser((path or ".").removeprefix("@"))))
