@@ -1,18 +1,17 @@
 """Grades the outline against tree-sitter on published source.
 
-Run `python -m bench.outline`; add a language's name to list its disagreements.
+Run `python -m bench.outline`; add a language's name to list its faults in the source tuned on.
 """
 
 import sys
 import sysconfig
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
-from importlib import import_module
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from tree_sitter import Language, Node, Parser, Query, QueryCursor
-
-from pi_retype.source.file import SourceFile
+from bench.outline_reference import Parsed, Reference, parse
+from pi_retype.source.outline import Definition, outline
 
 ROOT = Path(__file__).parent.parent
 PYTHON = Path(sysconfig.get_path("purelib"))
@@ -22,156 +21,144 @@ CORPUS = ROOT / ".tools/corpus"
 
 @dataclass(frozen=True)
 class Subject:
-    """A language, the tree-sitter nodes that count as its definitions, and the folders to grade it on."""
+    """A language's grammar, and the folders to grade it on."""
 
+    grammar: str
     suffixes: Sequence[str]
-    nodes: Sequence[str]
     tuned_on: Sequence[Path]
     held_out: Sequence[Path]
 
+    def files(self, *, held_out: bool) -> list[Path]:
+        folders = self.held_out if held_out else self.tuned_on
+        if missing := [folder for folder in folders if not folder.is_dir()]:
+            raise FileNotFoundError(f"{missing[0]} is missing. Run scripts/setup.")
+        return sorted(p for folder in folders for p in folder.rglob("*") if p.suffix in self.suffixes)
 
-def _named(kinds: str, rest: str = "") -> list[str]:
-    return [f"({kind} name: (_) @name {rest})" for kind in kinds.split()]
+
+def _corpus(folders: str) -> list[Path]:
+    return [CORPUS / folder for folder in folders.split()]
 
 
-_C_NODES = [
-    "(function_definition declarator: (_) @name)",
-    *_named("struct_specifier union_specifier enum_specifier", "body: (_)"),
-]
 SUBJECTS = {
     "python": Subject(
+        "python",
         [".py"],
-        _named("function_definition class_definition"),
         [PYTHON / "_pytest", PYTHON / "rich", PYTHON / "pydantic"],
         [PYTHON / "matplotlib", PYTHON / "hypothesis"],
     ),
     "typescript": Subject(
+        "typescript",
         [".ts"],
-        [
-            *_named("function_declaration generator_function_declaration method_definition"),
-            *_named("class_declaration abstract_class_declaration interface_declaration enum_declaration"),
-            *_named(
-                "variable_declarator public_field_definition",
-                "value: [(arrow_function) (function_expression)]",
-            ),
-        ],
         [NODE / "openai/src", NODE / "zod/src"],
         [NODE / "ajv/lib", NODE / "@earendil-works/pi-coding-agent/examples", NODE / "lovely-mermaid"],
     ),
+    "tsx": Subject(
+        "tsx",
+        [".tsx"],
+        _corpus("@blueprintjs/core @docusaurus/theme-classic react-native-paper"),
+        _corpus("ra-ui-materialui"),
+    ),
+    "jsx": Subject("javascript", [".jsx"], _corpus("@plone/volto"), _corpus("@edx/paragon")),
+    "javascript": Subject(
+        "javascript",
+        [".js"],
+        _corpus("@plone/volto @wordpress/block-editor"),
+        _corpus("@edx/paragon semantic-ui-react"),
+    ),
     "go": Subject(
+        "go",
         [".go"],
-        _named("function_declaration method_declaration type_spec"),
-        [CORPUS / "go/net", CORPUS / "go/go", CORPUS / "go/text"],
-        [CORPUS / "go/cmd/vendor/github.com", CORPUS / "go/cmd/vendor/golang.org/x/tools"],
+        _corpus("go/net go/go go/text"),
+        _corpus("go/cmd/vendor/github.com go/cmd/vendor/golang.org/x/tools"),
     ),
     "rust": Subject(
+        "rust",
         [".rs"],
-        _named("function_item function_signature_item struct_item enum_item union_item trait_item"),
-        [CORPUS / "rust-src/alloc", CORPUS / "rust-src/std"],
-        [
-            CORPUS / f"rust-src/{crate}"
-            for crate in ("backtrace", "compiler-builtins", "portable-simd", "test")
-        ],
+        _corpus("rust-src/alloc rust-src/std"),
+        _corpus("rust-src/backtrace rust-src/compiler-builtins rust-src/portable-simd rust-src/test"),
     ),
-    "java": Subject(
-        [".java"],
-        [
-            *_named("method_declaration constructor_declaration"),
-            *_named("class_declaration interface_declaration enum_declaration record_declaration"),
-        ],
-        [CORPUS / "react-native"],
-        [CORPUS / "cordova-android"],
+    "java": Subject("java", [".java"], _corpus("react-native"), _corpus("cordova-android")),
+    "c": Subject(
+        "c", [".c"], [PYTHON / "mypyc", CORPUS / "tree-sitter"], [PYTHON / "numpy", CORPUS / "lmdb"]
     ),
-    "c": Subject([".c"], _C_NODES, [PYTHON / "mypyc"], [PYTHON / "numpy"]),
     "cpp": Subject(
+        "cpp",
         [".cpp", ".h"],
-        [*_C_NODES, *_named("class_specifier", "body: (_)")],
-        [CORPUS / "react-native"],
-        [ROOT / ".tools/conda/include/node/cppgc", ROOT / ".tools/conda/include/unicode"],
+        _corpus("react-native"),
+        [ROOT / ".tools/conda/include/node/cppgc", ROOT / ".tools/conda/include/unicode", CORPUS / "lmdb"],
     ),
-    "ruby": Subject(
-        [".rb"],
-        _named("method singleton_method class module"),
-        [CORPUS / "ruby/rubygems", CORPUS / "ruby/net"],
-        [CORPUS / "ruby/bundler", CORPUS / "react-native"],
-    ),
+    "ruby": Subject("ruby", [".rb"], _corpus("ruby/rubygems ruby/net"), _corpus("ruby/bundler react-native")),
 }
 
 
-@dataclass(frozen=True)
+@dataclass
 class Grade:
-    definitions: int
-    misses: Sequence[str]
+    """Counts over the outline's definitions and those that it missed. Each fault is a line of text."""
+
+    listed: int = 0
+    doubted: list[str] = field(default_factory=list)
+    missed: list[str] = field(default_factory=list)
+    wrong: list[str] = field(default_factory=list)
+    """Listed with a wrong first or last line, or listed though there is no such definition."""
+    wrong_but_certain: list[str] = field(default_factory=list)
+    """These include right lines that also hold other code."""
 
     @property
-    def agreement(self) -> float:
-        return 1 - len(self.misses) / self.definitions
+    def right(self) -> float:
+        return (self.listed - len(self.wrong)) / (self.listed + len(self.missed))
+
+    @property
+    def certain(self) -> float:
+        return 1 - len(self.doubted) / self.listed
+
+    def add(self, path: Path, definitions: Sequence[Definition], parsed: Parsed) -> None:
+        """Grades one file, but for the statements that tree-sitter cannot parse."""
+        misparsed = {line for lines in parsed.misparsed for line in lines}
+        by_name: dict[str, list[Reference]] = defaultdict(list)
+        for reference in parsed.references:
+            by_name[reference.name].append(reference)
+        unlisted = {r for r in parsed.references if r.required and misparsed.isdisjoint((r.start, r.end))}
+        for ours in (d for d in definitions if d.line not in misparsed):
+            near = [r for r in by_name[ours.name] if r.start <= ours.line <= r.end]
+            same = [r for r in near if (r.start, r.end) == (ours.start, ours.end)]
+            unlisted.difference_update(same or near)
+            if ours.start in misparsed:  # the parser took its comments for part of the statement above
+                continue
+            truth = f"should be {near[-1].start}-{near[-1].end}" if near else "is no definition"
+            place = f"{path}:{ours.start}-{ours.end} {ours.name}"
+            self.listed += 1
+            if not same:
+                self.wrong.append(f"{place} {truth}")
+            if not ours.certain:
+                self.doubted.append(place)
+            elif not any(r.alone for r in same):
+                self.wrong_but_certain.append(f"{place} {'shares a line' if same else truth}")
+        self.missed += sorted(f"{path}:{r.start}-{r.end} {r.name}" for r in unlisted)
 
 
 def grade(language: str, *, held_out: bool = False, every: int = 1) -> Grade:
-    """How many of tree-sitter's definitions have the same name and last line in the outline.
-
-    Definitions that tree-sitter cannot parse are left out, since it gives no reference for them.
-    """
-    subject = SUBJECTS[language]
-    grammar = import_module(f"tree_sitter_{language}")
-    parsed = Language(grammar.language_typescript() if language == "typescript" else grammar.language())
-    query = Query(parsed, "\n".join(f"{node} @definition" for node in subject.nodes))
-    folders = subject.held_out if held_out else subject.tuned_on
-    paths = sorted(
-        path for folder in folders for path in folder.rglob("*") if path.suffix in subject.suffixes
-    )
-    total, misses = 0, []
-    for path in paths[::every]:
+    subject, result = SUBJECTS[language], Grade()
+    for path in subject.files(held_out=held_out)[::every]:
         source = path.read_bytes()
-        root = Parser(parsed).parse(source).root_node
-        ours = {(d.name, d.end) for d in SourceFile(path.name, source.decode(errors="replace")).definitions}
-        for _, captured in QueryCursor(query).matches(root):
-            node = captured["definition"][0]
-            if _is_misparsed(node):
-                continue
-            name, end = _name(captured["name"][0]), _last_line(node)
-            total += 1
-            if (name, end) not in ours:
-                misses.append(f"{path}:{node.start_point[0] + 1}-{end} {name}")
-    return Grade(total, misses)
-
-
-def _is_misparsed(node: Node) -> bool:
-    """An error in the node, or in a block around it, means that the parser was guessing."""
-    while node.parent and node.parent.parent:
-        node = node.parent
-    return node.has_error or bool(node.parent and node.parent.is_error)
-
-
-def _name(node: Node) -> str:
-    """The name inside a C declarator, without its scope."""
-    while node.type.endswith("declarator") or node.type in ("qualified_identifier", "scope_resolution"):
-        node = (
-            node.child_by_field_name("declarator")
-            or node.child_by_field_name("name")
-            or node.named_children[-1]
-        )
-    if node.type in ("template_type", "template_function"):
-        node = node.named_children[0]
-    return (node.text or b"").decode()
-
-
-def _last_line(node: Node) -> int:
-    """The last line with code: Python's grammar counts the comments after a block as part of it."""
-    while code := [child for child in node.children if child.type != "comment"]:
-        node = code[-1]
-    return node.end_point[0] + 1
+        definitions = outline(path.name, source.decode("utf-8-sig", errors="replace"))
+        result.add(path, definitions, parse(subject.grammar, source))
+    return result
 
 
 def main(arguments: Sequence[str]) -> None:
     if arguments:
-        print("\n".join(grade(arguments[0]).misses))
+        result = grade(arguments[0])
+        for title in ("wrong_but_certain", "wrong", "missed", "doubted"):
+            print(f"== {title}", *getattr(result, title), sep="\n")
         return
-    print("| Language | Source tuned on | Held-out source |\n|---|---|---|")
+    print(
+        "| Language | Source | Listed | Missed | Right | Certain | Certain but wrong |\n" + "|---" * 7 + "|"
+    )
     for language in SUBJECTS:
-        grades = (grade(language), grade(language, held_out=True))
-        print(f"| {language} | {' | '.join(f'{g.agreement:.2%} of {g.definitions:,}' for g in grades)} |")
+        for source in ("tuned on", "held out"):
+            g = grade(language, held_out=source == "held out")
+            figures = f"{g.listed:,} | {len(g.missed)} | {g.right:.2%} | {g.certain:.2%}"
+            print(f"| {language} | {source} | {figures} | {len(g.wrong_but_certain)} |")
 
 
 if __name__ == "__main__":

@@ -14,6 +14,8 @@ from pi_retype.source.outline.soundness import newly_broken
         ("a.toml", "a = 1\n", "a = 1\na = 2\n", "line 2: Cannot overwrite a value"),
         ("a.toml", "", "a = 1\nb = [\n", "line 2: Invalid value"),
         ("a.go", "", "func f() {\n\tif x {\n\t\ty()\n}\n", "line 2: '{' is never closed"),
+        ("a.tsx", "", "const a = (\n  <Box>\n    <b>c</b>\n)\n", "line 2: '<Box' is never closed"),
+        ("a.ts", "", "f()\ng(`a)\n", "line 2: '`' is never closed"),
         ("a.rs", "", "fn f() {\n    g());\n}\n", "line 2: ')' closes nothing"),
     ],
 )
@@ -39,6 +41,8 @@ def test_a_trailing_comma_breaks_plain_json():
         ("a.json", "{{ template }}", "{{ other }}"),
         ("a.json", None, ""),
         ("a.sh", "", "case $1 in\n a) b;;\nesac\n"),
+        ("a.jsx", "", "const a = <p>1) it's src/*.ts</p>\n"),
+        ("a.rb", "", "a = %w[( b]\n"),
         ("a.md", "", "1) first\n"),
         ("a.go", "", "var a = `(` // {\nvar b = '['\n"),
     ],

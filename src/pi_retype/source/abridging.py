@@ -49,9 +49,7 @@ def _pieces(
         yield within.start, within.stop
         return
     for start, end in pairwise(edges):
-        is_frame = indent and (
-            start == edges[0] or end == edges[-1]
-        )  # it says where the parent starts or ends
+        is_frame = indent and (start == edges[0] or end == edges[-1])  # the parent starts or ends in it
         if not is_frame and not holds(start, end):
             continue
         if not indent and end - start > _SHORT and (inner := _member_indent(text, start, end)):

@@ -4,9 +4,11 @@ import re
 from collections.abc import Sequence
 
 from pi_retype.source.outline.definition import MAX_DEPTH, Definition, Kind, span
-from pi_retype.source.outline.headers import Header, header_at
+from pi_retype.source.outline.extent import extent_of
+from pi_retype.source.outline.headers import Header, group_member, header_at, nested_headers
 from pi_retype.source.outline.headings import Heading, headings_of
 from pi_retype.source.outline.keys import is_json, json_keys
+from pi_retype.source.outline.signatures import WINDOW
 from pi_retype.source.outline.structure import Structure
 from pi_retype.source.outline.syntax import syntax_of
 from pi_retype.source.outline.yaml_keys import yaml_keys
@@ -47,6 +49,7 @@ def _sections(headings: Sequence[Heading], lines: Sequence[str]) -> list[Definit
 def _definitions(structure: Structure) -> list[Definition]:
     found: list[Definition] = []
     enclosing: list[Definition] = []
+    could_be_nested = nested_headers(structure.syntax).match
     statement_end = -1  # of the latest statement outside functions: rows up to it start no other
     group_end = -1  # of Go's `const (…)`, `var (…)` or `type (…)`
     for row, code in enumerate(structure.rows):
@@ -56,23 +59,25 @@ def _definitions(structure: Structure) -> list[Definition]:
             enclosing.pop()
         parent = enclosing[-1] if enclosing else None
         within: Kind | None = None if row <= statement_end else parent.kind if parent else "namespace"
-        if re.fullmatch(r"(?:const|var|type) \(", code) and not parent:
-            group_end = structure.last_row(row)
+        holds_members = within == "class" or within == "namespace"
+        if not (holds_members or could_be_nested(code, 0, WINDOW)) or len(enclosing) >= MAX_DEPTH:
             continue
-        header = header_at(structure, row, within) if len(enclosing) < MAX_DEPTH else None
-        if row < group_end and within and not parent and (member := re.match(r"\w+", code)):
-            header = Header(member[0], "class" if re.search(r"\b(?:struct|interface)\b", code) else "value")
+        if not parent and code in ("const (", "var (", "type ("):
+            group_end = structure.last_closed[row]
+            continue
+        if row < group_end and within and not parent:
+            header = group_member(structure, row)
+        else:
+            header = header_at(structure, row, within)
         if header and not (parent and parent.kind == "function" and _is_signature(structure, parent, row)):
             definition = _define(structure, row, header, parent, found[-1].line if found else 0)
             found.append(definition)
             enclosing.append(definition)
-            if header.kind != "class" and header.kind != "namespace":
-                continue
-            statement_end = structure.body_opener(row, definition.end)
-        elif within in ("class", "namespace"):
-            statement_end = structure.header_end(
-                row, into_block=not structure.syntax.braces or "(" not in code
-            )
+            if header.kind == "class" or header.kind == "namespace":
+                statement_end = structure.body_opener(row, definition.end)
+        elif holds_members:
+            into_block = not structure.syntax.braces or "(" not in code
+            statement_end = structure.header_end(row, into_block=into_block)
     return found
 
 
@@ -84,13 +89,11 @@ def _is_signature(structure: Structure, function: Definition, row: int) -> bool:
 def _define(
     structure: Structure, row: int, header: Header, parent: Definition | None, floor: int
 ) -> Definition:
-    *owners, name = [header.name] if re.search(r"[ \[]", header.name) else header.name.split(".")
+    *owners, name = [header.name] if header.is_title else re.split(r"\.(?![^[]*\])", header.name)
     if parent and parent.kind == "namespace" and structure.syntax.type_first:
         owners = [*parent.owners, *owners]  # a C++ or C# namespace would lengthen every label in its file
     elif parent:
         owners = [*parent.owners, parent.name, *owners]
-    start = structure.first_row(row, floor) + 1
-    end = min(structure.last_row(row) + 1, parent.end if parent else len(structure.rows))
-    return Definition(
-        name, header.kind, start, row + 1, end, tuple(owners), parent.depth + 1 if parent else 0
-    )
+    first, last, certain = extent_of(structure, row, floor, block=header.block)
+    end, depth = (min(last + 1, parent.end), parent.depth + 1) if parent else (last + 1, 0)
+    return Definition(name, header.kind, first + 1, row + 1, end, tuple(owners), depth, certain)

@@ -3,13 +3,18 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from pathlib import PurePosixPath
+
+from pi_retype.source.outline.definition import is_file_directive
+from pi_retype.source.outline.literals import quoted, triple_quoted
+
+_TOML_LITERAL = "|".join([triple_quoted('"'), r"'''[\s\S]*?(?:'''|\Z)", quoted('"'), r"'[^'\n]*'?", "#.*"])
 
 
 @dataclass(frozen=True)
 class Heading:
-    """A heading, with rows counted from 0. An overline makes `first` the row before `row`."""
+    """A heading, with rows counted from 0. An overline or a comment puts `first` before `row`."""
 
     title: str
     level: int
@@ -19,10 +24,13 @@ class Heading:
 
 def _markdown(lines: Sequence[str]) -> Iterator[Heading]:
     fence = "---" if lines[0].rstrip() == "---" else ""  # front matter
+    in_comment = False
     for row, line in enumerate(map(str.rstrip, lines)):
         if fence:
             if row and line.lstrip().startswith(fence) and not line.strip().strip(fence[0]):
                 fence = ""
+        elif in_comment or line.lstrip().startswith("<!--"):
+            in_comment = "-->" not in line
         elif opened := re.match(r"\s*(`{3,}(?=[^`]*$)|~{3,})", line[:200]):
             fence = opened[1]
         elif hashes := re.match(r" {0,3}(#{1,6})[ \t]", line):
@@ -59,14 +67,28 @@ def _plain(lines: Sequence[str]) -> Iterator[Heading]:
 
 
 def _tables(lines: Sequence[str]) -> Iterator[Heading]:
+    """A table starts with the comments that touch it."""
     for row, line in enumerate(lines):
-        if table := re.match(r"\[\[?([^\[\],]+)\]\]?\s*(?:[#;]|$)", line):
-            yield Heading(table[1], 1, row, row)
+        if table := re.match(r"\[\[?([^\[\]]+)\]\]?\s*(?:[#;]|$)", line):
+            first = row
+            while (
+                first and lines[first - 1].startswith(("#", ";")) and not is_file_directive(lines[first - 1])
+            ):
+                first -= 1
+            yield Heading(table[1], 1, first, row)
+
+
+def _toml_tables(lines: Sequence[str]) -> Iterator[Heading]:
+    """A row inside a string or an array may look like a table's header."""
+    code = re.sub(_TOML_LITERAL, lambda m: "[" + "\n" * m[0].count("\n") + "]", "\n".join(lines))
+    depths = accumulate((row.count("[") - row.count("]") for row in code.split("\n")), initial=0)
+    return _tables([line if depth <= 0 else "" for line, depth in zip(lines, depths, strict=False)])
 
 
 _READERS: dict[str, Callable[[Sequence[str]], Iterator[Heading]]] = {
     **dict.fromkeys((".md", ".mdx", ".markdown"), _markdown),
-    **dict.fromkeys((".toml", ".ini", ".cfg"), _tables),
+    **dict.fromkeys((".ini", ".cfg"), _tables),
+    ".toml": _toml_tables,
     **dict.fromkeys((".rst", ".txt"), _underlined),
     **dict.fromkeys(("readme", "changes", "changelog", "news", "history"), _plain),
 }

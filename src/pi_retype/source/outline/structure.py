@@ -1,173 +1,217 @@
-"""Where a statement starts and ends, judged from brackets and indentation alone. Rows count from 0."""
+"""A file's code, with its comments and strings masked and its brackets paired. Rows count from 0."""
 
 import re
-from collections import Counter
-from itertools import accumulate
+from bisect import bisect_right
+from collections.abc import Iterable
+from functools import cached_property
+from itertools import accumulate, pairwise
 
-from pi_retype.source.outline.syntax import STRING, Syntax
+from pi_retype.source.outline.c_literals import without_rival_branches
+from pi_retype.source.outline.literals import COMMENT, MARKUP, STRING, UNCLOSED
+from pi_retype.source.outline.ruby_literals import ruby_blocks
+from pi_retype.source.outline.syntax import RUBY, C, Syntax
 
 _OPENER_OF = {")": "(", "]": "[", "}": "{"}
-_LEAD_INS = ("@", "#[", "template<", "template <")
+_MAX_TYPE_STEPS = 200
 
 
 class Structure:
-    """A file's masked code, with its brackets paired."""
+    """`code` is as long as the text. A newline inside a string is masked too, since it ends no statement."""
 
     def __init__(self, text: str, syntax: Syntax) -> None:
-        self.syntax = syntax
+        self.syntax, self.text = syntax, text
         self.lines = text.split("\n")
-        self.code = syntax.mask(text)
-        rows = self.code.split("\n")
-        self._offsets = [0, *accumulate(len(row) + 1 for row in rows)]
-        self.rows = [row.strip() for row in rows]
-        self._columns = [len(row) - len(row.lstrip()) for row in rows]
+        self.offsets = [0, *accumulate([len(line) + 1 for line in self.lines])]
         self.indents = [len(line) - len(line.lstrip()) for line in self.lines]
+        self._spans = syntax.scan(text + "\n")
+        self.code = self._masked()
+        self.rows = [self.code[start : end - 1].strip() for start, end in pairwise(self.offsets)]
         self.closer_of: dict[int, int] = {}
-        """Offset to offset. An opener that is never closed is absent."""
-        self._last_closed = list(range(len(rows)))
-        self._first_opened = list(range(len(rows)))
-        counts = Counter(re.findall(r"[][(){}]", self.code))
-        self._pair(balanced=all(counts[closer] == counts[opener] for closer, opener in _OPENER_OF.items()))
-        self._reach = list(range(len(rows)))
-        """The row up to which brackets and backslashes hold a row's statement open."""
-        for row in reversed(range(len(rows) - 1)):
-            joined = row + self.rows[row].endswith("\\")
-            self._reach[row] = self._reach[max(self._last_closed[row], joined)]
+        """Offset to offset, also from Ruby's `def` and its kin to their `end`."""
+        self.sound = UNCLOSED not in self.code and self._pair()
+        """Whether every string and bracket is closed. If not, brackets are paired by their indentation."""
+        if not self.sound:
+            self._pair_by_indentation()
+        elif syntax.braces:
+            for opener in re.finditer(r"<(?![ =]\S|[^<>\n]*+>)", self.code):  # type arguments may take rows
+                if (end := self.type_arguments_end(opener.start())) > opener.end():
+                    self.closer_of[opener.start()] = end - 1
+        self.last_closed = list(range(len(self.lines)))
+        """For each row, the last on which something that it opens is closed."""
+        self.first_opened = list(range(len(self.lines)))
+        self._long_brackets = self._join(self.closer_of.items())
+        self._join((start, end) for start, end, mask in self._spans if mask != COMMENT and mask != MARKUP)
+        if syntax is RUBY and self.sound:
+            self.sound = self._pair_words()
 
-    @property
-    def fault(self) -> str | None:
-        """The first bracket that has no partner."""
-        paired = {*self.closer_of, *self.closer_of.values()}
-        for match in re.finditer(r"[][(){}]", self.code):
-            if match.start() not in paired:
-                line = self.code.count("\n", 0, match.start()) + 1
-                cause = "closes nothing" if match[0] in _OPENER_OF else "is never closed"
-                return f"line {line}: '{match[0]}' {cause}"
-        return None
+    def _masked(self) -> str:
+        pieces: list[str] = []
+        kept = 0
+        for start, end, mask in self._spans:
+            pieces += (self.text[kept:start], mask * (end - start))
+            kept = end
+        code = "".join([*pieces, self.text[kept:], "\n"])
+        return without_rival_branches(self.text + "\n", self._spans, code) if self.syntax is C else code
+
+    def row_at(self, offset: int) -> int:
+        return bisect_right(self.offsets, offset) - 1
 
     def start_of(self, row: int) -> int:
         """The offset of the row's first character of code."""
-        return self._offsets[row] + self._columns[row]
+        return self.code.find(self.rows[row][:1], self.offsets[row])
 
-    def _pair(self, *, balanced: bool) -> None:
-        """Pairs the brackets. In a file in mid-edit they do not balance, and indentation overrules them."""
-        stack: list[tuple[str, int, int, int]] = []
+    def starts_masked(self, row: int) -> bool:
+        """Whether a row starts inside a comment or a string."""
+        return row > 0 and self.code[self.offsets[row] - 1] != "\n"
+
+    def code_row(self, row: int, step: int) -> int | None:
+        """The nearest row with code below (`step` is 1) or above (-1)."""
+        row += step
+        while 0 <= row < len(self.rows):
+            if self.rows[row]:
+                return row
+            row += step
+        return None
+
+    @cached_property
+    def holders(self) -> list[int | None]:
+        """For each row, the offset of the innermost bracket that is open where it starts."""
+        holders: list[int | None] = []
+        stack: list[int] = []
+        waiting = sorted(self._long_brackets, reverse=True)
+        for start in self.offsets:
+            while waiting and waiting[-1] < start:
+                stack.append(waiting.pop())
+            while stack and self.closer_of[stack[-1]] < start:
+                stack.pop()
+            holders.append(stack[-1] if stack else None)
+        return holders
+
+    def comment_above(self, row: int) -> int | None:
+        """The first row of a comment that ends on the row above, if it has its rows to itself."""
+        if not row or self.rows[row - 1] or not self.lines[row - 1].strip():
+            return None
+        if self.lines[row - 1].lstrip().startswith("//") and not self.starts_masked(row - 1):
+            return row - 1
+        index = bisect_right(self._spans, (self.offsets[row] - 1,)) - 1
+        if index < 0 or self._spans[index][1] <= self.offsets[row - 1]:
+            return None
+        first = self.row_at(self._spans[index][0])
+        return None if self.rows[first] else first
+
+    def type_arguments_end(self, start: int) -> int:
+        """The offset after the `>` that closes a `<`, or after the `<` itself if it is an operator."""
+        code, position, depth = self.code, start + 1, 1
+        if code[position] in "=<" or code[start - 1 : start + 2] == " < ":
+            return position
+        if code.endswith(("<", "operator", "operator "), 0, start):
+            return position
+        search = re.compile(r"[=-]>|&&(?= )|\|\||[][(){}<>;]|\n\s*+(?![>,])").search
+        for _ in range(_MAX_TYPE_STEPS):
+            if not (stop := search(code, position, position + 5000)):
+                break
+            mark, position = stop[0], stop.end()
+            if mark == "<" or mark == ">":
+                depth += 1 if mark == "<" else -1
+                if not depth:
+                    return position
+            elif stop.start() in self.closer_of:
+                position = self.closer_of[stop.start()] + 1
+            elif mark[0] == "\n":
+                if (
+                    self.indents[self.row_at(min(position, len(self.text)))]
+                    <= self.indents[self.row_at(start)]
+                ):
+                    break
+            elif mark not in ("=>", "->"):
+                break
+        return start + 1
+
+    def _pair(self) -> bool:
+        code, closer_of = self.code, self.closer_of
+        stack: list[int] = []
+        for match in re.finditer(self.syntax.brackets, code):
+            if (opener := _OPENER_OF.get(match[0])) is None:
+                stack.append(match.start())
+            elif stack and code[stack[-1]] == opener:
+                closer_of[stack.pop()] = match.start()
+            else:
+                return False
+        return not stack
+
+    def _pair_words(self) -> bool:
+        stack: list[int] = []
+        for offset, opens in ruby_blocks(self.code):
+            if opens:
+                stack.append(offset)
+            elif stack:
+                self.closer_of[stack.pop()] = offset
+            else:
+                return False
+        return not stack
+
+    def _pair_by_indentation(self) -> None:
+        """In a file in mid-edit, a bracket is given up once a row stands further left than it may."""
+        self.closer_of.clear()
+        stack: list[tuple[str, int, int]] = []  # a bracket, its offset and the indentation that closes it
         for row, code in enumerate(self.rows):
             if not code:
                 continue
             indent, start = self.indents[row], self.start_of(row)
-            if not balanced and code[0] != STRING and not code.endswith(":"):
-                while stack and stack[-1][3] > indent:
+            if code[0] not in (STRING, MARKUP) and not code.endswith(":"):
+                while stack and stack[-1][2] > indent:
                     stack.pop()
-                if stack and stack[-1][3] == indent and stack[-1][0] != "{" and code[0] not in ")]}{":
+                if stack and stack[-1][2] == indent and stack[-1][0] != "{" and code[0] not in ")]}{":
                     stack.pop()
-            for match in re.finditer(r"[][(){}]", code):
-                bracket = match[0]
-                if bracket not in _OPENER_OF:
-                    stack.append((bracket, start + match.start(), row, self._anchor(row, indent)))
-                elif stack and stack[-1][0] == _OPENER_OF[bracket]:
-                    if not balanced and match.start() == 0 and bracket == "}" and stack[-1][3] < indent:
+            if row and re.match(r"(?:extends|implements|throws)\b|:", code):
+                indent = min(indent, self.indents[row - 1])
+            for match in re.finditer(self.syntax.brackets, code):
+                if match[0] not in _OPENER_OF:
+                    stack.append((match[0], start + match.start(), indent))
+                elif stack and stack[-1][0] == _OPENER_OF[match[0]]:
+                    if match.start() == 0 and match[0] == "}" and stack[-1][2] < indent:
                         continue
-                    _, offset, opened, anchor = stack.pop()
+                    _, offset, anchor = stack.pop()
                     self.closer_of[offset] = start + match.start()
-                    self._last_closed[opened] = row
-                    self._first_opened[row] = min(self._first_opened[row], opened)
                     indent = min(indent, anchor)
 
-    def _anchor(self, row: int, indent: int) -> int:
-        """The indentation at which a bracket opened on this row should close."""
-        wrapped = row and re.match(r"(?:extends|implements|throws)\b|:", self.rows[row])
-        return min(indent, self.indents[row - 1]) if wrapped else indent
+    def _join(self, pairs: Iterable[tuple[int, int]]) -> list[int]:
+        """Notes the rows that pairs of offsets hold together. Gives the starts of those that span rows."""
+        find, starts = self.text.find, []
+        for start, end in pairs:
+            if find("\n", start, end) >= 0:
+                first, last = self.row_at(start), self.row_at(end)
+                self.last_closed[first] = max(self.last_closed[first], last)
+                self.first_opened[last] = min(self.first_opened[last], first)
+                starts.append(start)
+        return starts
 
-    def last_row(self, first: int) -> int:
-        """The last row of the statement that starts on `first`, with its block."""
-        row = first
-        while True:
-            row = self._reach[row]
-            code = self.rows[row]
-            if self.syntax.braces and code.endswith((";", "}")) and not self._opens_next(row):
-                return row
-            following = self._next_code(row)
-            if following is None:
-                return row
-            if self._ends_block(following, first):
-                return following
-            if not self._continues(following, first):
-                return row
-            row = following
+    @property
+    def fault(self) -> str | None:
+        """The first string, comment, tag or bracket that has no partner, as "line 3: cause"."""
+        if self.sound:
+            return None
+        paired = {*self.closer_of, *self.closer_of.values()}
+        lone = (m.start() for m in re.finditer(self.syntax.brackets, self.code) if m.start() not in paired)
+        offset = self.code.index(UNCLOSED) if UNCLOSED in self.code else next(lone, None)
+        if offset is None:
+            return None
+        mark = re.compile(r"<[\w.]*|/\*|\S|$").search(self.text, offset)
+        cause = "closes nothing" if self.code[offset] in _OPENER_OF else "is never closed"
+        return f"line {self.row_at(offset) + 1}: '{mark[0] if mark else ''}' {cause}"
 
     def header_end(self, row: int, *, into_block: bool = True) -> int:
         """The row on which the brackets that a row opens are closed, short of a block's if `into_block`."""
-        while self._last_closed[row] > row:
+        while self.last_closed[row] > row:
             code = self.rows[row]
-            opens_block = code.endswith("{") and not re.search(r"[(=,:<]\s*\{$", code[-40:])
-            if into_block and opens_block:
+            if into_block and code.endswith("{") and not re.search(r"(?<!=> )[(=,:<]\s*\{$", code[-40:]):
                 break
-            row = self._last_closed[row]
+            row = self.last_closed[row]
         return row
 
     def body_opener(self, header: int, end: int) -> int:
         """The row that opens a class's body, which bases or bounds can push below its header."""
-        rows = range(header, min(header + 20, end) if self.syntax.braces else header)
-        return next((row for row in rows if "{" in self.rows[row]), self.header_end(header))
-
-    def _next_code(self, row: int) -> int | None:
-        return next((later for later in range(row + 1, len(self.rows)) if self.rows[later]), None)
-
-    def _opens_next(self, row: int) -> bool:
-        """Whether a closing brace was only part of a header, such as a type or an initializer."""
-        following = self.rows[row + 1] if row + 1 < len(self.rows) else ""
-        return self.rows[row].endswith("}") and bool(re.match(r"[{,|&?.]|:(?!:)", following))
-
-    def _ends_block(self, row: int, first: int) -> bool:
-        closes = not self.syntax.braces and re.match(r"end\b(?!\s*[=(:,])", self.rows[row])
-        return bool(closes) and self.indents[row] == self.indents[first]
-
-    def _continues(self, row: int, first: int) -> bool:
-        code = self.rows[row]
-        if self.indents[row] > self.indents[first] or self._inside_string(row):
-            return True
-        hanging = re.match(r"[{>]|:(?!:)|(?:where|rescue|ensure|requires)\b(?!\s*(?:=[^>]|\())|else$", code)
-        return bool(hanging) and self.indents[row] == self.indents[first]
-
-    def _inside_string(self, row: int) -> bool:
-        if self._columns[row] or self.rows[row][0] != STRING:
-            return False
-        return not self.lines[row - 1].strip() or self.rows[row - 1].endswith(STRING)
-
-    def first_row(self, header: int, floor: int) -> int:
-        """The first row, from `floor` on, of the comments, decorators and type that lead into a header."""
-        first = header
-        while first > floor and self.lines[first - 1].strip():
-            above = self._first_opened[first - 1]
-            code = self.rows[above]
-            if not code:
-                if self._is_foreign(above, header):
-                    break
-            elif self.indents[above] != self.indents[header] or not self._leads_in(above, first - 1):
-                break
-            first = above
-        return max(self._comment_start(first, header), floor)
-
-    def _is_foreign(self, row: int, header: int) -> bool:
-        """Whether a row without code is a directive, or the last comment of the block above."""
-        line = self.lines[row]
-        if self.syntax.braces:
-            return line.startswith("#!") or (self.syntax.type_first and line.lstrip().startswith("#"))
-        return line.startswith("#!") or len(line) - len(line.lstrip()) > self.indents[header]
-
-    def _comment_start(self, first: int, header: int) -> int:
-        """Goes on past blank lines inside a block comment."""
-        lead = "\n".join(self.lines[first:header])
-        if not self.syntax.braces or "*/" not in lead or "/*" in lead.partition("*/")[0]:
-            return first
-        while first and not self.rows[first - 1] and "/*" not in self.lines[first]:
-            first -= 1
-        return first
-
-    def _leads_in(self, first: int, last: int) -> bool:
-        if self.rows[last].endswith((";", "{", "}", ":", ",")):
-            return False
-        if self.rows[first].startswith(_LEAD_INS):
-            return True
-        return self.syntax.type_first and bool(re.fullmatch(r"\[.*\]|[\w\s:<>,*&]+", self.rows[first]))
+        row = self.header_end(header)
+        while self.syntax.braces and row < end - 1 and "{" not in self.rows[row]:
+            row = self.header_end(row + 1)
+        return row
