@@ -35,6 +35,8 @@ class Work:
     direct: Turn | None = None
     weight: int = 1
     """Slow work gets fewer samples, by this factor."""
+    stages: int = 1
+    """How often one message sends the code."""
 
 
 def _reads(count: int, *, at_once: bool) -> Work:
@@ -49,6 +51,7 @@ def _reads(count: int, *, at_once: bool) -> Work:
 WORK = {
     "empty stage": Work("return 42", "42"),
     "one read": Work(f"return await {READ}", "a line of text", call("read", path="file.txt")),
+    "three stages in one message": Work(f"return await {READ}", "a line of text", stages=3),
     "200 reads in turn": _reads(200, at_once=False),
     "200 reads at once": _reads(200, at_once=True),
     "10-million-step loop": Work(
@@ -77,14 +80,17 @@ def _turn_ms(pi: Pi, rpc: Rpc, turn: Turn, expected: str) -> float:
     pi.model.respond = script(turn, pause=PAUSE_SECONDS)
     rpc.prompt()
     before, after = pi.model.requests[-2:]
-    if expected not in after.replies[-1]:
-        raise SystemExit(f"The work was not done: {after.replies[-1][:300]}")
+    for reply in after.replies[-len(turn.calls) :]:
+        if expected not in reply:
+            raise SystemExit(f"The work was not done: {reply[:300]}")
     rpc.events.clear()
     return (after.received_at - before.answered_at) * 1000
 
 
 def time_work(work: Work, samples: int) -> dict[str, list[float]]:
-    turns = {kind: call(kind, code=work.code) for kind in ("codemode", "retype")}
+    turns = {
+        kind: Turn(calls=call(kind, code=work.code).calls * work.stages) for kind in ("codemode", "retype")
+    }
     turns |= {"plain": work.direct} if work.direct else {}
     times = defaultdict(list)
     with ExitStack() as stack:

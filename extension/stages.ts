@@ -42,6 +42,8 @@ export class Stages {
   #stateIsStale = true;
   #stagedCalls: StagedCalls;
   #dialogs = 0;
+  /** Whether the core was told that the model has started to work. */
+  #isWorking = false;
   /** Whether the user has sent a message that waits for this turn's calls to end. */
   #isSteered = false;
   #endWait?: () => void;
@@ -98,6 +100,11 @@ export class Stages {
     });
     pi.on("agent_start", () => {
       this.terminated = false;
+      this.#isWorking = loadout.isOn;
+      if (this.#isWorking) void connection.inform("working", { is_working: true });
+    });
+    pi.on("agent_settled", () => {
+      if (this.#isWorking) void connection.inform("working", { is_working: false });
     });
     pi.on("input", ({ streamingBehavior }) => {
       if (streamingBehavior !== "steer") return;

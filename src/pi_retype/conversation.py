@@ -97,9 +97,14 @@ class Conversation:
             self._on_notice(notice)
 
     def warm_up(self, settings: Settings | None = None) -> None:
-        """Starts a worker for the next stage."""
+        """Starts workers for the next stages."""
         with contextlib.suppress(Unavailable):  # the stage that needs the worker will report this
             self._pool.refill(self._recipe(settings or self.settings_or_defaults()))
+
+    def expect_stages(self, count: int) -> None:
+        """Keeps that many workers started from now on."""
+        self._pool.size = count
+        self.warm_up()
 
     def _take_worker(self, settings: Settings) -> Worker:
         return self._pool.take(self._recipe(settings))

@@ -11,7 +11,6 @@ from pi_retype import policy, prompt
 from pi_retype.api import asking
 from pi_retype.api.context import Context
 from pi_retype.conversation import Conversation
-from pi_retype.execution import Execution
 from pi_retype.jobs import ACTIONS
 from pi_retype.limits import JOBS_AT_ONCE, WAIT_SECONDS, format_seconds
 from pi_retype.reply import Reply
@@ -39,6 +38,8 @@ class Gateway(Conversation):
         self, run: Run, record: Recorder, settings: Settings, earlier: list[Run], foreground_seconds: float
     ) -> Reply:
         """Takes a run from its turn to its reply. It never raises, because the next stage waits for it."""
+        from pi_retype.execution import Execution  # it brings the whole stage API, which a prompt never needs
+
         try:
             async with run.until_ended():
                 await self._wait_turn(run, earlier)

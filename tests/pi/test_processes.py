@@ -48,6 +48,27 @@ def test_an_interrupt_cancels_the_stage(pi, model, project, code):
     assert after == "1"
 
 
+def test_stages_in_a_row_each_find_a_fresh_worker_waiting_and_one_is_left_when_idle(pi, model):
+    code = """const found = [globalThis.mark, Array.prototype.mark, process.env.MARK, process.cwd() === "/"];
+    globalThis.mark = Array.prototype.mark = process.env.MARK = "x"; process.chdir("/");
+    return `${process.pid} ${found.some(Boolean)}`"""
+    waiting = []
+
+    def workers():
+        return [child for child in core_of(rpc).children() if child.name() != "sh" and not is_gone(child.pid)]
+
+    def send_three(_):
+        until(lambda: len(workers()) == 3)
+        waiting.extend(workers())
+        return stage(code) + stage(code) + stage(code)
+
+    model.respond = script(send_three, lambda _: until(lambda: len(workers()) == 3) and say("done"))
+    with Rpc(pi) as rpc:
+        rpc.prompt()
+        until(lambda: len(workers()) == 1)
+    assert sorted(model.requests[-1].replies) == sorted(f"{worker.pid} false" for worker in waiting)
+
+
 def test_an_interrupt_stops_an_interceptor_that_hangs(pi, model, project):
     pi.configure("retype.json", interceptor=["sh", "-c", 'touch "$0"; exec sleep 100', f"{project}/started"])
     model.respond = script(stage("return 1"))

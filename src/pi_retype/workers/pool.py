@@ -1,4 +1,4 @@
-"""Keeps the next worker started, so that its start-up hides behind the model's thinking."""
+"""Keeps the next workers started, so that their start-up hides behind the model's thinking."""
 
 import asyncio
 import contextlib
@@ -10,23 +10,25 @@ _REFILL_DELAY_SECONDS = 0.03  # lets the host pass the reply on before a new wor
 
 
 class Pool:
+    """A worker that has been taken never comes back, so no stage can leave anything to another."""
+
     def __init__(self) -> None:
         self.closed = False
-        self._warm: Worker | None = None
+        self.size = 1
+        """How many workers wait after the next refill."""
+        self._warm: list[Worker] = []
         self._refill: asyncio.TimerHandle | None = None
 
     def take(self, recipe: Recipe) -> Worker:
-        warm, self._warm = self._warm, None
-        if warm and warm.alive and warm.recipe == recipe:
-            return warm
-        if warm:
-            warm.close()
-        return Worker(recipe)
+        self._keep_only(recipe)
+        return self._warm.pop(0) if self._warm else Worker(recipe)
 
     def refill(self, recipe: Recipe) -> None:
         def start() -> None:
+            self._keep_only(recipe)
             with contextlib.suppress(Unavailable):  # the stage that needs the worker will report this
-                self._warm = self.take(recipe)
+                while len(self._warm) < self.size:
+                    self._warm.append(Worker(recipe))
 
         self._cancel_refill()
         if not self.closed:
@@ -35,9 +37,14 @@ class Pool:
     def close(self) -> None:
         self.closed = True
         self._cancel_refill()
-        if self._warm:
-            self._warm.close()
-            self._warm = None
+        self._keep_only(None)
+
+    def _keep_only(self, recipe: Recipe | None) -> None:
+        kept = [worker for worker in self._warm if worker.alive and worker.recipe == recipe][: self.size]
+        for worker in self._warm:
+            if worker not in kept:
+                worker.close()
+        self._warm = kept
 
     def _cancel_refill(self) -> None:
         if self._refill:
