@@ -28,6 +28,7 @@ class Execution:
         self._run = context.run
         self._worker = worker
         self._stage = stage
+        self._functions = table.spellings()
         self._substitutions: dict[int, asyncio.Future[Frame]] = {}
         self._substitution_ids = itertools.count()
         self._requests: set[asyncio.Task[None]] = set()
@@ -53,7 +54,7 @@ class Execution:
                     "cwd": str(cwd),
                     "env": {} if worker.recipe.sandboxed else dict(os.environ),
                     "limits": _LIMITS,
-                    "functions": table.spellings(),
+                    "functions": self._functions,
                     "aliases": table.RESULT_ALIASES,
                 }
             )
@@ -116,7 +117,7 @@ class Execution:
     async def _result_of(self, method: str, params: dict[str, Any]) -> Any:
         match method, params:
             case "tool", {"name": str(name)}:
-                if name in table.spellings() and not await self._context.caller.has(name):
+                if name in self._functions and not await self._context.caller.has(name):
                     raise ToolError(f"Write {name}(…), without `tools.`")
                 return await tools.call_tool(self._context, name, params.get("args"))
             case "missing", {"field": str(name), "fields": list(fields)}:

@@ -47,7 +47,7 @@ class Guard:
 
     def remember(self, tool: str, file: str | None, result: Result) -> None:
         text = result.text
-        is_undecoded = _UNDECODED in text and not (tool == "read" and result.exact)
+        is_undecoded = _UNDECODED in text
         if result.truncated or is_undecoded or not result.exact:
             doubtful = _Doubtful(file, len(text), _sample(text), result.truncated, is_undecoded)
             if doubtful not in self._doubtful:

@@ -4,9 +4,14 @@ import os
 from pathlib import Path
 
 
+def absolute(cwd: Path, path: str) -> str:
+    """Pi takes a leading `@` or `~` too."""
+    return os.path.join(cwd, os.path.expanduser(path.removeprefix("@")))
+
+
 def locate(cwd: Path, path: str) -> str:
-    """One name for a file, however a call spelled it. Pi takes a leading `@` or `~` too."""
-    joined = os.path.join(cwd, os.path.expanduser(path.removeprefix("@")))
+    """One name for a file, however a call spelled it."""
+    joined = absolute(cwd, path)
     try:
         return os.path.realpath(joined)
     except ValueError:  # the tool will refuse this name

@@ -65,9 +65,10 @@ class StandardToolbox:
             return _with_short_text(result, name, arguments)
         if result.images and name == "read":
             result = replace(result, exact=False)
-        self._guard.remember(
-            name, self.locate(str(arguments.get("path"))) if name == "read" else None, result
-        )
+        if name != "read":
+            self._guard.remember(name, None, result)
+        elif result.truncated or not result.exact:
+            self._guard.remember(name, self.locate(str(arguments.get("path"))), result)
         return result if name in STANDARD_TOOLS else _with_parsed_text(result)
 
     def locate(self, path: str) -> str:

@@ -9,6 +9,7 @@ from pi_retype.runs.call import Call
 from pi_retype.runs.run import Run
 
 _CALLS = 200
+_CALLS_WHILE_RUNNING = 24  # this view is sent ten times a second
 _COLLAPSED_CALLS = 8
 _TOOL_NAMES = 12
 _DETAIL_CHARS = 48 * 1024  # the diffs, errors and output of all calls together
@@ -27,16 +28,16 @@ def view_of(run: Run) -> dict[str, Any]:
         "job": run.is_job,
         "seconds": round(run.seconds, 3),
         "printed": tail_of(printed),
-        **view_of_calls(run.calls),
+        **view_of_calls(run.calls, _CALLS_WHILE_RUNNING if run.status == "running" else _CALLS),
     }
 
 
-def view_of_calls(all_calls: Sequence[Call]) -> dict[str, Any]:
+def view_of_calls(all_calls: Sequence[Call], limit: int = _CALLS) -> dict[str, Any]:
     """Totals over all calls, and the most telling ones in the order in which they were made."""
     calls = [call for call in all_calls if not call.inner]
     numbers = {call.index: number for number, call in enumerate(calls)}
     views, room = [], _DETAIL_CHARS
-    for rank, call in enumerate(_most_telling(calls)):
+    for rank, call in enumerate(_most_telling(calls, limit)):
         details = _details(call, room)
         room -= sum(len(text) for text in details.values() if isinstance(text, str))
         views.append(
@@ -59,14 +60,14 @@ def view_of_calls(all_calls: Sequence[Call]) -> dict[str, Any]:
     }
 
 
-def _most_telling(calls: Sequence[Call]) -> list[Call]:
+def _most_telling(calls: Sequence[Call], limit: int) -> list[Call]:
     """Running calls, failures and changes to files take turns, so that none crowds out the others."""
     running = [call for call in calls if call.status == "running"]
     failures = [call for call in calls if _has_failed(call)]
     changes = [call for call in calls if call.result and (call.result.diff or call.name == "write")]
     chosen: dict[int, Call] = {}
-    for call in chain(*zip_longest(running[:_CALLS], failures[:_CALLS], changes[:_CALLS]), calls[::-1]):
-        if len(chosen) == _CALLS:
+    for call in chain(*zip_longest(running[:limit], failures[:limit], changes[:limit]), calls[::-1]):
+        if len(chosen) == limit:
             break
         if call:
             chosen[call.index] = call

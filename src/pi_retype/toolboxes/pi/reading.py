@@ -8,7 +8,7 @@ from typing import Any
 
 from pi_retype.limits import PI_FILE_BYTES, format_size
 from pi_retype.toolboxes import Arguments, Result, ToolError
-from pi_retype.toolboxes.paths import locate
+from pi_retype.toolboxes.paths import absolute
 from pi_retype.toolboxes.pi.answer import Answer, Execute
 
 _NOTICE = re.compile(r"\[(Showing lines |\d+ more lines in file).*\. Use offset=(\d+) to continue\.\]")
@@ -37,7 +37,7 @@ async def read(execute: Execute, arguments: Arguments, cwd: Path, *, is_local: b
         rest = {"offset": offset} if end is None else {"offset": offset, "limit": end - offset}
         page = (await execute("read", {**arguments, **rest})).unless_error()
     text = "\n".join(texts)
-    same = _same_as_on_disk(text, locate(cwd, path), first, end) if is_local or suspect else None
+    same = _same_as_on_disk(text, absolute(cwd, path), first, end) if is_local or suspect else None
     return Result(text, exact=not suspect if same is None else same)
 
 
