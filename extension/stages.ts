@@ -10,7 +10,7 @@ import type { Asking } from "./asking.ts";
 import type { Connection } from "./connection.ts";
 import { CoreDied } from "./core.ts";
 import { isStandard, StagedCalls } from "./declared.ts";
-import { contentOf, type Details, JOB_TOOL, type Reply } from "./frames.ts";
+import { contentOf, type Details, JOB_TOOL, type Reply, STAGE_TOOL } from "./frames.ts";
 import type { Loadout } from "./loadout.ts";
 import { store } from "./session.ts";
 import { stateOf } from "./state.ts";
@@ -42,8 +42,6 @@ export class Stages {
   #stateIsStale = true;
   #stagedCalls: StagedCalls;
   #dialogs = 0;
-  /** Whether the core was told that the model has started to work. */
-  #isWorking = false;
   /** Whether the user has sent a message that waits for this turn's calls to end. */
   #isSteered = false;
   #endWait?: () => void;
@@ -100,11 +98,6 @@ export class Stages {
     });
     pi.on("agent_start", () => {
       this.terminated = false;
-      this.#isWorking = loadout.isOn;
-      if (this.#isWorking) void connection.inform("working", { is_working: true });
-    });
-    pi.on("agent_settled", () => {
-      if (this.#isWorking) void connection.inform("working", { is_working: false });
     });
     pi.on("input", ({ streamingBehavior }) => {
       if (streamingBehavior !== "steer") return;
@@ -174,4 +167,24 @@ export class Stages {
     this.#stateIsStale = false;
     return news;
   }
+}
+
+/**
+ * Stages in one message follow each other faster than workers start. So while the model works, the core
+ * expects as many as one message has ever held. They are counted as they stream in.
+ */
+export function announceStages(pi: ExtensionAPI, connection: Connection): void {
+  let most = 1;
+  const expect = (count: number) => void (most > 1 && connection.inform("expect_stages", { count }));
+  pi.on("message_update", ({ assistantMessageEvent: event }) => {
+    if (event.type !== "toolcall_start") return;
+    const stages = event.partial.content.filter(
+      (part) => part.type === "toolCall" && part.name === STAGE_TOOL,
+    );
+    if (stages.length <= most) return;
+    most = stages.length;
+    expect(most);
+  });
+  pi.on("agent_start", () => expect(most));
+  pi.on("agent_settled", () => expect(1));
 }

@@ -22,6 +22,7 @@ from pi_retype.workers.pool import Pool
 from pi_retype.workers.runtimes import Unavailable
 from pi_retype.workers.worker import Recipe, Worker
 
+_WARM_WORKERS = 4
 _PRUNE_EVERY_SECONDS = 3600
 _log = logging.getLogger("pi_retype")
 
@@ -102,8 +103,8 @@ class Conversation:
             self._pool.refill(self._recipe(settings or self.settings_or_defaults()))
 
     def expect_stages(self, count: int) -> None:
-        """Keeps that many workers started from now on."""
-        self._pool.size = count
+        """From now on, keeps workers started for that many stages in a row."""
+        self._pool.size = min(count, _WARM_WORKERS)
         self.warm_up()
 
     def _take_worker(self, settings: Settings) -> Worker:

@@ -1,12 +1,13 @@
 """However a conversation ends, nothing of it runs on, and the model is told."""
 
 import contextlib
+from dataclasses import replace
 
 import psutil
 import pytest
 
 from pi_retype.runs.records import Records
-from tests.driver import Rpc, say, script, stage
+from tests.driver import Rpc, Turn, say, script, stage
 from tests.pi.setting import TOOLS, core_of, descendants, job_messages, until
 from tests.toolboxes.waiting import is_gone
 
@@ -24,6 +25,12 @@ def start(rpc, project):
 
 def all_gone(processes):
     return until(lambda: all(is_gone(process.pid) for process in processes))
+
+
+def workers_of(rpc):
+    with contextlib.suppress(psutil.NoSuchProcess):
+        return [child for child in core_of(rpc).children() if child.name() != "sh" and not is_gone(child.pid)]
+    return []
 
 
 def sleepers(processes):
@@ -54,19 +61,27 @@ def test_stages_in_a_row_each_find_a_fresh_worker_waiting_and_one_is_left_when_i
     return `${process.pid} ${found.some(Boolean)}`"""
     waiting = []
 
-    def workers():
-        return [child for child in core_of(rpc).children() if child.name() != "sh" and not is_gone(child.pid)]
-
     def send_three(_):
-        until(lambda: len(workers()) == 3)
-        waiting.extend(workers())
-        return stage(code) + stage(code) + stage(code)
+        until(lambda: len(workers_of(rpc)) == 3)
+        waiting.extend(workers_of(rpc))
+        return three
 
-    model.respond = script(send_three, lambda _: until(lambda: len(workers()) == 3) and say("done"))
+    three = stage(code) + stage(code) + stage(code)
     with Rpc(pi) as rpc:
-        rpc.prompt()
-        until(lambda: len(workers()) == 1)
-    assert sorted(model.requests[-1].replies) == sorted(f"{worker.pid} false" for worker in waiting)
+        for turn in (three, send_three):
+            model.respond = script(turn, lambda _: until(lambda: len(workers_of(rpc)) == 3) and say("done"))
+            rpc.prompt()
+            until(lambda: len(workers_of(rpc)) == 1)
+    assert sorted(model.requests[-1].replies[3:]) == sorted(f"{worker.pid} false" for worker in waiting)
+
+
+def test_workers_start_while_the_first_stages_in_a_row_stream_in(pi, model):
+    model.respond = script(replace(sum([stage("return 1")] * 6, Turn()), stall_at="return"))
+    with Rpc(pi) as rpc:
+        rpc.send("prompt", message="go")
+        until(lambda: model.requests and len(workers_of(rpc)) == 4)
+        rpc.send("abort")
+        until(lambda: len(workers_of(rpc)) == 1)
 
 
 def test_an_interrupt_stops_an_interceptor_that_hangs(pi, model, project):

@@ -32,7 +32,6 @@ if TYPE_CHECKING:
 
 Json = dict[str, Any]
 
-_STAGES_IN_A_MESSAGE = 3
 _WARM_UP_SECONDS = 0.05  # lets Pi send its first request before we compete for the CPU
 _SLOW_MODULES = ("pi_retype.execution", "pi_retype.reply.logs")
 _REMEMBERED_JOBS = 64
@@ -113,9 +112,8 @@ class Host:
         hint = raw_source.stray_block(args["code"]) if failed_at_once else ""
         return self._to_json(replace(reply, text=lost + reply.text + hint), watcher.run)
 
-    async def working(self, is_working: bool) -> None:
-        """While the model works, it may send stages in a row, faster than workers start."""
-        self._gateway.expect_stages(_STAGES_IN_A_MESSAGE if is_working else 1)
+    async def expect_stages(self, count: int) -> None:
+        self._gateway.expect_stages(count)
 
     async def interrupt(self, origin: int) -> None:
         """The user pressed Escape, or steered during a wait. The call still gets its reply."""
