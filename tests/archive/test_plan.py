@@ -52,14 +52,15 @@ def turns_until_archived(moment, prices=CLAUDE, limit=40_000):
     ("moment", "prices", "turns"),
     [
         (WORKING, CLAUDE, 50),
-        (ASKED, CLAUDE, 20),
-        (ASKED, Prices(), 20),
-        (ASKED, replace(CLAUDE, cache_read=0.25), 28),
-        (ASKED, CHEAP_CACHE, 45),
-        (ASKED, Prices(input=1, output=5), 20),
-        (Moment(True, idle_seconds=301), CHEAP_CACHE, 20),
-        (Moment(True, idle_seconds=301), replace(CHEAP_CACHE, cache_seconds=3600), 45),
-        (Moment(True, idle_seconds=math.inf), replace(CHEAP_CACHE, cache_seconds=None), 20),
+        (ASKED, CLAUDE, 12),
+        (ASKED, Prices(), 12),
+        (ASKED, replace(CLAUDE, cache_read=0.25), 13),
+        (ASKED, CHEAP_CACHE, 18),
+        (ASKED, Prices(input=1, output=5), 12),
+        (Moment(True, idle_seconds=301), CHEAP_CACHE, 12),
+        (Moment(True, idle_seconds=301), replace(CHEAP_CACHE, cache_seconds=3600), 18),
+        (Moment(True, idle_seconds=math.inf), replace(CHEAP_CACHE, cache_seconds=None), 12),
+        (Moment(True, forced=True), CLAUDE, 10),
         (Moment(False, forced=True), CLAUDE, 11),
     ],
 )
@@ -76,7 +77,7 @@ def test_a_conversation_of_few_turns_is_not_expected_to_repay_an_archiving():
 
 
 def test_archive_tokens_sets_the_limit_or_switches_the_archive_off():
-    assert turns_until_archived(WORKING, limit=5000) == turns_until_archived(ASKED, limit=5000) == 15
+    assert turns_until_archived(WORKING, limit=5000) == 15
     assert not Conversation(200).archive(Moment(True, forced=True), limit=None)
 
 
@@ -92,7 +93,14 @@ def test_whole_turns_go_and_the_rest_stays():
     going += talk.turn()
     for _ in range(10):
         talk.turn()
-    assert talk.archive(Moment(True, forced=True)) == set(going)
+    assert talk.archive(Moment(False, forced=True)) == set(going)
+
+
+def test_of_a_finished_request_only_the_last_two_calls_stay():
+    talk = Conversation(20)
+    talk.add("answer", 300)
+    talk.archive(ASKED)
+    assert [entry.kind for entry in talk.live] == ["user", *["calls", "result"] * 2, "answer", "note"]
 
 
 def test_results_that_the_model_has_just_fetched_stay_however_large():

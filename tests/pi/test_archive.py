@@ -65,13 +65,13 @@ def test_the_user_archives_and_a_resume_sends_the_same_history(version, agent_di
     model.respond = script(*many(0, 6))
     with Rpc(pi) as rpc:
         rpc.prompt()
-        assert "about 8,300 tokens of old stages are archived" in command(rpc, "archive")
+        assert "about 11,000 tokens of old stages are archived" in command(rpc, "archive")
     pi.play(bulky(6), flags=("-c",))
     with Rpc(pi, "-c") as rpc:
         rpc.prompt("again")
-        assert "1 archiving took 3 stages, about 8,300 tokens, out of its context." in command(rpc)
+        assert "1 archiving took 4 stages, about 11,000 tokens, out of its context." in command(rpc)
     assert breaks(model.requests) == [7]
-    assert "reply 2." not in sent(model.requests[7]) and "reply 3." in sent(model.requests[7])
+    assert "reply 3." not in sent(model.requests[7]) and "reply 4." in sent(model.requests[7])
 
 
 def test_going_back_or_forking_brings_the_stages_back(pi, model):

@@ -14,6 +14,8 @@ from pi_retype.archive.entries import Entry, Turn, turns_of
 RECENT_TOKENS = 10_000
 """The end of the conversation stays. One that is no longer than this is never touched."""
 
+_RECENT_TOKENS_BETWEEN_REQUESTS = 2_000
+"""Less stays of a finished request, because its answer sums it up."""
 _RECENT_CALLS = 2
 _LEAST_TOKENS = 10_000
 _PAYBACK_TURNS = 20
@@ -61,13 +63,15 @@ class Plan:
 
 def plan(entries: Sequence[Entry], moment: Moment, prices: Prices, archive_tokens: int | None) -> Plan | None:
     """What leaves the context now, if anything. `entries` is the branch since Pi's latest compaction."""
-    if archive_tokens is None:
-        return None
     live = [entry for entry in entries if not entry.archived]
-    recent = RECENT_TOKENS + (0 if moment.forced else _extra_room(entries))
+    tokens = sum(entry.tokens for entry in live)
+    if archive_tokens is None or tokens <= RECENT_TOKENS:
+        return None
+    usual = _RECENT_TOKENS_BETWEEN_REQUESTS if moment.between_requests else RECENT_TOKENS
+    recent = usual + (0 if moment.forced else _extra_room(entries))
     old = [turn for turn in _before_the_end(turns_of(live), recent) if turn.can_go]
     going = sum(turn.tokens for turn in old)
-    staying = sum(entry.tokens for entry in live) - going
+    staying = tokens - going
 
     # Messages and answers pile up for good, and take their room from the old turns.
     turns = min(_PAYBACK_TURNS, 1 + sum(entry.kind == "calls" for entry in entries))

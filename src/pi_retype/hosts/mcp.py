@@ -84,10 +84,8 @@ async def _report(context: Context, runs: Callable[[], Iterable[Run]]) -> None:
 
 
 def _activity(run: Run) -> str:
-    call = next((call for call in reversed(run.calls) if call.status == "running" and not call.inner), None)
-    output = (call.output if call else run.printed.latest()).rstrip().rpartition("\n")[2]
-    doing = f"{call.name} {call.target}".strip() if call else ""
-    return ": ".join(filter(None, [doing, output[-_PROGRESS_CHARS:]]))
+    doing, output = run.activity
+    return ": ".join(filter(None, [doing, output.rstrip().rpartition("\n")[2][-_PROGRESS_CHARS:]]))
 
 
 def _as_result(reply: Reply) -> types.CallToolResult:
