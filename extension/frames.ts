@@ -30,6 +30,8 @@ export interface RunView {
   seconds: number;
   /** The end of what it has printed, until the reply has that. */
   printed: string;
+  /** The background commands that it started. */
+  started?: string[];
   /** Of many calls, only the most telling. The counts cover all. */
   calls: CallView[];
   callCount: number;
@@ -84,7 +86,8 @@ export interface Reply {
 }
 
 export interface JobsView {
-  running: { id: string; title: string; seconds: number }[];
+  /** A background command has `startedBy`: the run of the stage that started it. */
+  running: { id: string; title: string; seconds: number; startedBy?: string | null }[];
   undelivered: string[];
 }
 

@@ -39,7 +39,7 @@ export class Jobs {
       if (outcome !== "completed" || isTerminated()) return;
       // Elsewhere this would keep the user from interrupting, and a job can wake the model later.
       const willExit = ctx.mode === "print" || ctx.mode === "json";
-      if (willExit && !this.#unread && this.view.running.length > 0) {
+      if (willExit && !this.#unread && this.view.running.some(({ startedBy }) => !startedBy)) {
         await connection.ask("await_job").catch(() => {}); // a dead core leaves orphans
       }
       await this.#deliver();
@@ -65,8 +65,12 @@ export class Jobs {
 
   #findOrphans(ctx: ExtensionContext): void {
     const known = [...this.view.running.map(({ id }) => id), ...this.view.undelivered];
-    const awaited = [...runsOf(ctx)].filter(([, { run }]) => run?.status === "running");
-    this.#orphans = awaited.map(([id]) => id).filter((id) => !known.includes(id));
+    const runs = runsOf(ctx);
+    const awaited = [...runs].flatMap(([id, { run }]) => [
+      ...(run?.status === "running" ? [id] : []),
+      ...(run?.started ?? []).filter((command) => !runs.has(command)),
+    ]);
+    this.#orphans = awaited.filter((id) => !known.includes(id));
   }
 
   #update(view: JobsView): void {

@@ -12,6 +12,7 @@ import { CoreDied } from "./core.ts";
 import { isStandard, StagedCalls } from "./declared.ts";
 import { contentOf, type Details, JOB_TOOL, type Reply, STAGE_TOOL } from "./frames.ts";
 import type { Loadout } from "./loadout.ts";
+import { withPrelude } from "./prelude.ts";
 import { store } from "./session.ts";
 import { stateOf } from "./state.ts";
 import { awaitServers, callableTools, type Executor, execute } from "./toolbox.ts";
@@ -24,7 +25,9 @@ interface Origin {
   anchor: string | null;
   onUpdate?: AgentToolUpdateCallback<Details>;
   runId?: string;
+  /** Its run, or a background command that its run started, is among the jobs. */
   isJob?: boolean;
+  isAnswered?: boolean;
   terminate?: boolean;
   /** A tool put a question to the user, so the reply holds their answer. */
   hasAskedUser?: boolean;
@@ -61,9 +64,10 @@ export class Stages {
         return callableTools(pi);
       }
       const dialogsBefore = this.#dialogs;
+      const executor = params.prelude ? withPrelude(pi, origin.executor, params.prelude) : origin.executor;
       const answer = await (method === "chat"
         ? asking.ask(origin.executor, params.args, signal)
-        : execute(origin.executor, params, signal, output));
+        : execute(executor, params, signal, output));
       if (method === "tool" && !isStandard(params.name)) {
         origin.hasAskedUser ||= this.#dialogs > dialogsBefore && loadout.directTools.includes(params.name);
         if (answer.hasDetails) this.#stagedCalls.add(params.name);
@@ -84,8 +88,8 @@ export class Stages {
     connection.on("jobs", ({ running }) => {
       asking.count();
       for (const [number, origin] of this.#origins) {
-        if (running.some(({ id }) => id === origin.runId)) origin.isJob = true;
-        else if (origin.isJob) this.#origins.delete(number);
+        origin.isJob = running.some(({ id, startedBy }) => (startedBy ?? id) === origin.runId);
+        if (origin.isAnswered && !origin.isJob) this.#origins.delete(number);
       }
     });
     connection.on("death", () => {
@@ -151,6 +155,7 @@ export class Stages {
     } finally {
       signal?.removeEventListener("abort", interrupt);
       origin.onUpdate = this.#endWait = undefined;
+      origin.isAnswered = true;
       if (!origin.isJob) this.#origins.delete(number);
     }
   }

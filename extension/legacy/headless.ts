@@ -13,12 +13,13 @@ import {
   SessionManager,
   type ToolDefinition,
 } from "@earendil-works/pi-coding-agent";
+import { type AfterHooks, BASH_TAKES_TURNS } from "../prelude.ts";
 import { type OnDialog, withOneDialogAtATime } from "./dialogs.ts";
 import { textOf, wholeOutput } from "./results.ts";
 
 type Result = AgentToolResult<unknown>;
 
-interface Options {
+interface Options extends AfterHooks {
   signal?: AbortSignal;
   onUpdate?: (partial: Result) => void;
 }
@@ -83,6 +84,7 @@ export class HeadlessSession {
     const tool = this.#find(name);
     const run = () => this.#run(name, tool, args, options);
     if (tool?.executionMode !== "sequential") return run();
+    if (options.afterHooks) throw new Error(BASH_TAKES_TURNS);
     const outcome = this.#lastSequential.then(run, run);
     this.#lastSequential = outcome;
     return outcome;
@@ -105,7 +107,8 @@ export class HeadlessSession {
   }
 
   /** A session has one prompt at a time and keeps its history, so each call gets an agent loop of its own. */
-  async #run(name: string, tool: AgentTool | undefined, args: unknown, { signal, onUpdate }: Options) {
+  async #run(name: string, tool: AgentTool | undefined, args: unknown, options: Options) {
+    const { signal, onUpdate, afterHooks } = options;
     signal?.throwIfAborted();
     const { agent: hooks, extensionRunner } = this.#session;
     let outcome: { result: Result; isError: boolean } | undefined;
@@ -114,7 +117,11 @@ export class HeadlessSession {
     const agent = new Agent({
       initialState: { tools: tool ? [tool] : [] },
       streamFn: fauxProvider(name, args),
-      beforeToolCall: hooks.beforeToolCall,
+      beforeToolCall: async (call, signal) => {
+        const verdict = await hooks.beforeToolCall?.(call, signal);
+        afterHooks?.(Object(call.args));
+        return verdict;
+      },
       afterToolCall: async (call, signal) => {
         ownText = textOf(call.result);
         return hooks.afterToolCall?.(call, signal);

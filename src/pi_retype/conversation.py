@@ -7,7 +7,7 @@ import os
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pi_retype.chat import Chat
 from pi_retype.clock import Clock
@@ -21,6 +21,9 @@ from pi_retype.toolboxes.standard import StandardToolbox
 from pi_retype.workers.pool import Pool
 from pi_retype.workers.runtimes import Unavailable
 from pi_retype.workers.worker import Recipe, Worker
+
+if TYPE_CHECKING:
+    from pi_retype.background.command import BackgroundCommand
 
 _WARM_WORKERS = 4
 _PRUNE_EVERY_SECONDS = 3600
@@ -61,6 +64,8 @@ class Conversation:
         self.records = Records(self.agent_dir)
         self.history = History(self.records)
         self.jobs = Jobs(self.records, self.clock)
+        self.commands: set[BackgroundCommand] = set()
+        """Those that are ready are among the jobs too."""
         self._pool = Pool()
         self._language = language
         self._on_notice = on_notice

@@ -74,7 +74,7 @@ class Gateway(Conversation):
     async def _wait_turn(self, run: Run, earlier: list[Run]) -> None:
         while earlier:
             await earlier.pop().left_foreground.wait()
-        if len(self.jobs.running.keys() - {run.id}) >= JOBS_AT_ONCE:
+        if len(self.jobs.stages.keys() - {run.id}) >= JOBS_AT_ONCE:
             raise policy.Rejected(
                 f"{JOBS_AT_ONCE} jobs are running, which is the limit. Wait for one, or cancel it."
             )
@@ -176,8 +176,10 @@ class Gateway(Conversation):
         self._pool.close()
         for run in self._open:
             run.cancel(reason)
-        if self._open:
-            await asyncio.wait(self._open.values())
+        for command in self.commands:
+            command.abandon(reason)
+        if ending := [*self._open.values(), *(command.life for command in self.commands)]:
+            await asyncio.wait(ending)
 
     async def __aenter__(self) -> Self:
         return self

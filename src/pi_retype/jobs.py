@@ -9,7 +9,7 @@ from pi_retype.clock import Clock
 from pi_retype.limits import format_seconds
 from pi_retype.reply import Reply
 from pi_retype.reply.fit import Text, fit
-from pi_retype.reply.render import render_progress
+from pi_retype.reply.render import render_command, render_progress
 from pi_retype.runs.records import NoRecord, Records
 from pi_retype.runs.run import Run
 
@@ -41,6 +41,11 @@ class Jobs:
         ids = [id for id in self._undelivered if id not in self._awaited]
         return ids[self._awaited.count(None) :]
 
+    @property
+    def stages(self) -> dict[str, Run]:
+        """The running jobs that will end by themselves: all but background commands."""
+        return {id: run for id, run in self.running.items() if not run.started_by}
+
     def add(self, run: Run) -> None:
         self.running[run.id] = run
         self.on_change()
@@ -63,20 +68,28 @@ class Jobs:
         return replies
 
     async def until_ended(self, id: str | None = None) -> None:
-        """Waits for that job, or for all."""
+        """Waits for that job, or for all stages."""
         while self._is_running(id):
             await self._some_ended.wait()
 
     def _is_running(self, id: str | None) -> bool:
-        """That job, or without an id any job."""
-        return id in self.running if id else bool(self.running)
+        """That job, or without an id any stage."""
+        return id in self.running if id else bool(self.stages)
+
+    async def refresh(self, id: str) -> None:
+        """Brings a background command's log up to date. If it is ending, waits for its last output."""
+        if (run := self.running.get(id)) and run.started_by:
+            if run.status == "running":
+                await run.refresh()
+            if run.status != "running":
+                await self.until_ended(id)
 
     async def act(self, action: str, id: str | None, limit: int, max_wait: float) -> Reply:
         """The `retype_job` tool."""
         if action == "list":
             lines = [*map(_line, self.running.values()), *(ended.line for ended in self._ended.values())]
             return Reply(fit(Text("\n".join(lines) or "No jobs."), limit))
-        if action == "wait":
+        if action == "wait" and id not in self.running.keys() - self.stages.keys():
             with self._awaiting(id):
                 return await self._wait(id, limit, max_wait)
         candidates = [*self.running] or [*self._undelivered]
@@ -84,12 +97,13 @@ class Jobs:
         if not id:
             running = ", ".join(self.running) or "none"
             return Reply(f"{action} needs an id. Running: {running}.", is_error=True)
-        if action == "cancel" and id in self.running:
-            self.running[id].cancel()
-            with self._awaiting(id):
+        with self._awaiting(id):
+            if action == "cancel" and id in self.running:
+                self.running[id].cancel()
                 await self.until_ended(id)
                 return replace(self._get(id, limit), is_error=False)
-        return self._get(id, limit)
+            await self.refresh(id)
+            return self._get(id, limit)
 
     @contextlib.contextmanager
     def _awaiting(self, id: str | None) -> Iterator[None]:
@@ -106,11 +120,15 @@ class Jobs:
             async with self._clock.timeout(max_wait):
                 while self._is_running(id) and (id or not self._undelivered):
                     await self._some_ended.wait()
-        id = id or next(iter(self._undelivered or self.running), None)
+        id = id or next(iter(self._undelivered or self.stages), None)
+        if not id and self.running:
+            return Reply(f"Nothing to wait for: only background commands run ({', '.join(self.running)}).")
         return self._get(id, limit) if id else Reply("No job is running.")
 
     def _get(self, id: str, limit: int) -> Reply:
         if run := self.running.get(id):
+            if run.started_by:
+                return render_command(run, limit)
             heading = f"Job {id} is still running after {format_seconds(run.seconds)}."
             return render_progress(run, limit, heading, with_calls=True)
         if reply := self._undelivered.pop(id, None):
@@ -127,4 +145,5 @@ class Jobs:
 
 
 def _line(run: Run) -> str:
-    return f"{run.id} {run.status} {format_seconds(run.seconds)}: {run.title}"
+    kind = " (background command)" if run.started_by else ""
+    return f"{run.id} {run.status} {format_seconds(run.seconds)}{kind}: {run.title}"

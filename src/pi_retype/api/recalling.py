@@ -16,6 +16,7 @@ _BATCH_CHARS = 4_000_000
 
 
 async def recall(context: Context, id: str) -> dict[str, Any]:
+    await context.conversation.jobs.refresh(id)
     try:
         found = await context.conversation.history.recall(id)
     except NoRecord as error:

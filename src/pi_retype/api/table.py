@@ -11,7 +11,7 @@ FUNCTIONS = {
             "sh",
             commands.sh,
             {"command": TEXT},
-            {"timeout": NUMBER, "cwd": TEXT, "raw": FLAG},
+            {"timeout": NUMBER, "cwd": TEXT, "raw": FLAG, "background": FLAG, "ready": PATTERN},
             is_call=False,
             passes_on=True,
         ),

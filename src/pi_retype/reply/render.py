@@ -150,6 +150,25 @@ def render_progress(run: Run, limit: int, heading: str, *, with_calls: bool = Fa
     return Reply(fit(Group(parts, in_order=True), limit), run_id=run.id)
 
 
+def render_command(run: Run, limit: int, *, recallable: bool = True) -> Reply:
+    """How a background command stands or has ended, and the end of its log."""
+    why = "".join(failure.message for failure in run.outcome.failures)
+    if run.status == "rejected":
+        return Reply(fit(Text(f"The command did not start: {why}"), limit), is_error=True, run_id=run.id)
+    verb = {"running": "is still running", "cancelled": "was stopped"}.get(run.status, "has ended")
+    status = verb if run.status == "running" else run.status
+    heading = f"Job {run.id} {status} after {format_seconds(run.seconds)}:\n" if run.is_job else ""
+    parts = [Text(f"The background command `{run.title}` {verb}. {why}".strip())]
+    if log := run.printed.text().rstrip():
+        way_back = f'(await recall("{run.id}")).logs' if recallable else ""
+        end = log[-4 * _LATEST_CHARS :]
+        label = "Its output:\n" if end == log else f"The end of {way_back or 'its output'}:\n"
+        text = log if end == log else end.split("\n", 1)[-1]
+        parts.append(Text(text, way_back, label, ends_matter=True, numbered=False))
+    whole = Group(parts, label=heading, in_order=True)
+    return Reply(fit(whole, limit), is_error=run.status not in ("running", "succeeded"), run_id=run.id)
+
+
 def _waiting_on(calls: Iterable[Call]) -> Iterator[str]:
     for call in calls:
         limit = f" (limit {format_seconds(call.limit_seconds)})" if call.limit_seconds else ""

@@ -48,7 +48,8 @@ class Recorder:
                 fcntl.flock(self._folder, fcntl.LOCK_EX)
 
     def open(self, run: Run, host: str, cwd: Path) -> None:
-        self._summary = Summary(run.id, "running", host, str(cwd), run.language.name, run.title, time.time())
+        about = (host, str(cwd), run.language.name, run.title, time.time())
+        self._summary = Summary(run.id, "running", *about, started_by=run.started_by)
         self._suffix = run.language.suffixes[0]
         run.printed.store = lambda chunk: self._write("logs.txt", chunk)
         self._write("run.json", self._summary_json())
@@ -85,13 +86,23 @@ class Recorder:
             error=outcome.failures[0].message[:2000] if outcome.failures else None,
         )
         self._write("reply.txt", reply)
-        self._write("run.json.new", self._summary_json())
-        if self.intact:
+        self._replace("run.json", self._summary_json())
+        self._let_go()
+
+    def replace_logs(self, text: str) -> None:
+        self._replace("logs.txt", text)
+
+    def _replace(self, name: str, content: str) -> None:
+        """A reader finds the old content or the new, never a part."""
+        self._write(f"{name}.new", content)
+        if self._folder is not None:
             try:
-                os.replace("run.json.new", "run.json", src_dir_fd=self._folder, dst_dir_fd=self._folder)
+                os.replace(f"{name}.new", name, src_dir_fd=self._folder, dst_dir_fd=self._folder)
+                if name in self._files:
+                    os.close(self._files.pop(name))
+                self._files[name] = self._files.pop(f"{name}.new")
             except OSError as error:
                 self._give_up(error)
-        self._let_go()
 
     def _summary_json(self) -> str:
         return json.dumps({"format": FORMAT, **vars(self._summary)}) + "\n"

@@ -41,6 +41,8 @@ class Summary:
     tool_bytes: int = 0
     reply_bytes: int = 0
     error: str | None = None
+    started_by: str | None = None
+    """For a background command, the run of the stage that started it."""
 
 
 class Records:

@@ -73,6 +73,10 @@ class Run:
         self.language = language
         self.outcome = Outcome("running")
         self.is_job = False
+        self.started_by: str | None = None
+        """For a background command, the run of the stage that started it."""
+        self.started: list[str] = []
+        """The background commands that this stage started."""
         self.calls: list[Call] = []
         self.printed = Printed()
         self.abridge: Callable[[Any], str | None] = lambda value: None
@@ -107,6 +111,9 @@ class Run:
         )
         doing = f"{call.name} {call.target}".strip() if call else ""
         return doing, (call.output if call else "") or self.printed.latest()
+
+    async def refresh(self) -> None:
+        """Brings `printed` and the record up to date. Only a background command's can be behind."""
 
     def note(self, text: str) -> None:
         self.notes[text] = None

@@ -1,6 +1,7 @@
 """What a toolbox is: the tools that stages can call, and the one shape of their results."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol
 
@@ -9,6 +10,10 @@ OnOutput = Callable[[str], None]
 
 STANDARD_TOOLS = ("read", "bash", "edit", "write", "grep", "find", "ls")
 READ_ONLY_TOOLS = ("read", "grep", "find", "ls")
+
+PRELUDE: ContextVar[str] = ContextVar("prelude", default="")
+"""Shell code that `bash` runs before the command. Hooks judge the command without it, so it is not an
+argument, which a stage could pass."""
 
 ErrorKind = Literal[
     "arguments",  # they do not fit the schema; the message lists the faults and nothing else
@@ -35,6 +40,8 @@ class Tool:
     """An extension's rules for using the tool."""
     instructions: str = ""
     """What the tool's MCP server says about all of its tools."""
+    takes_prelude: bool = False
+    """Whether it is a `bash` that heeds `PRELUDE`."""
 
 
 @dataclass(frozen=True)

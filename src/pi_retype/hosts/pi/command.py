@@ -16,6 +16,7 @@ _SOURCE_CHARS = 32 * 1024  # what is shown stays in the session
 
 async def look_up(gateway: Gateway, id: str) -> dict[str, Any] | None:
     """A run with its stage and its reply, or None if there is no such run."""
+    await gateway.jobs.refresh(id)
     job = gateway.jobs.running.get(id)
     try:
         found = await asyncio.to_thread(_recorded, gateway.records, id)

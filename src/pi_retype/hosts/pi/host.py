@@ -136,12 +136,12 @@ class Host:
     async def await_job(self) -> None:
         """Returns when some job has a reply. Pi is about to exit, so jobs do not get forever."""
         jobs = self._gateway.jobs
-        if jobs.undelivered or not jobs.running:
+        if jobs.undelivered or not jobs.stages:
             return
-        ends = [asyncio.create_task(jobs.until_ended(id)) for id in jobs.running]
+        ends = [asyncio.create_task(jobs.until_ended(id)) for id in jobs.stages]
         ended, _ = await asyncio.wait(ends, timeout=WAIT_SECONDS, return_when=asyncio.FIRST_COMPLETED)
         if not ended:
-            for run in jobs.running.values():
+            for run in jobs.stages.values():
                 run.cancel(f"Pi waited {format_seconds(WAIT_SECONDS)} for it, and is about to exit.")
             await asyncio.wait(ends)
 
@@ -183,7 +183,10 @@ class Host:
         self._ended_jobs |= {id: view_of(run) for id, run in self._jobs.items() if id not in jobs.running}
         self._ended_jobs = dict(list(self._ended_jobs.items())[-_REMEMBERED_JOBS:])
         self._jobs = dict(jobs.running)
-        running = [{"id": run.id, "title": run.title, "seconds": run.seconds} for run in self._jobs.values()]
+        running = [
+            {"id": run.id, "title": run.title, "seconds": run.seconds, "startedBy": run.started_by}
+            for run in self._jobs.values()
+        ]
         self.channel.emit("jobs", {"running": running, "undelivered": jobs.undelivered})
 
     def _to_json(self, reply: Reply, run: Run | None = None) -> Json:

@@ -29,6 +29,7 @@ def view_of(run: Run) -> dict[str, Any]:
         "seconds": round(run.seconds, 3),
         "printed": tail_of(printed),
         **view_of_calls(run.calls, _CALLS_WHILE_RUNNING if run.status == "running" else _CALLS),
+        **({"started": run.started} if run.started else {}),
     }
 
 

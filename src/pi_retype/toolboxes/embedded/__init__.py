@@ -2,6 +2,7 @@
 
 import errno
 from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from pi_retype.toolboxes import Arguments, ErrorKind, OnOutput, Result, Tool, ToolError
@@ -14,6 +15,7 @@ from pi_retype.toolboxes.functions import Signature
 
 _FUNCTIONS: tuple[Callable[..., Awaitable[Result]], ...] = (read, bash, edit, write, grep, find, ls)
 _TOOLS = {function.__name__: (Signature(function, skip=1), function) for function in _FUNCTIONS}
+_DECLARED = [replace(signature.tool, takes_prelude=name == "bash") for name, (signature, _) in _TOOLS.items()]
 _KINDS: dict[int | None, ErrorKind] = {errno.ENOENT: "missing", errno.EISDIR: "folder"}
 
 
@@ -22,7 +24,7 @@ class EmbeddedToolbox:
         self._cwd = cwd.absolute()
 
     async def tools(self, wait_for: str | None = None) -> Sequence[Tool]:
-        return [signature.tool for signature, _ in _TOOLS.values()]
+        return _DECLARED
 
     async def call(self, name: str, arguments: Arguments, on_output: OnOutput) -> Result:
         signature, function = _TOOLS[name]

@@ -11,7 +11,7 @@ from pydantic import Field
 
 from pi_retype.limits import FILE_BYTES, MIB, format_size
 from pi_retype.processes import ProcessGroup
-from pi_retype.toolboxes import OnOutput, Result, ToolError, cut_mark
+from pi_retype.toolboxes import PRELUDE, OnOutput, Result, ToolError, cut_mark
 from pi_retype.toolboxes.embedded.setting import Setting
 
 _KEPT_BYTES_PER_END = FILE_BYTES // 2
@@ -94,7 +94,7 @@ async def bash(
         try:
             shell = shutil.which("bash") or shutil.which("bash", path=os.defpath) or "/bin/sh"
             group = ProcessGroup(
-                [shell, "-c", command],
+                [shell, "-c", PRELUDE.get() + command],
                 cwd=setting.cwd,
                 stdin=subprocess.DEVNULL,
                 stdout=writing,

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from pi_retype.toolboxes import Arguments, OnOutput, Result, Tool
+from pi_retype.toolboxes import PRELUDE, Arguments, OnOutput, Result, Tool
 from pi_retype.toolboxes.pi.answer import Answer
 from pi_retype.toolboxes.pi.mcp import other_result
 from pi_retype.toolboxes.pi.reading import read
@@ -33,6 +33,7 @@ class PiToolbox:
                     tool.get("outputSchema"),
                     tuple(tool.get("guidelines", ())),
                     tool.get("instructions") or "",
+                    takes_prelude=tool["name"] == "bash",
                 )
             )
             if tool["name"] == "read":
@@ -47,7 +48,8 @@ class PiToolbox:
         async def execute(tool: str, arguments: Arguments) -> Answer:
             # Only the call itself reports progress, and not those that fetch the rest of its result.
             report = on_output if tool == name else None
-            return Answer.from_json(await self._ask("tool", {"name": tool, "args": arguments}, report))
+            request = {"name": tool, "args": arguments, "prelude": PRELUDE.get() if tool == "bash" else ""}
+            return Answer.from_json(await self._ask("tool", request, report))
 
         if name == "read":
             return await read(execute, arguments, self._cwd, is_local=self._reads_locally)

@@ -15,7 +15,13 @@ const tool = (name, args = {}) => request("tool", { name, args }, asResult);
 const asResult = (answer) => (typeof answer?.$call === "number" ? new Result(answer) : answer);
 
 /** @param {unknown} value */
-const withRegex = (value) => (value instanceof RegExp ? { $regex: value.source, flags: value.flags } : value);
+const tagRegex = (value) => (value instanceof RegExp ? { $regex: value.source, flags: value.flags } : value);
+
+/** @param {any} value An argument, or an object of named ones. */
+const withRegex = (value) =>
+  value?.constructor === Object
+    ? Object.fromEntries(Object.entries(value).map(([name, each]) => [name, tagRegex(each)]))
+    : tagRegex(value);
 
 /**
  * A function of the core's table. The core sorts its arguments out.

@@ -34,6 +34,7 @@ for (const key of ["toString", Symbol.iterator, ...listOrText]) {
   });
 }
 for (const key of [
+  "id",
   "text",
   "stdout",
   "data",
