@@ -49,8 +49,8 @@ SUBJECTS = {
     "typescript": Subject(
         "typescript",
         [".ts"],
-        [NODE / "openai/src", NODE / "zod/src"],
-        [NODE / "ajv/lib", NODE / "@earendil-works/pi-coding-agent/examples", NODE / "lovely-mermaid"],
+        [NODE / "openai/src", NODE / "zod/src", NODE / "ajv/lib"],
+        [NODE / "@gotgenes/pi-permission-system/src", NODE / "@tintinweb/pi-subagents/src"],
     ),
     "tsx": Subject(
         "tsx",
@@ -74,20 +74,23 @@ SUBJECTS = {
     "rust": Subject(
         "rust",
         [".rs"],
-        _corpus("rust-src/alloc rust-src/std"),
-        _corpus("rust-src/backtrace rust-src/compiler-builtins rust-src/portable-simd rust-src/test"),
+        _corpus("rust-src/alloc rust-src/std rust-src/portable-simd"),
+        _corpus("rust-src/core rust-src/proc_macro"),
     ),
     "java": Subject("java", [".java"], _corpus("react-native"), _corpus("cordova-android")),
-    "c": Subject(
-        "c", [".c"], [PYTHON / "mypyc", CORPUS / "tree-sitter"], [PYTHON / "numpy", CORPUS / "lmdb"]
-    ),
+    "c": Subject("c", [".c"], [PYTHON / "mypyc", *_corpus("tree-sitter lmdb")], _corpus("argon2 hiredis")),
     "cpp": Subject(
         "cpp",
         [".cpp", ".h"],
-        _corpus("react-native"),
-        [ROOT / ".tools/conda/include/node/cppgc", ROOT / ".tools/conda/include/unicode", CORPUS / "lmdb"],
+        [CORPUS / "react-native", PYTHON / "numpy", ROOT / ".tools/conda/include/node/cppgc"],
+        [PYTHON / "pyarrow/include"],
     ),
-    "ruby": Subject("ruby", [".rb"], _corpus("ruby/rubygems ruby/net"), _corpus("ruby/bundler react-native")),
+    "ruby": Subject(
+        "ruby",
+        [".rb"],
+        _corpus("ruby/rubygems ruby/net ruby/bundler"),
+        _corpus("ruby/prism ruby/psych ruby/syntax_suggest ruby/did_you_mean"),
+    ),
 }
 
 
@@ -122,7 +125,7 @@ class Grade:
             near = [r for r in by_name[ours.name] if r.start <= ours.line <= r.end]
             same = [r for r in near if (r.start, r.end) == (ours.start, ours.end)]
             unlisted.difference_update(same or near)
-            if ours.start in misparsed:  # the parser took its comments for part of the statement above
+            if not misparsed.isdisjoint(range(ours.start, ours.line)):  # such as a macro in its return type
                 continue
             truth = f"should be {near[-1].start}-{near[-1].end}" if near else "is no definition"
             place = f"{path}:{ours.start}-{ours.end} {ours.name}"

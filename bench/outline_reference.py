@@ -110,7 +110,10 @@ _PATTERNS = {
     "c": (_C_REQUIRED, _C_ALLOWED),
     "cpp": (
         [*_C_REQUIRED, *_nodes("class_specifier", "body: (_)")],
-        [*_C_ALLOWED, *_nodes("namespace_definition namespace_alias_definition alias_declaration")],
+        [
+            *_C_ALLOWED,
+            *_nodes("namespace_definition namespace_alias_definition alias_declaration concept_definition"),
+        ],
     ),
     "ruby": (
         _nodes("method singleton_method class module"),
@@ -210,8 +213,18 @@ def _last_token(node: Node) -> Node:
     while not node.type.startswith(("raw_string", "preproc")) and (
         code := [c for c in node.children if c.type != "comment"]
     ):
-        node = code[-1]
+        # In code without semicolons, one that opens a line only guards the bracket after it.
+        guards = len(code) > 1 and code[-1].type == ";" and _opens_next_statement(node)
+        node = code[-2] if guards else code[-1]
     return node
+
+
+def _opens_next_statement(node: Node) -> bool:
+    """Whether a statement's semicolon stands on a later row, directly before the next statement."""
+    following, (*_, last, semicolon) = node.next_sibling, node.children
+    following = following or (node.parent and node.parent.next_sibling)
+    touches = following is not None and following.start_byte == semicolon.end_byte
+    return touches and _last_row(last) < _last_row(semicolon)
 
 
 def _last_row(node: Node) -> int:

@@ -6,6 +6,9 @@ from pi_retype.toolboxes import ToolError
 A, B, NEW = "def a():\n    pass\n", "@slow\ndef b():\n    pass\n", "def new():\n    pass\n"
 TWO = f"{A}\n\n{B}"
 CLASS = "class A {\n\ta() {\n\t}\n}\n"
+GENERIC = "const T = forwardRef<\n  A,\n  P & {\n    b: B\n  }\n>((p, r) => {\n  f()\n})\n"
+PROSE = "function A() {\n  return <p>src/*.ts, http://a and `</p>\n}\n"
+RUBY = "def a\n  b 'x\nend\n'\n  c(<<~sql)\nend\n  sql\nend\n"
 
 
 @pytest.mark.parametrize(
@@ -39,6 +42,21 @@ CLASS = "class A {\n\ta() {\n\t}\n}\n"
             f"// @ts-nocheck\n\nclass B {{}}\n\n{CLASS}",
         ),
         ("a.py", "", NEW, {}, NEW),
+        ("a.py", TWO, NEW, {"after": "@slow"}, f"{TWO}\n\n{NEW}"),
+        ("a.tsx", GENERIC, "const U = 1", {"after": "const T ="}, f"{GENERIC}const U = 1\n"),
+        ("a.tsx", GENERIC, "const U = 1", {"after": "#T"}, f"{GENERIC}const U = 1\n"),
+        ("a.jsx", PROSE, "function B() {}", {"after": "#A"}, f"{PROSE}\nfunction B() {{}}\n"),
+        ("a.rb", RUBY, "def b\nend", {"after": "#a"}, f"{RUBY}\ndef b\nend\n"),
+        ("a.js", "function f() {\n}\n", "let a", {"after": "function f"}, "function f() {\nlet a\n}\n"),
+        (
+            "a.js",
+            "f({\n  a() {} // A.\n})",
+            "b() {}",
+            {"after": "#a"},
+            "f({\n  a() {}, // A.\n\n  b() {}\n})",
+        ),
+        ("a.js", "o = {\n  a() {},\n}", "b() {}", {"after": "#a"}, "o = {\n  a() {},\n\n  b() {},\n}"),
+        ("a.js", "o = {\n  a() {}\n}", "b() {}", {"before": "#a"}, "o = {\n  b() {},\n\n  a() {}\n}"),
         ("a.ts", CLASS, "b() {\n}", {"after": "#A.a"}, "class A {\n\ta() {\n\t}\n\n\tb() {\n\t}\n}\n"),
         ("a.ts", CLASS, "b() {\n}", {"before": "#A.a"}, "class A {\n\tb() {\n\t}\n\n\ta() {\n\t}\n}\n"),
         ("a.md", "# 2\n\n- a\n\n# 1\n", "- b", {"after": "#2"}, "# 2\n\n- a\n- b\n\n# 1\n"),
@@ -73,6 +91,24 @@ async def test_where_and_how_text_lands(call, save, name, old, text, place, new)
 async def test_indenting_moves_docstrings_and_no_other_string(call, shop, body, expected):
     plan = await plan_insert(call, "web/shop.py", f"def note(self):\n    {body}", after="#pay")
     assert plan.changes[0].after.endswith(f"\n\n    def note(self):\n        {expected}\n")
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "opening", "kept", "closing"),
+    [
+        ("a.js", "class K {\n  a() {}\n}", "b() {\n  c(", "`d\n${e}\nf`", ")\n}"),
+        ("a.java", "class K {\n  void a() {}\n}", "void b() {\n  c(", '"""\nd\n"""', ");\n}"),
+        ("a.rs", "impl K {\n  fn a() {}\n}", "fn b() {\n  c(", '"d\ne"', ");\n}"),
+        ("a.cpp", "class K {\n  void a() {}\n};", "void b() {\n  c(", 'R"(d\ne)"', ");\n}"),
+        ("a.rb", "class K\n  def a\n  end\nend", "def b\n  c ", "<<D\ne\nD", "\nend"),
+        ("a.rb", "class K\n  def a\n  end\nend", "def b\n  c ", "'d\ne'\n=begin\n=end", "\nend"),
+        ("a.sh", "if c; then\n  a() {\n  }\nfi", "b() {\n  cat ", "<<eof\nd\neof", "\n}"),
+    ],
+)
+async def test_indenting_leaves_the_strings_of_each_language(call, save, name, old, opening, kept, closing):
+    save(name, old)
+    new = (await plan_insert(call, name, opening + kept + closing, after="#a")).changes[0].after
+    assert "\n  " + opening.replace("\n", "\n  ") + kept in new
 
 
 async def test_the_result_says_where_the_text_went(call, save):

@@ -55,6 +55,11 @@ async def test_a_long_file_and_a_huge_class_show_as_outlines(call, save):
     )
 
 
+async def test_a_line_of_a_long_function_brings_only_its_neighbours(call, save):
+    save("a.py", "def parse():\n" + "    step(a_rather_long_argument, another)\n" * 100)
+    assert (await show(call, ["a.py:50"])).text.startswith("== a.py:35-65 in parse 1-101\n")
+
+
 async def test_a_cut_names_the_place_that_has_the_rest(call, save):
     save("a.log", "0123456789\n" * 1000)
     assert (await show(call, ["a.log"])).text.endswith("\n[not shown: a.log:364-1000]")

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from pi_retype.source import find
@@ -97,7 +99,7 @@ async def test_thousands_of_hits_give_a_short_answer_with_the_definition(call, s
         save(f"app/use_{number}.py", "x = total(1)\n" * 100)
     listing = await find(call, "total")
     assert listing.text.startswith("== web/shop.py:6-9 total\n")
-    assert "The option wide" in listing.text and listing.text.endswith("+6101 in 62 files")
+    assert "The option wide" in listing.text and listing.text.endswith("+6501 in 66 files")
     assert (len(listing.data), listing.truncated) == (8003, False)
     assert len(listing.text) < 1500
 
@@ -120,6 +122,25 @@ async def test_a_long_definition_gives_its_opening_and_the_lines_around_hits(cal
         "== a.py:49-55 in parse 1-101",
     ]
     assert len(lines) == 26
+
+
+async def test_of_a_long_function_that_was_not_named_only_the_lines_around_hits_are_shown(call, save):
+    save("a.py", "def parse():\n" + "".join(f"    step_{n:03}(a_long_argument)\n" for n in range(100)))
+    title, *lines = (await find(call, "step_050")).text.split("\n")
+    assert (title, len(lines)) == ("== a.py:49-55 in parse 1-101", 7)
+
+
+@pytest.mark.parametrize(
+    ("files", "title"),
+    [
+        ({"a.rs": "struct Cart;\n" + "impl Cart {\n    fn f() {}\n}\n" * 9}, "== a.rs:1 Cart"),
+        ({"a.pyi": "class Cart: ...\n", "b.py": "class Cart:\n    pass\n"}, "== b.py:1-2 Cart"),
+    ],
+)
+async def test_a_type_is_shown_once_without_its_stubs_and_later_blocks(call, save, files, title):
+    for name, text in files.items():
+        save(name, text)
+    assert re.findall(r"== \S+:.*", (await find(call, "Cart")).text) == [title]
 
 
 async def test_a_method_is_found_among_many_of_its_name(call, save):

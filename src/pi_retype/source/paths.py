@@ -30,7 +30,7 @@ def role_of(path: str) -> Role:
     *folders, name = path.split("/")
     if set(folders) & set(_VENDORED_FOLDERS) or re.search(r"[.-]min\.|\.map$|[.-]lock\b|^go\.sum$", name):
         return Role.VENDORED
-    if syntax_of(name) is OTHER or set(folders) & set(_DOC_FOLDERS):
+    if syntax_of(name) is OTHER or set(folders) & set(_DOC_FOLDERS) or name.endswith((".pyi", ".d.ts")):
         return Role.OTHER
     if set(folders) & set(_TEST_FOLDERS) or re.search(
         r"^(?:conf)?tests?[_.]|[_.](?:test|spec)\.|Tests?\.", name

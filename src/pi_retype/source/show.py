@@ -14,7 +14,7 @@ from pi_retype.source.places import Files, Place
 from pi_retype.source.views import view_definitions, view_file, without_overloads
 from pi_retype.toolboxes import ToolError
 
-_AROUND_LINE = 6000
+_AROUND_LINE = 3000
 """The most characters of a definition that one of its lines brings along."""
 _WINDOW = 15
 _MAX_NAMESAKES = 8
@@ -130,12 +130,11 @@ def _symbol(file: SourceFile, symbol: str) -> list[Passage]:
 
 
 def _around(file: SourceFile, line: int) -> list[Passage]:
-    """The definition around a line, or a window if that is huge or there is none."""
-    definition = file.around(line)
-    if not definition:
-        return [Excerpt(file, max(line - _WINDOW, 1), min(line + _WINDOW, len(file.lines)))]
-    if definition.certain and file.size(definition.start, definition.end) <= _AROUND_LINE:
-        return [Excerpt(file, definition.start, definition.end, definition.label)]
-    first, last = (definition.start, definition.end) if definition.certain else (1, len(file.lines))
-    start, end = max(line - 2 * _WINDOW, first), min(line + 2 * _WINDOW, last)
-    return [Excerpt(file, start, end, f"in {definition.label} {extent(definition)}")]
+    """The definition around a line, or a window if that is long or there is none."""
+    definition, first, last = file.around(line), 1, len(file.lines)
+    if definition and definition.certain:
+        first, last = definition.start, definition.end
+        if file.size(first, last) <= _AROUND_LINE:
+            return [Excerpt(file, first, last, definition.label)]
+    label = f"in {definition.label} {extent(definition)}" if definition else ""
+    return [Excerpt(file, max(line - _WINDOW, first), min(line + _WINDOW, last), label)]

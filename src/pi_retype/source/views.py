@@ -28,7 +28,9 @@ def _title(definition: Definition) -> str:
     return definition.label if is_sure else f"{definition.label} (range uncertain)"
 
 
-def glance(file: SourceFile, definition: Definition, hits: Sequence[int], whole: int) -> list[Passage]:
+def glance(
+    file: SourceFile, definition: Definition, hits: Sequence[int], whole: int, *, opening: bool = True
+) -> list[Passage]:
     """A definition of up to `whole` characters. Of a longer one, its opening and the lines around hits."""
     start, end = definition.start, definition.end
     if file.size(start, end) <= max(whole, _GLANCED_OPENING):
@@ -38,7 +40,7 @@ def glance(file: SourceFile, definition: Definition, hits: Sequence[int], whole:
     last = min(file.line_at(file.offsets[first - 1] + _GLANCED_OPENING) - 1, end)
     if members:
         last = min(last, max(file.text_above(members[0].start), definition.line))
-    windows = [[first, file.text_above(last + 1)]] if last >= first else []
+    windows = [[first, file.text_above(last + 1)]] if opening and last >= first else []
     for hit in hits[:_GLANCED_HITS]:
         low, high = max(hit - _AROUND_HIT, first), min(hit + _AROUND_HIT, end)
         if file.size(low, high) > 2 * _GLANCED_OPENING:

@@ -41,6 +41,18 @@ def first_definition(file: SourceFile, lines: Sequence[str]) -> Definition | Non
     return first if first and first.start == 1 and first.kind not in ("value", "key") else None
 
 
+def is_in_list(file: SourceFile, definition: Definition) -> bool:
+    """Whether commas part a definition from its siblings, as in an object literal."""
+    if not is_program(file) or not syntax_of(file.path, file.text).braces:
+        return False
+    code = masked_lines(file)
+    above = next((line.rstrip() for line in reversed(code[: definition.start - 1]) if line.strip()), "")
+    last = code[definition.end - 1].rstrip()
+    is_member = re.match(r"\s*(?:(?:async|get|set) )?\*?[\w$]+\s*[(:<]", code[definition.line - 1])
+    follows_mark = re.search(r"(?:,|(?:[=(,:\[]|return|default)\s*\{)$", above[-20:])
+    return last.endswith(",") or bool(is_member and follows_mark and not last.endswith(";"))
+
+
 def with_comma(file: SourceFile, lines: Sequence[str], wanted: bool) -> list[str]:
     """New lines for a file, with or without a comma after their last code."""
     code, result = masked_lines(SourceFile(file.path, "\n".join(lines))), list(lines)

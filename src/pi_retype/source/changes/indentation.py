@@ -35,6 +35,7 @@ def indented(
 
 def _movable(file: SourceFile, at: int, lines: Sequence[str]) -> list[int]:
     fixed = rows_in_strings(file, [*file.lines[:at], *lines], docstrings=False)
+    fixed |= {at + row for row, line in enumerate(lines) if line.startswith(("=begin", "=end"))}  # Ruby's
     return [row for row, line in enumerate(lines) if line.strip() and at + row not in fixed]
 
 

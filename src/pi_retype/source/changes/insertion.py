@@ -5,7 +5,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pi_retype.source.changes import Plan
-from pi_retype.source.changes.code import first_definition, is_python, is_yaml, masked_lines, rows_in_strings
+from pi_retype.source.changes.code import (
+    first_definition,
+    is_in_list,
+    is_python,
+    is_yaml,
+    masked_lines,
+    rows_in_strings,
+    with_comma,
+)
 from pi_retype.source.changes.indentation import first_indent, indented
 from pi_retype.source.changes.keys import column, insert_beside_key, is_item, opens_item
 from pi_retype.source.changes.spacing import spaced
@@ -16,6 +24,9 @@ from pi_retype.source.mismatch import explain_mismatch, occurrences
 from pi_retype.source.outline import Definition, span
 from pi_retype.source.paths import explain_failure
 from pi_retype.toolboxes import Result, ToolError
+
+_DECLARATION = r"\s*(?:export |pub )?(?:const|let|var|static) "
+_OPENS_BODY = r"[\w)\]>]\s*\{$"
 
 
 @dataclass(frozen=True)
@@ -64,6 +75,7 @@ async def insert(
 
 def _splices(file: SourceFile, lines: list[str], anchor: str | None, *, after: bool) -> list[Splice]:
     spot = len(file.lines) if anchor is None else _locate(file, anchor, lines, after=after)
+    commas: list[Splice] = []
     if isinstance(spot, int):
         at, lines = spot, _within_block(file, spot, lines, after=after)
     elif (sibling := spot.definition).kind == "key":
@@ -73,8 +85,14 @@ def _splices(file: SourceFile, lines: list[str], anchor: str | None, *, after: b
         at = end_with_comments(file, sibling) if spot.after else sibling.start - 1
         if sibling.kind != "section" and not first_indent(lines):
             lines = indented(file, at, lines, file.indent(sibling.line))
+        if is_in_list(file, sibling):
+            last = masked_lines(file)[sibling.end - 1].rstrip()
+            becomes_last = spot.after and not last.endswith(",")
+            lines = with_comma(file, lines, not becomes_last)
+            end = file.offsets[sibling.end - 1] + len(last)
+            commas = [Splice(end, end, ",")] * becomes_last
     at, lines = spaced(file, at, lines)
-    return [line_splice(file, at + 1, at, lines)]
+    return [*commas, line_splice(file, at + 1, at, lines)]
 
 
 def _locate(file: SourceFile, anchor: str, lines: Sequence[str], *, after: bool) -> int | _Beside:
@@ -94,11 +112,13 @@ def _locate(file: SourceFile, anchor: str, lines: Sequence[str], *, after: bool)
     if is_yaml(file) and (beside := _beside_key(file, line, lines, after=after)):
         return beside
     definition, added = file.around(line), first_definition(file, lines)
-    if definition and after and line == definition.line:
-        if definition.kind == "section":
+    if definition and after and line <= definition.line:
+        if definition.kind == "section" and line == definition.line:
             return file.heading_end(definition)
-        # Directly after the header, a sibling would cut the definition off from its body.
-        if added and len(first_indent(lines)) <= len(file.indent(line)):
+        # Directly after the header or a decorator, a sibling would cut the definition in two.
+        code = masked_lines(file)[line - 1].strip()
+        declares = re.match(_DECLARATION, "\n".join(lines)) and not re.search(_OPENS_BODY, code[-20:])
+        if code and (added or declares) and len(first_indent(lines)) <= len(file.indent(definition.line)):
             return _Beside(definition, after)
     # A decorator, an overline or a leading comment stays with its own definition.
     is_lead_in = definition and not after and definition.start <= line <= definition.line

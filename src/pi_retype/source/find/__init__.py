@@ -14,7 +14,7 @@ from pi_retype.source.passages import Note, Passage
 from pi_retype.source.paths import role_of
 from pi_retype.toolboxes import ToolError
 
-_MAX_COUNTED_FILES = 12
+_MAX_COUNTED_FILES = 8
 
 
 async def find(

@@ -89,9 +89,12 @@ def _namesakes(query: Query, name: str, matched: Sequence[_Defined]) -> list[_De
 def _best(namesakes: list[_Defined]) -> list[_Defined]:
     """Source beats tests, and a function a field. Among too many, a class beats a method."""
     best = _lowest(namesakes, lambda f, d: (role_of(f.path), d.kind == "value" and bool(d.owners)))
+    # A type that is opened again, as by each of Rust's `impl` blocks, is told by its first definition.
+    firsts = {(file.path, d.label): d for file, d in reversed(best)}
+    best = [(file, d) for file, d in best if d.kind == "function" or d is firsts[file.path, d.label]]
     for candidates in (best, _lowest(best, lambda _, d: (bool(d.owners), d.kind == "value"))):
         if len({(file.path, d.label) for file, d in candidates}) <= _MAX_NAMESAKES:
-            return candidates
+            return candidates[:_MAX_NAMESAKES]
     return []
 
 
@@ -111,4 +114,4 @@ def _lone_function(found: Found, files: Mapping[str, SourceFile]) -> list[Passag
     function, *others = {file.around(line) for line in found.lines[paths[0]]}
     if others or not function or function.kind != "function":
         return []
-    return glance(file, function, sorted(found.lines[file.path]), _WHOLE_AROUND_HITS)
+    return glance(file, function, sorted(found.lines[file.path]), _WHOLE_AROUND_HITS, opening=False)

@@ -55,7 +55,7 @@ async def gather_hits(call: CallTool, query: Query) -> Found:
 
 async def grep(call: CallTool, query: Query) -> Found:
     found = Found(query)
-    arguments: dict[str, object] = {"pattern": query.pattern, "glob": query.glob or "!.git", "limit": 20_000}
+    arguments: dict[str, object] = {"pattern": query.pattern, "glob": query.glob or "!.git"}
     if query.ignore_case:
         arguments["ignoreCase"] = True
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from pi_retype.source.outline.definition import MAX_DEPTH, Definition, Kind, span
 from pi_retype.source.outline.extent import extent_of
@@ -18,6 +19,15 @@ __all__ = ["Definition", "Kind", "outline", "span"]
 
 def outline(path: str, text: str) -> list[Definition]:
     """The definitions in a text, each before those inside it. The path only tells the language."""
+    found = _outline(path, text)
+    if re.search(
+        r"\r[^\r\n]", text
+    ):  # a lone carriage return ends a line for the language, but not for tools
+        return [replace(definition, certain=False) for definition in found]
+    return found
+
+
+def _outline(path: str, text: str) -> list[Definition]:
     if is_json(path):
         return json_keys(text)
     if path.lower().endswith((".yml", ".yaml")):
@@ -76,7 +86,7 @@ def _definitions(structure: Structure) -> list[Definition]:
             if header.kind == "class" or header.kind == "namespace":
                 statement_end = structure.body_opener(row, definition.end)
         elif holds_members:
-            into_block = not structure.syntax.braces or "(" not in code
+            into_block = not structure.syntax.braces or ("(" not in code and code != "static {")
             statement_end = structure.header_end(row, into_block=into_block)
     return found
 

@@ -10,8 +10,10 @@ MAX_DEPTH = 20
 """What is nested deeper is left out of an outline."""
 _FILE_DIRECTIVE = (
     r"#!(?!\[)|\s*(?:#|//[/!]?|/\*[*!]?|\*)\s*(?:-\*-|(?:en)?coding[:=]|vim?:|SPDX-|Copyright\b|\(c\) "
-    r"|frozen_string_literal:|typed:|(?:mypy|pyright|ruff|flake8):|yaml-language-server:|cloud-config\b"
+    r"|frozen_string_literal:|typed:|(?:mypy|pyright|ruff|flake8|isort):|yaml-language-server:|cloud-config\b"
     r"|shellcheck shell|@(?:ts-nocheck|ts-check|flow|jsx\w*|format|license|file\w*|\w+-environment)\b"
+    r"|@generated|Code generated |type: ignore\s*$|pylint: ?skip-file|:schema "
+    r"|(?<=# )///|(?<=/\* )(?:eslint|globals?) "
     r"|<reference |go:build |\+build |eslint-(?:disable|enable|env)(?!-)|biome-ignore-all )|\s*(?://|/\*)!"
 )
 

@@ -17,6 +17,9 @@ _UNFINISHED = r"(?:[=*/%&|^,.<\\]|(?<!\+)\+|(?<!-)-|=>|\s[?>]|^\?|:)\Z"
 """The end of a row that cannot end a statement."""
 _RESUMES = r"[?=|&>,]|\.(?!\.)|:\s|(?:extends|implements|throws|as|satisfies|where|requires)(?:\s+[^\s=(:]|$)"
 """The start of a row that cannot start a statement."""
+_MAY_RESUME = r"[-+*%(<\[`]|/(?![/*])|(?:in|instanceof)\s"
+"""The start of a row that JavaScript joins to the one above, whatever its author meant."""
+_AWAITS_OPERAND = r"(?<![\w$.])(?:new|await|typeof|keyof|in|instanceof|as|satisfies|extends)\Z"
 _HANGS = r"[{>=.]|:(?!:)|(?:where|rescue|ensure|requires)\b(?!\s*(?:=[^>]|\())|else$"
 """The start of a row that belongs to a definition though it stands as far left."""
 _DECLARES = r"(?:(?:export|declare)\s+)*(?:const|let|var|val|type)\s"
@@ -24,6 +27,8 @@ _BEFORE_PATTERN = r"(?:[(,\[]|\b(?:const|let|var))\s*\Z"
 """What stands before the brace of a destructuring, in which `name = …` only gives a default."""
 _DOES_MORE = r"return |[^=(<]*=\s*[\w$.]+\s*=(?![=>~])"
 """A row that also returns what it defines, or gives it a second name."""
+_GOVERNS = r"(?:\} )?(?:else|if|for|while)\b"
+"""The start of a statement whose body may follow without braces."""
 _HAS_BASES = r"\b(?:struct|class) [\w:<> ]+(?::|$)"
 _RETURN_TYPE = r"\[.*\]|(?:__\w+\(.*\)\s*)?\w[\w\s:,*&.?@\[\]]*(?:<.*>[\s\w:*&]*)?"
 _DECORATOR = r"@(?!interface|end\b)|#\[|template\s*<"
@@ -134,7 +139,9 @@ def _goes_on(
     )
     if goes_on:
         return True, deeper or bool(re.match(_HANGS, code))
-    return False, not (syntax.braces and code[0] in "(+-")
+    opening = structure.lines[following].lstrip()[:20]
+    may_go_on = re.match(_MAY_RESUME, opening) or re.search(_AWAITS_OPERAND, structure.rows[row][-12:])
+    return False, not (syntax.braces and may_go_on)
 
 
 def _last_indented_row(structure: Structure, header: int) -> int:
@@ -198,8 +205,10 @@ def _starts_statement(structure: Structure, first: int) -> bool:
     if above is None or syntax is RUBY or (syntax is C and structure.rows[first][0] == "#"):
         return True
     code = structure.rows[above]
+    opener = structure.rows[structure.first_opened[above]]
+    if syntax.braces and re.match(_GOVERNS, opener) and code.endswith((")", "else")):
+        return False
     if syntax.semicolons:
-        opener = structure.rows[structure.first_opened[above]]
         return code[-1] in ";{}:," or opener[:1] == "#" or (above < first - 1 and opener[:2].isupper())
     if code[-1] == "," and re.match(r"[\w$]+\s*=(?![=>])", structure.rows[first]):  # as in `var a = 1,`
         holder = structure.holders[first]

@@ -19,7 +19,8 @@ _ANNOTATIONS = (
 _MODIFIERS = (
     r"(?:(?:export|default|declare|abstract|async|public|private|protected|internal|static|final|sealed"
     r"|non-sealed|strictfp|partial|open|override|data|inline|suspend|unsafe|safe|const|typedef|local|readonly"
-    r"|return|private_class_method|module_function|extern(?:\s+\x01+)?|pub(?:\([^()]*\))?)\s+)*"
+    r"|return|private_class_method|module_function|ruby2_keywords"
+    r"|extern(?:\s+\x01+)?|pub(?:\([^()]*\))?)\s+)*"
 )
 _FUNCTION_WORDS = {"def", "defp", "function", "func", "fun", "fn", "sub", "macro_rules!"}
 _NAMESPACE_WORDS = {"namespace", "module", "mod", "defmodule"}
@@ -149,9 +150,10 @@ def _opening(structure: Structure, row: int) -> str:
 
 def _implementation(structure: Structure, row: int) -> Header | None:
     """Rust's `impl Trait for Type` goes by the name of the type."""
-    head = re.split(r"\{|\bwhere\b", _opening(structure, row))[0].replace("->", "")
+    head = _opening(structure, row).replace("->", "")
     for _ in range(4):
         head = re.sub(r"<[^<>]*>", " ", head)
+    head = re.split(r"\{|\bwhere\b", head)[0]
     names = re.findall(r"(?<![\w'])\$?\w+", head)
     if names[-1:] == ["for"]:  # a type such as `()`
         names = head.rpartition("for")[2].split()
@@ -181,7 +183,7 @@ def _macro_or_alias(structure: Structure, row: int, code: str) -> Header | None:
     pointer = (
         None
         if "{" in code or not re.search(r"[)\]]\s*;", last)
-        else re.match(r"[^(]*\([\w\s:]*\*\s*(\w+)\s*\)\s*[(\[]|[^(<]*?\(?(\w+)\)?\s*\(", code)
+        else re.match(r"[^(]*\((?:[\w\s:]*\*)?\s*(\w+)\s*\)\s*[(\[]|[^(<]*?\(?(\w+)\)?\s*\(", code)
     )
     name = pointer or re.search(
         r"\b(\w+)\s*(?:\[[^\]]*\]\s*)*[;,]", last.rpartition("}")[2].rpartition(">")[2]

@@ -12,18 +12,7 @@ WINDOW = 400
 GENERICS = r"<(?:[^<>]|(?<=[=-])>|<(?:[^<>]|<(?:[^<>]|<[^<>]*>)*>)*>)*(?<![=-])>"
 _UP_TO_PARENTHESIS = rf"(?>(?:operator\s*(?:\(\)|[^\w\s(]+)|{GENERICS}|[^(){{}};=\x01\n])*)(?:\n\s*)?\("
 _STATEMENT = r"(?:if|else|for|foreach|while|do|switch|case|try|return|throw|new|await|yield|co_\w+)\b"
-_NEVER_NAMES = {
-    "if",
-    "for",
-    "foreach",
-    "while",
-    "switch",
-    "function",
-    "async",
-    "super",
-    "sizeof",
-    "constexpr",
-}
+_RESERVED = "if|for|foreach|while|switch|function|async|super|sizeof|constexpr"
 _STATEMENT_NAMES = {"catch", "with", "using", "lock", "synchronized", "try", "return", "await", "throw"}
 _DECORATIONS = {"__attribute__", "__declspec", "decltype", "alignas"}
 
@@ -34,7 +23,11 @@ def bare_function(structure: Structure, row: int, start: int, within: Kind | Non
     if structure.syntax is C and within == "function":
         return None
     name, prefix, after = _signature(structure, start)
-    if not name or name in _NEVER_NAMES or not starts_member(structure, row, assigned=False):
+    if not name or not starts_member(structure, row, assigned=False):
+        return None
+    if re.fullmatch(_RESERVED, name) and not (
+        within == "class" and structure.syntax.exact and not type_first
+    ):
         return None
     if prefix.endswith((".", "->", ",", "@", "!", "|", "?", ":")) or (type_first and name[0] == "["):
         return None

@@ -60,6 +60,7 @@ _PROSE_SAFE_SINGLE = r"'(?<!\w')(?:[^'\\\n]|\\.){0,400}+'"  # an apostrophe in m
 _HASH, _SPACED_HASH = r"#.*", r"#(?<!\S#).*"
 _NESTING_SLASHES = r"//.*|/\*(?:/\*[\s\S]*?(?:\*/|\Z)|[\s\S])*?(?:\*/|\Z)"
 _HEREDOC = r"""<<[<~-]? ?['"]?(?P<tag>[A-Z_]{2,40})\b[\s\S]*?(?:\n[ \t]*(?P=tag)\b|\Z)"""
+_SHELL_HEREDOC = r"""<<(?<!<<<)[~-]? ?['"\\]?(?P<tag>[^\W\d]\w*)[\s\S]*?(?:\n[ \t]*(?P=tag)(?=\r?\n)|\Z)"""
 _SCRIPT_WORDS = "function|class|interface|trait|enum|type|namespace|module"
 
 PYTHON = Syntax(
@@ -113,7 +114,7 @@ ELIXIR = Syntax(
     braces=False,
 )
 SHELL = Syntax(
-    scanner("#", _SPACED_HASH, r"\\.", _HEREDOC, _LONG_DOUBLE, "'[^']*'?"),
+    scanner("#", _SPACED_HASH, r"\\.", _SHELL_HEREDOC, _LONG_DOUBLE, "'[^']*'?"),
     "function|sub",
     bare_functions=True,
     brackets=r"[{}]|\((?=\))|\)(?<=\(\))",  # each branch of a `case` has a lone parenthesis
