@@ -7,7 +7,7 @@ import asyncio
 import math
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Coroutine, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -19,12 +19,13 @@ from pi_retype.reply.render import render_reply
 from pi_retype.runs.call import Call
 from pi_retype.runs.run import Outcome, Run
 from pi_retype.settings import Settings
-from pi_retype.source import explain_mismatch, find
+from pi_retype.source import Listing, explain_mismatch, find
 from pi_retype.source.outline import outline
 from pi_retype.toolboxes import Result
 from pi_retype.toolboxes.embedded import EmbeddedToolbox
 
 LINES = (2_000, 20_000, 200_000)
+HITS = (500, 5_000, 50_000)
 BYTES = (500_000, 5_000_000, 50_000_000)
 # Each value as JSON of about `n` bytes: built here for the reply alone, and by a stage for the whole way.
 VALUES: dict[str, tuple[Callable[[int], Any], str]] = {
@@ -59,6 +60,21 @@ def _find(folder: Path, text: str) -> str:
     (folder / "big.py").write_text(f"{text}\ndef needle():\n    pass\n")
     call = partial(EmbeddedToolbox(folder).call, on_output=lambda _: None)
     return asyncio.run(find(call, "needle|self", path="big.py")).text
+
+
+def _all_hits_seconds(folder: Path, hits: int) -> list[float]:
+    """How long `grep` and `src.find` take to give all of that many hits, which lie 100 to a file."""
+    folder.mkdir()
+    for number in range(hits // 100):
+        (folder / f"{number}.py").write_text("def f():\n    use(needle)\n\n" * 100)
+    call = partial(EmbeddedToolbox(folder).call, on_output=lambda _: None)
+
+    def run(search: Callable[[], Coroutine[None, None, Result | Listing]]) -> None:
+        if (found := len(asyncio.run(search()).data)) != hits:
+            raise RuntimeError(f"The search gave {found} of {hits} hits.")
+
+    searches = partial(call, "grep", {"pattern": "needle"}), partial(find, call, "needle")
+    return [_timed(partial(run, search)) for search in searches]
 
 
 def _source_work(folder: Path) -> Iterator[tuple[str, str, Callable[[str], object]]]:
@@ -108,6 +124,11 @@ def main(folder: Path) -> None:
         lines = text.splitlines(keepends=True)
         texts = ("".join((lines * (n // len(lines) + 1))[:n]) for n in LINES)
         _row(name, [_timed(partial(action, each)) for each in texts])
+
+    print(f"\n| Search | {' | '.join(f'{n:,} hits' for n in HITS)} |\n|---|---|---|---|")
+    by_size = [_all_hits_seconds(folder / f"{n} hits", n) for n in HITS]
+    for name, *seconds in zip(("grep", "find"), *by_size, strict=True):
+        _row(name, seconds)
 
     print(f"\n| Value | {' | '.join(f'{n / 1e6:g} MB' for n in BYTES)} |\n|---|---|---|---|")
     for name, (build, _) in VALUES.items():

@@ -143,6 +143,20 @@ async def test_a_type_is_shown_once_without_its_stubs_and_later_blocks(call, sav
     assert re.findall(r"== \S+:.*", (await find(call, "Cart")).text) == [title]
 
 
+async def test_a_vendored_file_is_read_only_if_the_project_has_no_hit(call, shop, save):
+    save("vendor/a.py", "def f():\n    total(rare)\n")
+    assert (await find(call, "total")).text.endswith("== vendor/a.py\n2: total(rare)")
+    assert (await find(call, "rare")).text.endswith("== vendor/a.py\n#f 1-2\n 2: total(rare)")
+
+
+async def test_data_has_all_of_fifty_thousand_hits(call, save):
+    for number in range(100):
+        save(f"{number}.py", "use(needle)\n" * 500)
+    listing = await find(call, "needle")
+    assert len({(hit["path"], hit["line"]) for hit in listing.data}) == len(listing.data) == 50_000
+    assert not listing.truncated and len(listing.text) < 1000
+
+
 async def test_a_method_is_found_among_many_of_its_name(call, save):
     for name in "ABCDEFGHIJ":
         save(f"{ord(name)}.py", f"class {name}x:\n    def pay(self):\n        pass\n")

@@ -22,7 +22,10 @@ async def list_briefly(call: CallTool, found: Found, order: Sequence[str], conte
     definers = likely_definers(found)
     order = sorted(order, key=lambda path: (role_of(path), path not in definers))
     shares = _shares({path: len(found.lines[path]) for path in order}, 1 + min(max(context, 0), 3) / 2)
-    files = await read_files(call, found, [*shares, *definers])
+    # Vendored files are often huge, and beside the project's own hits theirs need no heading.
+    is_aside = context <= 0 and any(role_of(path) != Role.VENDORED for path in shares)
+    bare = {path: SourceFile(path, "") for path in shares if is_aside and role_of(path) == Role.VENDORED}
+    files = bare | await read_files(call, found, [*(path for path in shares if path not in bare), *definers])
     passages = expand(found, files)
     shown = [passage for passage in passages if isinstance(passage, Excerpt)]
     unlisted = [path for path in order if path not in shares]
