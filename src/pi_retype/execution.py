@@ -18,7 +18,7 @@ from pi_retype.wire import Frame, WireError, encode_frame
 from pi_retype.workers.worker import Listener, Worker
 
 _LIMITS = {"valueBytes": VALUE_BYTES, "callsAtOnce": CALLS_AT_ONCE, "heapBytes": HEAP_BYTES}
-_GRACE_SECONDS = 1.0  # for calls that are under way when a stage fails: a write should not stop halfway
+_GRACE_SECONDS = 1.0
 _V8_HEAP_REPORT = b"\n<--- Last few GCs"
 
 
@@ -60,14 +60,20 @@ class Execution:
             )
             await run.ended.wait()
             worker.close()
-            if self._requests and run.status == "failed":
-                await asyncio.wait(self._requests, timeout=_GRACE_SECONDS)
+            await self._let_calls_finish()
         finally:
             worker.close()
             watcher.cancel()
             del self._context.substitute  # a cycle would keep the run in memory
             if unfinished := [request for request in self._requests if request.cancel()]:
                 await asyncio.wait(unfinished, timeout=_GRACE_SECONDS)
+
+    async def _let_calls_finish(self) -> None:
+        """After a failure, for as long as some call ends every so often: a write should not stop halfway."""
+        while self._run.status == "failed" and (open := [r for r in self._requests if not r.done()]):
+            ended, _ = await asyncio.wait(open, timeout=_GRACE_SECONDS, return_when=asyncio.FIRST_COMPLETED)
+            if not ended:
+                return
 
     def _on_output(self, chunk: bytes) -> None:
         if self._run.status == "running":
@@ -145,6 +151,8 @@ class Execution:
         if not isinstance(changes, dict) or not isinstance(removals, list):
             raise WireError("an unknown frame")
         encode_frame(changes)  # every later stage is sent them
+        if isinstance(unsent := frame.get("unsent"), int) and unsent:
+            self._run.note(f"Its last {unsent} calls were still waiting their turn, and were not made.")
         if failures:
             return Outcome("failed", "value" in frame, frame.get("value"), failures)
         return Outcome(

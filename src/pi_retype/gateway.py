@@ -49,6 +49,7 @@ class Gateway(Conversation):
             record.add_code(stage.code, worker.recipe.runtime.description)
             with self.clock.after(foreground_seconds, lambda: self._to_background(run, settings)):
                 await Execution(Context(run, self, settings, record), worker, stage).complete(tools)
+            await self._add_news(run)
         except Ended:
             pass
         except (policy.Rejected, Unavailable) as refusal:
@@ -78,6 +79,14 @@ class Gateway(Conversation):
             raise policy.Rejected(
                 f"{JOBS_AT_ONCE} jobs are running, which is the limit. Wait for one, or cancel it."
             )
+
+    async def _add_news(self, run: Run) -> None:
+        """The files that the run has broken, and the runs that the user has undone."""
+        if run.changes and run.status != "cancelled":
+            from pi_retype.changes.syntax import syntax_notes
+
+            run.notes |= dict.fromkeys(await asyncio.to_thread(syntax_notes, run.changes.done))
+        run.notes |= dict.fromkeys(await self.history.take_undos())
 
     def _to_background(self, run: Run, settings: Settings) -> None:
         if run.become_job():

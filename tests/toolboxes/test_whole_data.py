@@ -7,7 +7,7 @@ import pytest
 from tests.pi.setting import GUARD
 from tests.toolboxes.hosts import in_both_toolboxes, play, save_files
 
-COUNT = "const count = ({ data, truncated }) => [data.length, new Set(data.map(JSON.stringify)).size, !!truncated];"
+COUNT = "const count = (r) => [r.data.length, new Set(r.data.map(JSON.stringify)).size, !!r.truncated];"
 
 
 @in_both_toolboxes
@@ -74,7 +74,7 @@ def test_commands_and_mcp_tools_give_their_whole_text(host, project):
         project,
         [
             'const { text, truncated } = await sh("cat big.csv"); return [text.length, !!truncated]',
-            f'const name = "/big.csv", {{ text, truncated }} = await {read}; return [text.length, !!truncated]',
+            f'const name = "/big.csv", r = await {read}; return [r.text.length, !!r.truncated]',
         ],
         with_server=True,
     )
@@ -95,9 +95,8 @@ def test_what_a_hook_removed_stays_removed_when_the_rest_is_fetched(project, hoo
     check = "; return [JSON.stringify(r).includes('hunter' + 2), !!r.truncated]"
     stages = [f"const [r] = {call}{check}" for call in calls]
     replies = play("pi", project, stages, with_server=True, flags=GUARD, env={"GUARD": hook})
-    if hook == "all but read":
-        assert [reply.split("\n")[0] for reply in replies] == ["[false,true]"] * 4
-        assert all("the result is not whole" in reply for reply in replies)
-    else:
-        assert replies[:3] == ["[false,false]"] * 3
-        assert replies[3].startswith("[false,")
+    # A hook that drops the details hides where the rest is, and one that skips `read` would miss the rest.
+    whole = {"all but read": [], "replace details": [2]}.get(hook, [0, 1, 2])
+    for number, reply in enumerate(replies):
+        is_cut = reply.startswith("[false,true]\n") and "the result is not whole" in reply
+        assert reply == "[false,false]" or (is_cut and number not in whole)

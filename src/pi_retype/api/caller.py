@@ -53,7 +53,11 @@ class Caller:
         """A call that Retype makes for the stage. Its result is not kept: the stage never sees it."""
         await self.resolve(name)
         with self.track(name, arguments, inner=True) as call:
-            return await self.execute(call)
+            try:
+                return await self.execute(call)
+            finally:
+                if name in ("edit", "write"):  # the ledger has the text
+                    call.arguments = {"path": arguments["path"]}
 
     @contextlib.contextmanager
     def track(

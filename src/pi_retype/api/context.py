@@ -1,13 +1,17 @@
 """What the handler of a stage function works with."""
 
+import asyncio
+import os
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from pi_retype.api.caller import Caller
+from pi_retype.runs.change import Change
 from pi_retype.runs.recorder import Recorder
 from pi_retype.runs.run import Run
 from pi_retype.settings import Settings
+from pi_retype.toolboxes.paths import path_below
 
 if TYPE_CHECKING:
     from pi_retype.conversation import Conversation
@@ -36,3 +40,12 @@ class Context:
         self.record = record
         call_seconds = settings.bridge_timeout_ms / 1000
         self.caller = Caller(run, conversation.toolbox, conversation.clock, call_seconds, record.add_call)
+        self.planning = asyncio.Lock()
+        """Makes the changes of `src` happen one by one, in the order in which the stage asked for them."""
+        self.unseen: list[Change] = []
+        """The stage's changes since it last looked at a file. Its line numbers date from before them."""
+
+    def name_of(self, path: str) -> str:
+        """One name for a file, however it was spelled: from the working folder if it is inside."""
+        toolbox = self.conversation.toolbox
+        return path_below("", toolbox.locate(path).removeprefix(os.path.join(toolbox.locate("."), "")))

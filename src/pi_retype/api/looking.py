@@ -12,16 +12,14 @@ async def find(run_context: Context, /, pattern: str | Regex, context: float = 0
         options.setdefault("ignore_case", "i" in pattern.flags)
         pattern = pattern.source
     call = run_context.caller.call_inner
-    return _as_result(await source.find(call, pattern, context=int(context), **options))
+    room = run_context.settings.max_output_bytes
+    run_context.unseen.clear()
+    return _as_result(await source.find(call, pattern, context=int(context), room=room, **options))
 
 
 async def show(context: Context, places: list[str]) -> Result:
+    context.unseen.clear()
     return _as_result(await source.show(context.caller.call_inner, places))
-
-
-async def insert(context: Context, path: str, text: str, **place: str) -> Result:
-    async with context.conversation.toolbox.lock(path):
-        return await source.insert(context.caller.call_inner, path, text, **place)
 
 
 def _as_result(listing: source.Listing) -> Result:

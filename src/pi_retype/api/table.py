@@ -1,6 +1,6 @@
 """The stage functions, a row each. Both workers build their globals from this table."""
 
-from pi_retype.api import asking, commands, discovery, looking, recalling
+from pi_retype.api import asking, changing, commands, discovery, looking, recalling
 from pi_retype.api.function import FLAG, LIST, NUMBER, OBJECT, PATTERN, TEXT, TEXTS, StageFunction
 from pi_retype.languages import Language, snake_case
 
@@ -19,13 +19,22 @@ FUNCTIONS = {
             "src.find",
             looking.find,
             {"pattern": PATTERN},
-            {"path": TEXTS, "glob": TEXT, "context": NUMBER, "ignoreCase": FLAG},
+            {"path": TEXTS, "glob": TEXT, "context": NUMBER, "ignoreCase": FLAG, "wide": FLAG},
             read_only=True,
         ),
         StageFunction("src.show", looking.show, {"...places": TEXTS}, read_only=True),
         StageFunction(
-            "src.insert", looking.insert, {"path": TEXT, "text": TEXT}, {"after": TEXT, "before": TEXT}
+            "src.insert", changing.insert, {"path": TEXT, "text": TEXT}, {"after": TEXT, "before": TEXT}
         ),
+        StageFunction("src.replace", changing.replace_place, {"place": TEXT, "text": TEXT}),
+        StageFunction("src.remove", changing.remove, {"...places": TEXTS}),
+        StageFunction(
+            "src.replaceAll",
+            changing.replace_all,
+            {"pattern": PATTERN, "replacement": TEXT},
+            {"path": TEXTS, "glob": TEXT, "dryRun": FLAG},
+        ),
+        StageFunction("undo", changing.undo, {"id?": TEXT}),
         StageFunction(
             "describeTools", discovery.describe, {"...names": TEXTS}, read_only=True, is_call=False
         ),

@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 from typing import Any
 
-from pi_retype.api import hints
+from pi_retype.api import changing, hints
 from pi_retype.api.context import Context
 from pi_retype.notation import signature
 from pi_retype.runs.call import tagged
 from pi_retype.toolboxes import STANDARD_TOOLS, Arguments, Result, Tool, ToolError
 
-_ALSO_TAKEN = {"edit": ("oldText", "newText"), "bash": ("cwd",)}
+_ALSO_TAKEN = {"edit": ("oldText", "newText", "replaceAll", "replace_all"), "bash": ("cwd",)}
 
 
 async def call_tool(context: Context, name: str, arguments: Any) -> dict[str, Any]:
@@ -19,10 +19,15 @@ async def call_tool(context: Context, name: str, arguments: Any) -> dict[str, An
         raise ToolError(f"{tool.name} takes named arguments. Use {signature(tool, language)}")
     with caller.track(tool.name, arguments) as call:
         try:
-            call.result = result = await caller.execute(call)
+            if tool.name in ("edit", "write") and isinstance(path := arguments.get("path"), str):
+                call.result = result = await changing.edit_or_write(context, call, path)
+            else:
+                call.result = result = await caller.execute(call)
         except ToolError as error:
             message = await hints.explain(error, tool, arguments, caller.call_inner, language)
             raise ToolError(message, kind=error.kind) from None
+    if tool.name in ("read", "grep"):
+        context.unseen.clear()
     if unknown := _undeclared(tool, arguments):
         verb = "ignored" if tool.name in STANDARD_TOOLS else "does not declare, and probably ignored,"
         context.run.note(f"{tool.name} {verb} {', '.join(unknown)}. It is {signature(tool, language)}")

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from pi_retype.clock import Clock
 from pi_retype.limits import STAGE_BYTES, format_size
 from pi_retype.policy.rules import Admitted, Rejected, apply_rules
+from pi_retype.policy.texts import check_texts
 from pi_retype.runs.run import Run
 from pi_retype.settings import Settings
 
@@ -31,6 +32,7 @@ async def admit(run: Run, settings: Settings, clock: Clock) -> Admitted:
         from pi_retype.policy.interceptor import intercept
 
         admitted = await intercept(admitted, settings, clock)
+    check_texts(admitted, run.language)
     run.code = admitted.code.split("\n", admitted.preamble_lines)[-1]
     run.notes |= dict.fromkeys(admitted.notes)
     return admitted

@@ -1,6 +1,7 @@
 """Turns a run into what the model reads. Nothing here does I/O."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 from pi_retype.toolboxes import Image
 
@@ -13,3 +14,5 @@ class Reply:
     images: tuple[Image, ...] = ()
     is_error: bool = False
     run_id: str | None = None
+    value: Any = field(default=None, repr=False, compare=False)
+    """What the stage returned, whole, as JSON data. It is for the host's code, and not for the model."""

@@ -3,10 +3,11 @@
 It finds them wherever the stage put them: returned whole, as `.text`, in a template, or printed.
 """
 
+from bisect import bisect_right
 from collections.abc import Callable, Sequence
-from functools import cached_property
 from typing import TYPE_CHECKING
 
+from pi_retype.reply.fit import MIN_SHARE
 from pi_retype.runs.call import Call
 
 if TYPE_CHECKING:
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
 
 _SEARCHED_CALLS = 32
 _LEAST_CHARS = 120
+_MARGIN = 8  # a listing that grows past one line gets a longer separator
 _FOLDED_CHARS = 4_000_000  # for one reply: folding holds up the event loop
 
 
@@ -22,6 +24,11 @@ class Condenser:
         self._calls = calls
         self._recall_call = recall_call
         self._foldable = _FOLDED_CHARS
+        self._listed: list[tuple[int, int]] = []
+        """For each listing of `src`, its whole size and its size as it was last shown."""
+        self._budget: int | None = None
+        self._refers_back = True
+        self._seen: Seen | None = None
         self._logs: dict[int, str | None] = {}
         self.quoted: set[int] = set()
         """The calls whose whole text was met in another text."""
@@ -30,11 +37,23 @@ class Condenser:
         self._known = {text: call for text, call in texts if len(text) >= _LEAST_CHARS}
         self._searched = list(self._known)[-_SEARCHED_CALLS:]
 
-    @cached_property
-    def _seen(self) -> "Seen":
-        from pi_retype.source import Seen  # not at the top: a host's start-up would wait for it
+    def tighten(self, limit: int, size: int) -> bool:
+        """Prepares another try at a reply that came out too large. False if no try could do better.
 
-        return Seen()
+        First the listings share a budget, and name what they leave out. If the reply must be cut all the
+        same, they stop referring to lines above, since those may go.
+        """
+        listed, self._listed, self._seen = self._listed, [], None
+        if not listed or not self._refers_back:
+            return False
+        if self._budget is not None:
+            self._refers_back = False
+            return True
+        room = max(limit - size + sum(shown for _, shown in listed), limit // 2) - _MARGIN * len(listed)
+        shares = range(MIN_SHARE, limit)
+        fitting = bisect_right(shares, room, key=lambda share: sum(min(whole, share) for whole, _ in listed))
+        self._budget = MIN_SHARE + max(0, fitting - 1)
+        return True
 
     def __call__(self, text: str, index: int | None) -> str:
         call = self._calls[index] if index is not None and 0 <= index < len(self._calls) else None
@@ -62,7 +81,14 @@ class Condenser:
 
     def _shorten(self, call: Call) -> str | None:
         if call.result and call.result.render:
-            return call.result.render(self._seen)
+            from pi_retype.source import Seen  # not at the top: a host's start-up would wait for it
+
+            self._seen = self._seen if self._seen and self._refers_back else Seen()
+            text = call.result.render(self._seen, self._budget)
+            self._listed.append(
+                (len(call.result.text.encode(errors="replace")), len(text.encode(errors="replace")))
+            )
+            return text
         if call.name == "bash" and not call.raw and call.index not in self._logs and self._foldable > 0:
             self._logs[call.index] = self._fold(call)
         return self._logs.get(call.index)

@@ -1,12 +1,12 @@
 """Composes the reply to a run: what it printed and returned, or how it failed and what had happened."""
 
 import logging
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from pi_retype.limits import format_seconds
 from pi_retype.reply import Reply
 from pi_retype.reply.condense import Condenser
+from pi_retype.reply.effects import LISTED, summarise, what_stands
 from pi_retype.reply.errors import describe_failure
 from pi_retype.reply.fit import Group, Part, Text, fit
 from pi_retype.reply.images import check_images
@@ -14,8 +14,8 @@ from pi_retype.reply.shapes import explain_shapes
 from pi_retype.reply.values import Layout, fingerprint
 from pi_retype.runs.call import Call, tagged
 from pi_retype.runs.run import Run
+from pi_retype.toolboxes import Image
 
-_LISTED = 8
 _LATEST_CHARS = 600
 _HOUR = 3600
 
@@ -36,6 +36,15 @@ def _render(run: Run, limit: int, recallable: bool, heading: str) -> Reply:
         return f'(await recall("{run.id}")).{part}' if recallable else ""
 
     condense = Condenser(run.calls, lambda call: recall(f"calls[{call.index}].text"))
+    whole, images = _compose(run, limit, condense, recall, heading)
+    while whole.size > limit and condense.tighten(limit, whole.size):
+        whole, images = _compose(run, limit, condense, recall, heading)
+    return Reply(fit(whole, limit), images, run.status != "succeeded", run.id, run.outcome.value)
+
+
+def _compose(
+    run: Run, limit: int, condense: Condenser, recall: Callable[[str], str], heading: str
+) -> tuple[Group, tuple[Image, ...]]:
     layout = Layout(limit, condense, {*run.printed.shown_calls}, [*run.printed.images], run.abridge)
     outcome, calls = run.outcome, [call for call in run.calls if not call.inner]
     parts: list[Part] = [*_bad_news(run, condense, recall("error"))]
@@ -52,14 +61,13 @@ def _render(run: Run, limit: int, recallable: bool, heading: str) -> Reply:
             parts = [Text(_without_value(calls))]
         parts += _unseen_failures(commands)
     else:
-        parts += map(Text, [*explain_shapes(run), *_effects(calls)])
+        parts += map(Text, [*explain_shapes(run), *what_stands(run, recallable=bool(recall("")))])
         parts += _outputs([c for c in commands if c.index not in condense.quoted], layout, recall("calls"))
         parts += _unseen_failures([c for c in commands if c.index in condense.quoted])
     images, image_notes = check_images(layout.images)
     if notes := [Text(f"[{note}]") for note in (*run.notes, *image_notes)]:
         parts.append(Group(notes, in_order=True))
-    whole = Group(parts, way_back=recall("value").removesuffix(".value"), label=heading, in_order=True)
-    return Reply(fit(whole, limit), images, outcome.status != "succeeded", run.id)
+    return Group(parts, way_back=recall("").removesuffix("."), label=heading, in_order=True), images
 
 
 def _is_shown(call: Call, layout: Layout) -> bool:
@@ -83,41 +91,16 @@ def _bad_news(run: Run, condense: Condenser, way_back: str) -> Iterator[Part]:
 
 def _without_value(calls: Sequence[Call]) -> str:
     if calls:
-        return f"Nothing returned. Called: {_summary(calls)}"
+        return f"Nothing returned. Called: {summarise(calls)}"
     return "Nothing was called or returned. A stage is a function body: call what you define, and return."
-
-
-def _summary(calls: Sequence[Call]) -> str:
-    """Few calls by their targets, many as counts. Of a tool used only a little, the targets stay."""
-    counts = Counter(call.name for call in calls)
-    few = {name for name, count in counts.items() if count <= (_LISTED if len(calls) <= _LISTED else 3)}
-    listed = [call.brief for call in calls if call.name in few]
-    return "; ".join(listed + [f"{name} ×{count}" for name, count in counts.items() if name not in few])
 
 
 def _unseen_failures(commands: Sequence[Call]) -> Iterator[Part]:
     failed = [(call, call.result.exit_code) for call in commands if call.result and call.result.exit_code]
-    for call, status in failed[:_LISTED]:
+    for call, status in failed[:LISTED]:
         yield Text(f"[exit {status}: {call.brief.removeprefix('bash ')}]")
-    if len(failed) > _LISTED:
-        yield Text(f"[{len(failed) - _LISTED} more commands exited non-zero]")
-
-
-def _was_stopped(call: Call) -> bool:
-    """A call that was stopped may have done part of its work."""
-    return call.status in ("running", "cancelled") or call.error_kind == "stopped"
-
-
-def _effects(calls: Sequence[Call]) -> Iterator[str]:
-    changing = [call for call in calls if not call.read_only]
-    stopped = [call for call in changing if _was_stopped(call)]
-    if done := [call for call in changing if call.status == "ok"]:
-        yield f"Took effect: {_summary(done)}"
-    elif calls and not stopped:
-        looked = [call for call in calls if call.status == "ok"]
-        yield "No call took effect." + (f" Done: {_summary(looked)}" if len(looked) > _LISTED else "")
-    if stopped:
-        yield f"Stopped midway: {_summary(stopped)}"
+    if len(failed) > LISTED:
+        yield Text(f"[{len(failed) - LISTED} more commands exited non-zero]")
 
 
 def _outputs(commands: Sequence[Call], layout: Layout, calls_way_back: str) -> Iterator[Part]:
@@ -127,9 +110,9 @@ def _outputs(commands: Sequence[Call], layout: Layout, calls_way_back: str) -> I
         return bool(call.output) and call.status != "error"  # an error's message has the output
 
     worth_showing = [call for call in commands if has_news(call)]
-    if (earlier := len(worth_showing) - _LISTED) > 0:
+    if (earlier := len(worth_showing) - LISTED) > 0:
         yield Text(f"[{earlier} earlier commands' output{f': {calls_way_back}' if calls_way_back else ''}]")
-    for call in worth_showing[-_LISTED:]:
+    for call in worth_showing[-LISTED:]:
         value = tagged(call, call.result) if call.result else call.output.rstrip()
         output = layout.of(value, calls_way_back and f"{calls_way_back}[{call.index}]")
         yield Group([output], way_back=calls_way_back, label=f"$ {call.brief.removeprefix('bash ')}\n")
@@ -139,9 +122,9 @@ def render_progress(run: Run, limit: int, heading: str, *, with_calls: bool = Fa
     """What a run that is still going has done so far."""
     calls = [call for call in run.calls if not call.inner]
     running = [call for call in calls if call.status == "running"]
-    parts: list[Part] = [Text(heading), *map(Text, _waiting_on(running[:_LISTED]))]
+    parts: list[Part] = [Text(heading), *map(Text, _waiting_on(running[:LISTED]))]
     if with_calls and (ended := [call for call in calls if call.status != "running"]):
-        parts.append(Text(_summary(ended), label="Done: "))
+        parts.append(Text(summarise(ended), label="Done: "))
     latest = _LATEST_CHARS * (4 if with_calls else 1)
     # No hook of the host has seen a running command's output, so the model gets it only if it asks.
     outputs = [call.output for call in running[:3]] if with_calls else []

@@ -1,6 +1,7 @@
 """Lays a stage's value out for reading: strings verbatim, results as their text, small data as JSON."""
 
 import json
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
@@ -24,7 +25,14 @@ def fingerprint(index: int, text: str) -> int:
     return hash((index, text))
 
 
-_compact = json.JSONEncoder(separators=(",", ":"), ensure_ascii=False).encode
+_encode = json.JSONEncoder(separators=(",", ":"), ensure_ascii=False).encode
+_LITERAL = re.compile(r'\{"\$literal":"(-?\w+)"\}')
+
+
+def _compact(value: Any) -> str:
+    """JSON, in which `undefined` and `NaN` stand without quotes, unlike strings."""
+    text = _encode(value)
+    return _LITERAL.sub(r"\1", text) if isinstance(value, list | dict) else text
 
 
 def _is_result(value: Any) -> bool:

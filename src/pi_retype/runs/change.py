@@ -1,6 +1,17 @@
-"""A change to one file."""
+"""A change to one file, and its diff."""
 
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import groupby
+from typing import Any
+
+_CONTEXT_LINES = 3
+_COMPARED_LINES = 5000  # difflib can take quadratic time
+
+_Row = tuple[str, int, int, str]
+"""A sign, the line's number in the old and in the new file, and its text."""
 
 
 @dataclass(frozen=True)
@@ -10,3 +21,83 @@ class Change:
     path: str
     before: str | None
     after: str | None
+    exact: bool = True
+    """False if writing `before` back could do damage, because a text was not read exactly."""
+    mixed: bool = False
+    """Whether something else changed the file too, between two changes of one run."""
+
+    @property
+    def counts(self) -> tuple[int, int]:
+        """The numbers of lines added and removed."""
+        signs = [sign for hunk in self._hunks for sign, *_ in hunk]
+        return signs.count("+"), signs.count("-")
+
+    @property
+    def diff(self) -> str:
+        """In Pi's format: `+12 new`, `-12 old` and ` 13 context` lines."""
+        width = len(str(max(self._hunks[-1][-1][1:3]))) if self._hunks else 0
+        return f"\n {'':>{width}} ...\n".join(
+            "\n".join(f"{sign}{new if sign == '+' else old:>{width}} {text}" for sign, old, new, text in hunk)
+            for hunk in self._hunks
+        )
+
+    @property
+    def unified(self) -> str:
+        """For reading. Line endings are not shown, so it is no patch."""
+        rows = [
+            f"--- {'/dev/null' if self.before is None else self.path}",
+            f"+++ {'/dev/null' if self.after is None else self.path}",
+        ]
+        for hunk in self._hunks:
+            rows += [f"@@ -{hunk[0][1]} +{hunk[0][2]} @@", *(sign + text for sign, _, _, text in hunk)]
+        return "\n".join(rows) + "\n"
+
+    @cached_property
+    def _hunks(self) -> list[list[_Row]]:
+        rows = list(_rows(lines_with_ends(self.before or ""), lines_with_ends(self.after or "")))
+        changed = (index for index, row in enumerate(rows) if row[0] != " ")
+        near = {n for index in changed for n in range(index - _CONTEXT_LINES, index + _CONTEXT_LINES + 1)}
+        groups = groupby(enumerate(rows), lambda numbered: numbered[0] in near)
+        return [[row for _, row in group] for is_near, group in groups if is_near]
+
+
+def lines_with_ends(text: str) -> list[str]:
+    """Unlike `splitlines`, it ends a line only at a line feed."""
+    *ended, last = text.split("\n")
+    return [f"{line}\n" for line in ended] + [last] * bool(last)
+
+
+def shared_ends(old: Sequence[Any], new: Sequence[Any]) -> tuple[int, int]:
+    """How many items the two have in common at the start, and of the rest at the end."""
+    most = min(len(old), len(new))
+    start = bisect_left(range(1, most + 1), True, key=lambda n: old[:n] != new[:n])
+    return start, bisect_left(range(1, most - start + 1), True, key=lambda n: old[-n:] != new[-n:])
+
+
+def _rows(old: list[str], new: list[str]) -> Iterator[_Row]:
+    start, end = shared_ends(old, new)
+    old_end, new_end = len(old) - end, len(new) - end
+    shared = [
+        (max(0, start - _CONTEXT_LINES), max(0, start - _CONTEXT_LINES), min(start, _CONTEXT_LINES)),
+        *((start + a, start + b, size) for a, b, size in _matches(old[start:old_end], new[start:new_end])),
+        (old_end, new_end, min(end, _CONTEXT_LINES)),
+    ]
+    at_old = at_new = shared[0][0]
+    for a, b, size in shared:
+        yield from (("-", n + 1, at_new + 1, old[n].rstrip("\r\n")) for n in range(at_old, a))
+        yield from (("+", a + 1, n + 1, new[n].rstrip("\r\n")) for n in range(at_new, b))
+        yield from ((" ", a + n + 1, b + n + 1, old[a + n].rstrip("\r\n")) for n in range(size))
+        at_old, at_new = a + size, b + size
+
+
+def _matches(old: list[str], new: list[str]) -> Sequence[tuple[int, int, int]]:
+    """Runs of equal lines: where each starts in either list, and its length."""
+    if len(old) == len(new):
+        in_place = [(n, n, 1) for n, line in enumerate(old) if line == new[n]]
+        if 2 * len(in_place) >= len(old) or len(old) > _COMPARED_LINES:  # as after a rename
+            return in_place
+    if min(len(old), len(new)) > _COMPARED_LINES:
+        return ()
+    from difflib import SequenceMatcher  # an import delays Pi's start
+
+    return SequenceMatcher(None, old, new).get_matching_blocks()

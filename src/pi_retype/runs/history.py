@@ -20,6 +20,7 @@ class History:
         `reply` and `diff`. They stand in for records that have been deleted."""
         self._records = records
         self._ids: list[str] = []
+        self._foreign: set[str] = set()
 
     def add(self, id: str) -> None:
         self._ids.append(id)
@@ -37,3 +38,26 @@ class History:
             if not (stored := (await self.runs()).get(id)):
                 raise
         return {"code": "", "texts": {}, "reply": "", "diff": "", **stored, "incomplete": _GONE}
+
+    async def last_changing_run(self) -> str | None:
+        """A run without a record counts, unless the host knows better, or the wrong run would be undone."""
+        runs = await self.runs()
+
+        def may_have_changed(id: str) -> bool:
+            try:
+                self._records.summary(id)
+                return self._records.wrote_files(id)
+            except NoRecord:
+                return bool(runs[id].get("diff", True))
+
+        return await asyncio.to_thread(next, filter(may_have_changed, reversed(runs)), None)
+
+    async def take_undos(self) -> list[str]:
+        """What the model has not yet been told of the user's undoing of this conversation's runs."""
+        if not (announced := set(self._records.announced_undos()) - self._foreign):
+            return []
+        runs = await self.runs()
+        self._foreign |= announced - runs.keys()
+        undos = [undo for id in runs if id in announced for undo in self._records.take_undos(id)]
+        self._ids += [undo["id"] for undo in undos]
+        return [f"The user ran undo, as run {undo['id']}. {undo['text']}" for undo in undos]

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from pi_retype.languages import LANGUAGES
+from pi_retype.runs.ledger import Ledger
 from pi_retype.runs.run import Status
 
 FORMAT = 1
@@ -48,6 +49,7 @@ class Summary:
 class Records:
     def __init__(self, agent_dir: Path) -> None:
         self.folder = agent_dir / "retype/runs"
+        self._undone = agent_dir / "retype/undone"
 
     def ids(self) -> list[str]:
         try:
@@ -84,12 +86,13 @@ class Records:
             return ""
 
     def transcript(self, id: str) -> dict[str, Any]:
-        """What the model wrote and read: `code`, `texts` and `reply`."""
+        """What the model wrote and read: `code`, `texts` and `reply`, and the `diff` of its changes."""
         suffix = LANGUAGES[self.summary(id).language].suffixes[0]
         return {
             "code": self.read(id, f"stage{suffix}"),
             "texts": next(_json_lines(self.read(id, "texts.json") + "\n"), {}),
             "reply": self.read(id, "reply.txt"),
+            "diff": "".join(change.unified for change in self.changes(id).done),
         }
 
     def recall(self, id: str) -> dict[str, Any]:
@@ -107,6 +110,36 @@ class Records:
         latest = {call["index"]: call for call in _json_lines(self.read(id, "calls.jsonl"))}
         return [latest[index] for index in sorted(latest)]
 
+    def changes(self, id: str) -> Ledger:
+        text = self.read(id, "changes.jsonl")
+        entries = list(_json_lines(text))
+        if len(entries) < text.count("\n"):  # each entry builds on those before it
+            raise NoRecord(f"The changes of run {id} are damaged.")
+        return Ledger.from_entries(entries)
+
+    def wrote_files(self, id: str) -> bool:
+        """A record of release 0.1.0 has no ledger, and only its calls tell."""
+        if (self._path(id) / "changes.jsonl").exists():
+            return bool(self.changes(id))
+        return any(call["name"] in ("edit", "write") and call["status"] == "ok" for call in self.calls(id))
+
+    def announce_undo(self, id: str, undo_id: str, text: str) -> None:
+        """Leaves word for the conversation that run `id` belongs to, which may be in another process."""
+        self._undone.mkdir(0o700, exist_ok=True)
+        with open(self._undone / id, "a") as file:
+            file.write(json.dumps({"id": undo_id, "text": text}) + "\n")
+
+    def announced_undos(self) -> list[str]:
+        """The ids of the runs that were undone."""
+        return os.listdir(self._undone) if self._undone.is_dir() else []
+
+    def take_undos(self, id: str) -> list[dict[str, str]]:
+        with contextlib.suppress(OSError):
+            undos = list(_json_lines((self._undone / id).read_text()))
+            (self._undone / id).unlink()
+            return undos
+        return []
+
     def prune(self, keep_days: int, only_in: Path | None = None) -> None:
         """Deletes older records: all of them, or those of runs in the folder `only_in`."""
         import shutil
@@ -118,6 +151,7 @@ class Records:
                 is_old = path.stat().st_mtime < oldest and not _is_open(path)
                 if is_old and (only_in is None or self.summary(id).cwd == str(only_in)):
                     shutil.rmtree(path)
+                    self.take_undos(id)
 
     def _path(self, id: str) -> Path:
         if not ID_PATTERN.fullmatch(id):

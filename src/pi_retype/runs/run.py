@@ -17,6 +17,7 @@ from typing import Any, Literal
 
 from pi_retype.languages import Language
 from pi_retype.runs.call import Call
+from pi_retype.runs.ledger import Ledger
 from pi_retype.runs.printed import Printed
 
 Status = Literal["running", "succeeded", "failed", "cancelled", "rejected", "interrupted"]
@@ -78,6 +79,7 @@ class Run:
         self.started: list[str] = []
         """The background commands that this stage started."""
         self.calls: list[Call] = []
+        self.changes = Ledger()
         self.printed = Printed()
         self.abridge: Callable[[Any], str | None] = lambda value: None
         """Gives a short form for a value that a stage function handed out, such as tools' signatures."""

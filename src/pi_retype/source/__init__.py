@@ -1,7 +1,7 @@
 """The stage's `src`: finds and shows by definition, and plans changes. It reads through a toolbox's calls."""
 
 from pi_retype.source.changes import Plan
-from pi_retype.source.changes.insertion import insert, plan_insert
+from pi_retype.source.changes.insertion import plan_insert
 from pi_retype.source.changes.removal import plan_remove
 from pi_retype.source.changes.replacement import plan_replace
 from pi_retype.source.file import CallTool
@@ -19,7 +19,6 @@ __all__ = [
     "Seen",
     "explain_mismatch",
     "find",
-    "insert",
     "near_paths",
     "plan_insert",
     "plan_remove",

@@ -33,9 +33,19 @@ from pi_retype.toolboxes.paths import locate
 _LISTED_ROWS = {"grep": 100, "find": 1000, "ls": 500}
 _NAMES_A_FILE = re.compile("path|file|uri|dest", re.IGNORECASE)
 
-_restoring: ContextVar[bool] = ContextVar("restoring", default=False)
+_unguarded: ContextVar[bool] = ContextVar("unguarded", default=False)
 _locks: WeakValueDictionary[tuple[asyncio.AbstractEventLoop, str], asyncio.Lock] = WeakValueDictionary()
 _held: ContextVar[frozenset[str]] = ContextVar("held", default=frozenset())
+
+
+@contextlib.contextmanager
+def unguarded() -> Iterator[None]:
+    """For calls whose text no stage handles: the ledger's reads, and writes of a file's earlier content."""
+    token = _unguarded.set(True)
+    try:
+        yield
+    finally:
+        _unguarded.reset(token)
 
 
 class StandardToolbox:
@@ -67,22 +77,13 @@ class StandardToolbox:
             result = replace(result, exact=False)
         if name != "read":
             self._guard.remember(name, None, result)
-        elif result.truncated or not result.exact:
+        elif (result.truncated or not result.exact) and not _unguarded.get():
             self._guard.remember(name, self.locate(str(arguments.get("path"))), result)
         return result if name in STANDARD_TOOLS else _with_parsed_text(result)
 
     def locate(self, path: str) -> str:
         """One name for a file, however a call spelled it."""
         return locate(self._cwd, self._unambiguous(path))
-
-    @contextlib.contextmanager
-    def restoring(self) -> Iterator[None]:
-        """Inside the block, what is written is a file's own earlier content, whatever it looks like."""
-        token = _restoring.set(True)
-        try:
-            yield
-        finally:
-            _restoring.reset(token)
 
     @contextlib.asynccontextmanager
     async def lock(self, *paths: str) -> AsyncIterator[None]:
@@ -110,7 +111,7 @@ class StandardToolbox:
         path = next(
             (v for key, v in arguments.items() if isinstance(v, str) and _NAMES_A_FILE.search(key)), None
         )
-        if _restoring.get() or (path is None and name != "bash"):
+        if _unguarded.get() or (path is None and name != "bash"):
             return
         file = path and self.locate(path)
         if name == "edit" and file and path:

@@ -14,6 +14,7 @@ from pi_retype.version import VERSION
 _COMMANDS = {
     "run": "run:run_stage",
     "runs": "runs:runs_app",
+    "undo": "undo:undo_run",
     "doctor": "doctor:check_setup",
     "mcp": "mcp:serve_mcp",
 }

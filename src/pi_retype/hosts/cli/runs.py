@@ -11,13 +11,15 @@ from rich.syntax import Syntax
 from rich.table import Column, Table
 
 from pi_retype.hosts.cli.calls import call_table
-from pi_retype.hosts.cli.terminal import duration, emit_json, inert, line, mark, out, refuse, warn
+from pi_retype.hosts.cli.terminal import duration, emit, emit_json, inert, line, mark, out, refuse, warn
 from pi_retype.limits import format_size
 from pi_retype.runs.call import Call
+from pi_retype.runs.change import Change
 from pi_retype.runs.records import NoRecord, Records, Summary
 from pi_retype.settings import default_agent_dir
 
 _SHOWN_CALLS = 40
+_SHOWN_DIFF_LINES = 200
 
 runs_app = typer.Typer()
 
@@ -64,8 +66,9 @@ def _table(summaries: list[Summary]) -> Table:
 def show(
     id: Annotated[str, typer.Argument(help="A run's id, or `last`.")],
     as_json: Annotated[bool, typer.Option("--json", help="Print the whole record, uncut, as JSON.")] = False,
+    whole_diff: Annotated[bool, typer.Option("--diff", help="Print only the diff, all of it.")] = False,
 ) -> None:
-    """Show one run: its stage, its calls and its reply."""
+    """Show one run: its stage, its calls, its changes and its reply."""
     records = Records(default_agent_dir())
     if id == "last" and (summaries := records.summaries()):
         id = summaries[-1].id
@@ -77,6 +80,9 @@ def show(
         emit_json({**dataclasses.asdict(run), **records.recall(id)})
         return
     transcript = records.transcript(id)
+    if whole_diff:
+        emit(transcript["diff"] or "No file was changed.")
+        return
     code, reply = transcript["code"], transcript["reply"]
     started = f"{datetime.fromtimestamp(run.started):%Y-%m-%d %H:%M:%S}"
     out.print(
@@ -94,6 +100,18 @@ def show(
         which = f", the last {_SHOWN_CALLS} of {len(calls)}" if len(calls) > _SHOWN_CALLS else ""
         out.print(Rule(f"Calls{which}", align="left", style="dim"))
         out.print(call_table([Call.from_json(call) for call in calls[-_SHOWN_CALLS:]]))
+    if changes := records.changes(id).done:
+        out.print(Rule("Changes", align="left", style="dim"))
+        _print_changes(id, changes, transcript["diff"])
     # A run that is still going, or was cut off, has printed but not replied.
     out.print(Rule("Reply" if reply else "Printed", align="left", style="dim"))
     out.print(inert(reply or records.read(id, "logs.txt")[-4096:]).rstrip(), soft_wrap=True)
+
+
+def _print_changes(id: str, changes: list[Change], diff: str) -> None:
+    if diff.count("\n") <= _SHOWN_DIFF_LINES:
+        out.print(Syntax(inert(diff).rstrip(), "diff", theme="ansi_dark", word_wrap=True))
+        return
+    for change in changes[:_SHOWN_CALLS]:
+        out.print(line("+{} -{} ".format(*change.counts) + change.path))
+    out.print(f"Files changed: {len(changes)}. `pi-retype runs show {id} --diff` shows all.", style="dim")

@@ -67,7 +67,7 @@ class Archive:
         for id in ids:
             try:
                 self._records.summary(id)
-                digests[id] = digest(id, self._records.calls(id), [], self._cwd)
+                digests[id] = digest(id, self._records.calls(id), self._records.changes(id).done, self._cwd)
             except (NoRecord, OSError):
                 continue
         return digests

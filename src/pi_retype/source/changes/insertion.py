@@ -23,7 +23,7 @@ from pi_retype.source.file import CallTool, SourceFile, read
 from pi_retype.source.mismatch import explain_mismatch, occurrences
 from pi_retype.source.outline import Definition, span
 from pi_retype.source.paths import explain_failure
-from pi_retype.toolboxes import Result, ToolError
+from pi_retype.toolboxes import ToolError
 
 _DECLARATION = r"\s*(?:export |pub )?(?:const|let|var|static) "
 _OPENS_BODY = r"[\w)\]>]\s*\{$"
@@ -58,19 +58,6 @@ async def plan_insert(
     filled = [n for n, line in enumerate(new.text.split("\n"), file.line_at(new.start)) if line.strip()]
     where = {"path": file.path, "start": filled[0], "end": filled[-1]}
     return Plan((spliced(file, splices),), f"Inserted {file.path}:{span(filled[0], filled[-1])}", where)
-
-
-async def insert(
-    call: CallTool, path: str, text: str, *, after: str | None = None, before: str | None = None
-) -> Result:
-    plan = await plan_insert(call, path, text, after=after, before=before)
-    await call("write", {"path": path, "content": plan.changes[0].after})
-    old, new = (
-        SourceFile(path, each or "").lines for each in (plan.changes[0].before, plan.changes[0].after)
-    )
-    at = next((n for n, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), len(old))
-    added = enumerate(new[at : at + len(new) - len(old)], at + 1)
-    return Result(plan.text, plan.data, diff="\n".join(f"+{n} {line.rstrip()}" for n, line in added))
 
 
 def _splices(file: SourceFile, lines: list[str], anchor: str | None, *, after: bool) -> list[Splice]:

@@ -6,7 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from pi_retype.toolboxes import Arguments, ErrorKind, OnOutput, Result, Tool, ToolError
-from pi_retype.toolboxes.embedded.edit import edit, with_edit_list
+from pi_retype.toolboxes.editing import with_edit_list
+from pi_retype.toolboxes.embedded.edit import edit
 from pi_retype.toolboxes.embedded.files import read, write
 from pi_retype.toolboxes.embedded.search import find, grep, ls
 from pi_retype.toolboxes.embedded.setting import Setting

@@ -10,6 +10,7 @@ import { describeError, toSettledData } from "./values.mjs";
 import { expectAnswers, limits, receive, send, withoutCore } from "./wire.mjs";
 
 const STAGE_FILE = "[stage]";
+let hasFailed = false;
 
 /** @param {unknown} error */
 function failureOf(error) {
@@ -19,9 +20,10 @@ function failureOf(error) {
 }
 
 /** @param {unknown} error */
-function fail(error) {
-  closeRequests();
-  send({ type: "end", failures: [failureOf(error)] });
+async function fail(error) {
+  if (hasFailed) return;
+  hasFailed = true;
+  send({ type: "end", failures: [failureOf(error)], unsent: await closeRequests() });
 }
 
 /** @param {Record<string, string>} before Each key's JSON. */

@@ -11,6 +11,8 @@ let lastId = 0;
 let lastSentId = 0;
 let closed = false;
 let onIdle = () => {};
+let onProgress = () => {};
+const STALL_MS = 1000;
 
 class ToolError extends Error {
   name = "ToolError";
@@ -83,16 +85,18 @@ function sendMore() {
 /** @param {import("./wire.mjs").Frame} frame */
 export function answer({ id, result, error }) {
   const pending = unanswered.get(id);
-  if (!pending || closed) return;
+  if (!pending) return;
   unanswered.delete(id);
-  if (error === undefined) {
+  if (closed) {
+    onProgress();
+  } else if (error === undefined) {
     pending.resolve(result);
   } else {
     pending.error.message = error;
     pending.reject(pending.error);
   }
   sendMore();
-  if (unanswered.size === 0) onIdle();
+  if (unanswered.size === 0 && !closed) onIdle();
 }
 
 /** Resolves once every request is answered, those that the answers lead to included. */
@@ -103,7 +107,18 @@ export async function allAnswered() {
   } while (unanswered.size > 0);
 }
 
-/** Nothing more is asked or answered, so a stage that has failed does no more. */
-export function closeRequests() {
+/**
+ * The stage gets no more answers, so one that has failed does no more. The calls that it has already made
+ * and that wait their turn still go out, as long as turns keep coming.
+ * @returns {Promise<number>} How many never went out.
+ */
+export async function closeRequests() {
   closed = true;
+  for (let moves = true; moves && unsent.size > 0; ) {
+    moves = await new Promise((resolve) => {
+      onProgress = () => resolve(true);
+      setTimeout(resolve, STALL_MS, false);
+    });
+  }
+  return unsent.size;
 }

@@ -30,7 +30,8 @@ export function toData(root, dropUndefined = false, standIn = () => "[Promise: a
     if (size > limits.valueBytes) throw overValueLimit();
     if (value === null || typeof value === "string" || typeof value === "boolean") return value;
     if (typeof value === "number" && Number.isFinite(value)) return value;
-    if (typeof value !== "object") return inspect(value);
+    const isLiteral = !dropUndefined && (value === undefined || typeof value === "number");
+    if (typeof value !== "object") return isLiteral ? { $literal: inspect(value) } : inspect(value);
     if (ancestors.has(value)) return "[Circular]";
     if (ancestors.size >= MAX_DEPTH) return `[nested deeper than ${MAX_DEPTH}]`;
     ancestors.add(value);

@@ -1,6 +1,7 @@
 """Asks the core for things, a limited number at a time, and knows when all have been answered."""
 
 import asyncio
+import contextlib
 import inspect
 from collections import deque
 from collections.abc import Callable, Coroutine, Generator
@@ -9,6 +10,7 @@ from typing import Any
 from .wire import Fields, limits, serialize, write
 
 STAGE_FILE = "[stage]"
+_STALL_SECONDS = 1
 _FIELDS = (
     "text",
     "stdout",
@@ -85,9 +87,12 @@ class Requests:
         self._failed: list[tuple[Answer, ToolError]] = []
         self._last_id = 0
         self._idle = asyncio.Event()
+        self._progress = asyncio.Event()
 
     def ask(self, method: str, params: dict[str, Any], convert: Callable[[Any], Any] = lambda x: x) -> Answer:
         answer = Answer(convert)
+        if self.closed:
+            return answer
         self._last_id += 1
         self._unsent.append(
             serialize({"type": "request", "id": self._last_id, "method": method, "params": params})
@@ -108,6 +113,7 @@ class Requests:
             else:
                 answer.future.set_result(answer.convert(frame["result"]))
         self._send_more()
+        self._progress.set()
         if not self.unanswered:
             self._idle.set()
 
@@ -121,11 +127,21 @@ class Requests:
             self._idle.clear()
             await self._idle.wait()
 
+    async def close(self) -> int:
+        """The stage gets no more answers. The calls that it has already made and that wait their turn still
+        go out, as long as turns keep coming. Gives how many never did."""
+        self.closed = True
+        with contextlib.suppress(TimeoutError):
+            while self._unsent:
+                self._progress.clear()
+                await asyncio.wait_for(self._progress.wait(), _STALL_SECONDS)
+        return len(self._unsent)
+
     def unawaited_failures(self) -> list[BaseException]:
         return [error for answer, error in self._failed if not answer.awaited]
 
     def _send_more(self) -> None:
-        while self._unsent and not self.closed:
+        while self._unsent:
             if len(self.unanswered) - len(self._unsent) >= limits["callsAtOnce"]:
                 break
             write(self._unsent.popleft())

@@ -115,7 +115,7 @@ class _Worker(selectors.DefaultSelector):
                 print(stop.code)
             os._exit(stop.code if isinstance(stop.code, int) else int(stop.code is not None))
         except BaseException as error:
-            send({"type": "end", "failures": [_failure(error)]})
+            send({"type": "end", "failures": [_failure(error)], "unsent": await self._requests.close()})
         self._requests.closed = True
 
     async def _outcome(self, run: Fields) -> dict[str, Any]:

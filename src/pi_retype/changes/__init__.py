@@ -1,0 +1,1 @@
+"""Writes changes to files, keeps account of them, and takes them back."""

@@ -1,0 +1,26 @@
+"""Refuses a stage that uses a text which it was not given, before any of its commands has run."""
+
+import re
+
+from pi_retype.languages import Language
+from pi_retype.policy.rules import Admitted, Rejected
+
+_USE = re.compile(r"""(?<![\w.$])texts(?:\.([A-Za-z_]\w*)\b(?!\s*\()|\[["'](\w+)["']\])""")
+# A stage that binds the name, tests for a text or catches errors may be right all the same.
+_MAY_COPE = re.compile(r"(?<![\w.$])texts\b(?![.\[])|\btry\b|\b__texts\b|\btexts\.get\(")
+
+
+def check_texts(stage: Admitted, language: Language) -> None:
+    missing = [use for use in _USE.finditer(stage.code) if (use[1] or use[2]) not in stage.texts]
+    if not missing or _MAY_COPE.search(stage.code):
+        return
+    from pi_retype.source.changes.code import masked_lines
+    from pi_retype.source.file import SourceFile
+
+    code = "\n".join(masked_lines(SourceFile(f"stage{language.suffixes[0]}", stage.code)))
+    for use in missing:
+        is_interpolated = stage.code[use.start() - 1 : use.end() + 1] == f"{{{use[0]}}}"
+        if code.startswith("texts", use.start()) or is_interpolated:
+            name, given = use[1] or use[2], ", ".join(stage.texts) or "none"
+            fix = f'Pass it beside code: {{"code": "…", "texts": {{"{name}": "…"}}}}'
+            raise Rejected(f"texts.{name} was not given (given: {given}). {fix}")
