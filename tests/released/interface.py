@@ -12,7 +12,7 @@ from pathlib import Path
 import typer
 
 import pi_retype
-from pi_retype.hosts.cli import app
+from pi_retype.hosts.cli import command_line
 
 
 def of_signature(name, function):
@@ -56,7 +56,7 @@ def of_schema(name, schema):
 
 
 async def describe_interface():
-    facts = [*of_library(), *of_command("pi-retype", typer.main.get_command(app))]
+    facts = [*of_library(), *of_command("pi-retype", typer.main.get_command(command_line()))]
     schema = Path(pi_retype.__file__).parents[2] / "retype.schema.json"
     facts += of_schema("retype.json", json.loads(schema.read_text()))
     async with pi_retype.Retype() as retype:
