@@ -38,7 +38,7 @@ async def test_declarations_come_in_the_shape_of_each_api(project):
     }
     assert chat == {"type": "function", "function": function}
     assert responses == {"type": "function", **function, "strict": False}
-    assert "tools.price({item, count?: integer}) // What an order costs" in function["description"]
+    assert "tools.price({item, count?: integer}) → data: " in function["description"]
 
 
 @pytest.mark.parametrize(

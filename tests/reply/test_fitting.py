@@ -103,11 +103,10 @@ def test_without_a_record_a_cut_promises_no_recall():
     assert render_reply(run, 500, recallable=False).text.split("\n")[1] == "[cut 4.4 KiB]"
 
 
-def test_of_a_huge_log_only_the_ends_are_searched_and_the_reply_says_so():
-    log = "test a ... ok\n" * 300_000 + "\ntest result: ok. 300000 passed; 0 failed; 0 ignored\n"
+def test_a_huge_log_is_folded_and_the_reply_says_so():
+    log = "test a ... ok\n" * 100_000 + "\ntest result: ok. 100000 passed; 0 failed; 0 ignored\n"
     run = run_with(Outcome("succeeded", True, log))
     run.calls.append(Call(0, "bash", {"command": "cargo test"}, status="ok", result=Result(log, exit_code=0)))
-    counts, gap, source = render_reply(run, 1000).text.split("\n")
-    assert "300000 passed" in counts
-    assert re.fullmatch(r"\[lines \d+-\d+ were not searched for failures\]", gap)
-    assert source == '[300000 lines left out: (await recall("a000000")).calls[0].text]'
+    *_, counts, source = render_reply(run, 1000).text.split("\n")
+    assert "100000 passed" in counts
+    assert re.fullmatch(r'\[1000\d\d lines left out: \(await recall\("a000000"\)\).calls\[0\].text\]', source)

@@ -115,22 +115,18 @@ async def test_src_prints_nothing_twice(stages, project):
     assert text == f"== shop.py:1-4 total\n{SHOP}---\n== shop.py:1-4 total (shown above)"
 
 
-async def test_src_says_when_a_search_was_capped(stages, project):
-    (project / "many.txt").write_text("hit\n" * 30_000)
-    code = (
-        'return [(await src.find("hit")).truncated, (await src.find("HIT", {"ignoreCase": %s})).data[0].line]'
-    )
-    assert await stages.reply(code % "true", code % "True") == "[true,1]"
+@pytest.mark.slow
+async def test_src_says_when_a_search_was_capped(typescript, project):
+    (project / "many.txt").write_text("hit\n" * 100_001)
+    reply = await typescript.reply('const r = await src.find("hit"); return [r.truncated, r.data.length]')
+    assert reply == "[true,100000]\n[src.find hit: the result is not whole. Narrow the search.]"
 
 
 async def test_src_works_through_the_toolbox(stages, project):
     (project / "shop.py").write_text(SHOP)
     reply = await stages.run('await src.insert("shop.py", "TAX = 1", {"before": "#total"})')
-    assert [call["name"] for call in stages.gateway.records.calls(reply.run_id)] == [
-        "src.insert",
-        "read",
-        "write",
-    ]
+    names = [call["name"] for call in stages.gateway.records.calls(reply.run_id)]
+    assert names == ["src.insert", "read", "read", "edit", "read"]
 
 
 async def test_inserts_and_edits_at_once_all_land(stages, project):

@@ -27,7 +27,7 @@ async def test_replacing_one_line_of_5000_changes_only_that_line(stages, project
 
 async def test_a_file_that_is_not_utf8_is_not_written_back(stages, project):
     (project / "a").write_bytes(b"caf\xe9\nline 4000.\n")
-    assert "Not written: what was read of a is not its exact content" in await stages.failure(REPLACE)
+    assert "Not written: the file is not UTF-8" in await stages.failure(REPLACE)
     assert "not" in await stages.failure('await src.insert("a", "more")')
     assert (project / "a").read_bytes() == b"caf\xe9\nline 4000.\n"
 
@@ -61,7 +61,7 @@ return [10n ** 20n, NaN, undefined, new Map([["k", 1]]), new Map([[1, 2]]), new 
   new TypeError("bad"), new Date(0), new Date(NaN), /a/g, Buffer.from("hi"), cycle,
   await Promise.allSettled([1, Promise.reject(new Error("no"))])]"""
     assert await typescript.reply(code) == (
-        '["100000000000000000000n","NaN","undefined",{"k":1},[[1,2]],"Map(0) {}",[1],"TypeError: bad",'
+        '["100000000000000000000n",NaN,undefined,{"k":1},[[1,2]],"Map(0) {}",[1],"TypeError: bad",'
         '"1970-01-01T00:00:00.000Z","Invalid Date","/a/g","hi",{"a":1,"self":"[Circular]"},'
         '[{"status":"fulfilled","value":1},{"status":"rejected","reason":"Error: no"}]]'
     )
@@ -136,7 +136,9 @@ async def test_a_failure_says_what_took_effect_and_what_commands_printed(stages)
     text = await stages.failure(
         'await tools.write({"path": "a", "content": ""})\nawait sh("echo built")\nawait tools.nope()'
     )
-    assert text.split("\n")[2:] == ["Took effect: write a; bash echo built", "$ echo built", "built"]
+    changed, undo, *rest = text.split("\n")[2:]
+    assert (changed, *rest) == ("Changed: a", "Took effect: bash echo built", "$ echo built", "built")
+    assert undo.startswith('undo("')
 
 
 async def test_a_command_that_timed_out_is_not_said_to_have_done_nothing(stages):

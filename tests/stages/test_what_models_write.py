@@ -9,7 +9,7 @@ from pi_retype.reply.render import render_progress
 
 READ = (
     "tools.read({path, offset?: number, limit?: number})",
-    "tools.read(path=, offset?=number, limit?=number)",
+    "tools.read(path=, offset?=float, limit?=float)",
 )
 
 
@@ -144,7 +144,7 @@ async def test_a_throw_after_2000_calls_gives_counts(stages):
         'await tools.write(path="a", content="")\n'
         "await asyncio.gather(*(tools.list_issues() for _ in range(2000)))\nNone.x",
     )
-    assert text.split("\n")[2:] == ["Took effect: write a; list_issues ×2000"]
+    assert text.split("\n")[3::2] == ["Changed: a", "Took effect: list_issues ×2000"]
 
 
 async def test_an_exact_name_wins_and_another_spelling_works(stages):

@@ -39,4 +39,10 @@ def play(host, project, stages, *, with_server=False, flags=(), env=None):
 def save_files(project, files):
     for name, content in files.items():
         (project / name).parent.mkdir(parents=True, exist_ok=True)
-        (project / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        (project / name).write_bytes(content.encode(errors="surrogateescape"))
+
+
+def contents(project):
+    """As `save_files` takes them: a byte that is not UTF-8 is a lone surrogate."""
+    files = (file for file in project.rglob("*") if file.is_file())
+    return {str(f.relative_to(project)): f.read_bytes().decode(errors="surrogateescape") for f in files}

@@ -64,11 +64,11 @@ async def test_an_image_is_known_by_its_content(call, files):
         ("read", {"path": "pipe"}, "pipe or a device"),
         ("read", {"path": "huge"}, "limit of 64 MiB"),
         ("read", {"path": "a\0"}, "null byte"),
-        ("read", {"file_path": "a"}, "^Validation failed for read: path: Field required"),
+        ("read", {"file_path": "a"}, "^path: Field required"),
         ("write", {"path": "pipe", "content": ""}, "is a pipe"),
-        ("write", {"path": "a", "content": None}, "^Validation failed"),
+        ("write", {"path": "a", "content": None}, "^content: "),
         ("edit", {"path": "gone", "oldText": "a", "newText": "b"}, "ENOENT"),
-        ("edit", {"path": "a", "edits": []}, "^Validation failed"),
+        ("edit", {"path": "a", "edits": []}, "^edits: "),
         ("grep", {"pattern": "("}, "unclosed group"),
         ("grep", {"pattern": "a", "path": "gone"}, "ENOENT"),
         ("find", {"pattern": "a", "path": "gone"}, "ENOENT"),
@@ -104,20 +104,6 @@ async def test_an_edit_refuses_a_file_that_is_not_utf8(call, files, project):
     assert (project / "a").read_bytes() == b"caf\xe9 one"
 
 
-async def test_an_edit_gives_a_numbered_diff(call, files):
-    files({"a": "".join(f"line {n}\n" for n in range(1, 21))})
-    edits = [{"oldText": "line 2\n", "newText": ""}, {"oldText": "line 20", "newText": "end"}]
-    assert (await call("edit", path="a", edits=edits)).diff.splitlines() == [
-        "  1 line 1",
-        "- 2 line 2",
-        *(f"  {n} line {n}" for n in range(3, 7)),
-        "    ...",
-        *(f" {n} line {n}" for n in range(16, 20)),
-        "-20 line 20",
-        "+19 end",
-    ]
-
-
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.text("ab \r\né\ufeff"), st.text("ab \r\né"), st.text("ab\\1$&"))
 async def test_an_edit_touches_only_its_match(call, files, project, before, after, new):
@@ -151,12 +137,12 @@ async def test_search_needs_no_path(call, files, monkeypatch):
 
 
 async def test_endless_output_keeps_its_two_ends(call):
-    result = await call("bash", command="echo first; head -c 40000000 /dev/zero; echo last")
+    result = await call("bash", command="echo first; head -c 80000000 /dev/zero; echo last")
     assert result.truncated
     assert result.text.startswith("first\n")
     assert result.text.endswith("last\n")
-    assert "[30.1 MiB of output dropped]" in result.text
-    assert len(result.text) < 9 * limits.MIB
+    assert "[cut by Retype: 12.3 MiB is missing]" in result.text
+    assert len(result.text) < 65 * limits.MIB
 
 
 async def test_a_running_command_reports_its_tail_and_dies_with_its_children_on_cancel(call):

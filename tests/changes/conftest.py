@@ -1,0 +1,3 @@
+from tests.stages.conftest import python, stages, typescript
+
+__all__ = ["python", "stages", "typescript"]

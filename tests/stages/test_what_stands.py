@@ -1,0 +1,83 @@
+"""A reply never leaves the model with a false picture of what happened."""
+
+import pytest
+
+from tests.toolboxes.hosts import contents, save_files
+
+
+async def test_every_failed_edit_and_every_changed_file_is_named(stages, project):
+    bad = (1, 40, 80)
+    save_files(project, {f"f{n}": "other\n" if n in bad else "old\n" for n in range(83)})
+    edit = '{"path": "f" + %s, "edits": [{"oldText": "old", "newText": "new"}]}'
+    text = await stages.failure(
+        f"await Promise.all([...Array(83).keys()].map((n) => tools.edit({edit % 'n'})))",
+        f"await asyncio.gather(*(tools.edit({edit % 'str(n)'}) for n in range(83)))",
+    )
+    (changed,) = (line for line in text.split("\n") if line.startswith("Changed: "))
+    assert {*changed[9:].split(", ")} == {name for name, now in contents(project).items() if now == "new\n"}
+    assert changed.count(",") == 79
+    assert all(f"f{n} is unchanged" in text for n in bad)
+
+
+async def test_calls_that_never_got_their_turn_are_counted(stages):
+    text = await stages.failure(
+        'for (let n = 0; n < 66; n++) sh("sleep 60");\nnull.x', 'for n in range(66): sh("sleep 60")\nNone.x'
+    )
+    assert "[Its last 2 calls were still waiting their turn, and were not made.]" in text
+
+
+async def test_a_missing_text_stops_the_stage_before_its_first_command(stages, project):
+    text = await stages.failure('await sh("touch ran")\nreturn texts.body', other="x")
+    assert text.startswith("Nothing ran: texts.body was not given (given: other).")
+    assert contents(project) == {}
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        'return "texts.body".length // texts.body',
+        "const texts = { body: 10 }; return texts.body",
+        'return "body" in texts ? texts.body : 10',
+    ],
+)
+async def test_a_text_that_is_only_mentioned_is_not_missed(typescript, code):
+    assert await typescript.reply(code) == "10"
+
+
+async def test_a_failure_says_that_state_is_dropped_and_that_its_texts_can_be_used_again(stages, project):
+    reply = await stages.run('state["n"] = 1\nawait tools.read({"path": "gone"})', body="long " * 100)
+    *_, dropped, again = reply.text.split("\n")
+    assert dropped == "`state` is as before this stage."
+    await stages.reply(f'await tools.write({{"path": "a", "content": {again.partition(": ")[2]}.body}})')
+    assert contents(project) == {"a": "long " * 100}
+
+
+async def test_a_file_left_unparsable_is_named_with_the_place(stages, project):
+    save_files(project, {"a.py": "x = 1\ny = 2\n", "b.json": "{}", "broken.py": "def\n"})
+    text = await stages.reply(
+        'await src.replaceAll("2", "(")\nawait src.replaceAll("def", "if")\n'
+        'await src.replaceAll("{}", "{")\nawait src.replaceAll("{", "[]")\nreturn 1'
+    )
+    assert text == "1\n[a.py no longer parses: line 2: '(' was never closed]"
+
+
+@pytest.mark.parametrize("other", ['""', '"x\\n".repeat(20_000)'])
+async def test_lines_that_were_cut_are_not_said_to_be_shown_above(typescript, project, other):
+    save_files(project, {"big.py": "".join(f"def f{n}():\n    return {n} * {n}\n\n\n" for n in range(1500))})
+    text = await typescript.reply(f'return [src.show("big.py:1-6000"), src.show("big.py#f750"), {other}]')
+    assert "return 750 * 750" in text and "[not shown: big.py:" in text
+
+
+async def test_each_place_that_does_not_fit_is_named(typescript, project):
+    save_files(project, {f"{n}.txt": f"line of {n}\n" * 400 for n in range(9)})
+    text = await typescript.reply('return src.show([...Array(9).keys()].map((n) => n + ".txt:1-400"))')
+    assert all(f"line of {n}" in text and f"[not shown: {n}.txt:" in text for n in range(9))
+
+
+async def test_undefined_is_told_apart_from_a_string(typescript):
+    assert await typescript.reply('return [1, undefined, "undefined"]') == '[1,undefined,"undefined"]'
+
+
+async def test_the_hosts_code_gets_the_whole_value(stages):
+    reply = await stages.run('return {"a": ["x".repeat(50000)]}', 'return {"a": ["x" * 50000]}')
+    assert reply.value == {"a": ["x" * 50_000]}
