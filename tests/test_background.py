@@ -9,6 +9,7 @@ import psutil
 import pytest
 
 from pi_retype import Retype
+from pi_retype.archive import digest, note
 from pi_retype.limits import BACKGROUND_AT_ONCE, BACKGROUND_LOG_BYTES, MIB
 from tests.gateways import both_languages, gateway_in, runs_in, until_nothing_runs_in
 from tests.toolboxes.waiting import until
@@ -96,6 +97,19 @@ async def test_it_outlives_its_timeout_and_its_death_is_told_once_and_takes_its_
         first, second = [(await retype.run("return 1")).text for _ in range(2)]
         assert re.fullmatch(r"(?s)1\n\nJob \w+ failed after .* status 7.\nIts output:\nboom", first)
         assert second == "1" and not runs_in(project, "sleep")
+
+
+async def test_the_archives_note_gives_its_id_and_then_how_it_ended(project):
+    def noted(*ids):
+        return note([digest(id, gateway.records.calls(id), []) for id in ids], "python")
+
+    async with gateway_in(project) as gateway:
+        id = await start(gateway, f"{UNTIL_GO}; exit 7")
+        stage = gateway.records.summary(id).started_by
+        assert f"exit 7 → started as job {id} ({stage})" in noted(stage)
+        (project / "go").touch()
+        await gateway.jobs.until_ended(id)
+        assert f"exit 7 → exit 7 ({id})" in noted(stage, id) and "started" not in noted(stage, id)
 
 
 async def test_nothing_waits_for_it(project):

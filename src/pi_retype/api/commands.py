@@ -53,13 +53,17 @@ async def _start(context: Context, arguments: Arguments, ready: Any) -> dict[str
             raise
         if not command.is_job:
             raise ToolError(command.reply.text, kind="other" if command.status == "rejected" else "stopped")
-        stage.note(
-            f"Job {command.id} runs in the background until you cancel it with retype_job. "
-            f'Its log: (await recall("{command.id}")).logs'
-        )
-        if ready:
-            await command.refresh()
+        try:
+            if ready:
+                await conversation.jobs.refresh(command.id)
+        finally:  # the model must learn of it even if the stage is cancelled now
+            if command.status == "running":
+                stage.note(
+                    f"Job {command.id} runs in the background until you cancel it with retype_job. "
+                    f'Its log: (await recall("{command.id}")).logs'
+                )
         call.result = Result(command.printed.text(), {"id": command.id})
+        call.size = len(call.result.text.encode())
     return {"id": command.id, "text": call.result.text}
 
 

@@ -113,6 +113,8 @@ def _command(call: _RecordedCall, cwd: str) -> tuple[str, str] | None:
 
 
 def _verdict(call: _RecordedCall) -> str:
+    if call["args"].get("background") and (id := (call.get("data") or {}).get("id")):
+        return f"started as job {id}"
     code = call.get("exitCode")
     ending = str(call.get("status")) if code is None else f"exit {code}"
     last = _COLOUR.sub("", str(call.get("text") or call.get("error") or "")[-2000:]).splitlines()

@@ -9,6 +9,7 @@ from pi_retype.background.leash import Leash
 from pi_retype.background.log import Log
 from pi_retype.limits import format_seconds
 from pi_retype.reply.render import render_command
+from pi_retype.runs.call import Call
 from pi_retype.runs.printed import Printed
 from pi_retype.runs.recorder import Recorder
 from pi_retype.runs.run import Outcome, Run, failed, rejected
@@ -40,6 +41,8 @@ class BackgroundCommand(Run):
         super().__init__(self._record.id, arguments["command"], stage.language)
         self.started_by = stage.id
         self._stage_started = stage.started
+        self._call = Call(0, "bash", arguments, status="cancelled")
+        """For the record, which tells the archive how the command ended."""
         self._conversation = conversation
         self._log = Log()
         self._has_started = False
@@ -49,7 +52,7 @@ class BackgroundCommand(Run):
         self._reading: asyncio.Task[None] | None = None
         self._context = contextvars.copy_context()  # Pi runs a tool only for the model's call that led to it
         self._record.open(self, conversation.host, conversation.cwd)
-        self.life = asyncio.create_task(self._live(arguments, is_ready, seconds))
+        self.life = asyncio.create_task(self._live(is_ready, seconds))
 
     @property
     def activity(self) -> tuple[str, str]:
@@ -70,11 +73,11 @@ class BackgroundCommand(Run):
                 self._reading = asyncio.create_task(self._read(), context=self._context.copy())
             await asyncio.wait([self._reading])
 
-    async def _live(self, arguments: Arguments, is_ready: IsReady, seconds: float) -> None:
+    async def _live(self, is_ready: IsReady, seconds: float) -> None:
         conversation = self._conversation
         with self._leash, conversation.clock.after(seconds, lambda: self._time_out(seconds)):
             following = asyncio.create_task(self._follow(is_ready))
-            tasks = [following, asyncio.create_task(self._execute(arguments, following))]
+            tasks = [following, asyncio.create_task(self._execute(following))]
             await self.ended.wait()
             if self._has_started:
                 self._leash.ask_to_stop()
@@ -86,6 +89,7 @@ class BackgroundCommand(Run):
         if self._is_abandoned and self._log.size > self._read_size:
             self._show(cut_mark("later output was never read"))
 
+        self._record.add_call(self._call)
         self._record.add_outcome(self)
         limit = conversation.settings_or_defaults().max_output_bytes
         self.reply = render_command(self, limit, recallable=self._record.intact)
@@ -95,15 +99,18 @@ class BackgroundCommand(Run):
         if self.is_job:
             conversation.jobs.end(self, self.reply)
 
-    async def _execute(self, arguments: Arguments, following: asyncio.Task[None]) -> None:
+    async def _execute(self, following: asyncio.Task[None]) -> None:
         try:
-            result = await self._bash(arguments, self._leash.prelude)
+            result = await self._bash(self._call.arguments, self._leash.prelude)
         except Exception as error:
+            self._call.status, self._call.error = "error", str(error)
             self.finish((failed if self._has_started else rejected)(str(error)))
             return
         self._leash.stop_expecting()
         # After `server &` the shell exits with 0, and the server still holds the output.
         await asyncio.wait([following], timeout=_LAST_OUTPUT_SECONDS if result.exit_code else None)
+        if self.status == "running":
+            self._call.status, self._call.result = "ok", result
         if not self._has_started:
             self.finish(rejected(result.text.strip()))
         elif result.exit_code:

@@ -138,8 +138,10 @@ def render_command(run: Run, limit: int, *, recallable: bool = True) -> Reply:
     why = "".join(failure.message for failure in run.outcome.failures)
     if run.status == "rejected":
         return Reply(fit(Text(f"The command did not start: {why}"), limit), is_error=True, run_id=run.id)
-    verb = {"running": "is still running", "cancelled": "was stopped"}.get(run.status, "has ended")
-    status = verb if run.status == "running" else run.status
+    status: str = run.status
+    verb = "was stopped" if run.status == "cancelled" else "has ended"
+    if run.status == "running":
+        status, verb = "is still running", "is not waited for: you are told if it ends"
     heading = f"Job {run.id} {status} after {format_seconds(run.seconds)}:\n" if run.is_job else ""
     parts = [Text(f"The background command `{run.title}` {verb}. {why}".strip())]
     if log := run.printed.text().rstrip():
