@@ -1,4 +1,6 @@
-"""Plays many mixed stages through one core, with jobs, cancels and killed workers, and checks what is left.
+"""Plays many mixed stages through one core, and checks what is left.
+
+Among them are jobs, background commands, changes and their undoing, cancels and killed workers.
 
     python -m bench.soak [--stages 2000] [--seed 0]
 
@@ -19,7 +21,7 @@ from pathlib import Path
 import psutil
 
 from pi_retype.gateway import Gateway
-from pi_retype.limits import MIB
+from pi_retype.limits import BACKGROUND_LOG_BYTES, MIB
 from pi_retype.runs.records import NoRecord, Records
 from pi_retype.runs.run import Run
 from pi_retype.toolboxes.embedded import EmbeddedToolbox
@@ -27,6 +29,8 @@ from pi_retype.toolboxes.embedded import EmbeddedToolbox
 ALLOWED_GROWTH = 0.1
 LANGUAGES = ("typescript", "python")
 PATIENT_MS = 120_000
+LASTING_COMMANDS = 3
+ORIGINAL = "old = 1\n" + "# a line between\n" * 200 + "print(old)\n"
 
 
 @dataclass(frozen=True)
@@ -38,7 +42,18 @@ class Kind:
     python: str = ""
     """Where it differs."""
     timeout_ms: int = PATIENT_MS
+    leaves: tuple[str, str] | None = None
+    """The content of the two files that it may change. Whatever it has changed is then undone."""
 
+
+def _in_background(command: str, status: str = "succeeded") -> Kind:
+    start = f'await sh("{command}", {{"background": 1, "ready": "^up"}})'
+    return Kind(status, f"return (await recall(({start}).id)).logs")
+
+
+_RENAMED = ORIGINAL.replace("old", "new")
+_RENAME = 'await src.replaceAll("old", "new", {"path": "code"})'
+_EDIT = 'await tools.edit({"path": "code/a.py", "edits": [{"oldText": "old = 1", "newText": "old = 2"}]})'
 
 KINDS = (
     Kind("succeeded", 'return await tools.read({"path": "notes.txt"})'),
@@ -57,6 +72,12 @@ KINDS = (
         timeout_ms=250,
     ),
     Kind("cancelled", 'await sh("sleep 600; true")', timeout_ms=250),
+    _in_background("seq 200000; echo up; while sleep 0.05; do seq 500; done"),
+    _in_background("sleep 600 & echo up; sleep 0.5; exit 3"),
+    _in_background("echo down; exit 1", "failed"),
+    Kind("succeeded", _RENAME, leaves=(_RENAMED, _RENAMED)),
+    Kind("succeeded", _EDIT, leaves=(ORIGINAL.replace("= 1", "= 2"), ORIGINAL)),
+    Kind("failed", f"{_RENAME}; {_EDIT}", leaves=(_RENAMED, _RENAMED)),
 )
 
 
@@ -77,6 +98,10 @@ class Soak:
         self._project.mkdir()
         agent_dir.mkdir()
         (self._project / "notes.txt").write_text("a line of notes\n" * 500)
+        self._files = [self._project / "code" / name for name in ("a.py", "b.py")]
+        (self._project / "code").mkdir()
+        for file in self._files:
+            file.write_text(ORIGINAL)
         (agent_dir / "retype.json").write_text('{"rules": ["forbidden"]}')
         self.records = Records(agent_dir)
         self._gateways = {
@@ -91,8 +116,10 @@ class Soak:
     async def play_one(self) -> None:
         language, kind = self._random.choice(LANGUAGES), self._random.choice(KINDS)
         gateway, expected = self._gateways[language], {kind.status}
+        runs: set[Run] = set()
 
         def watch(run: Run) -> None:
+            runs.add(run)
             self._expected[run.id] = expected
             if run.status != "running":
                 self.endings[run.id].add(run.status)
@@ -116,7 +143,28 @@ class Soak:
             if id in gateway.jobs.running:
                 self.events["jobs cancelled"] += 1
                 self._deliveries[(await gateway.job("cancel", id)).run_id] += 1
+        while runs:
+            await runs.pop().left_foreground.wait()
+        if kind.leaves:
+            await self._undo(gateway, kind.leaves if mishap == "none" else None)
+        await self._stop_commands(gateway, LASTING_COMMANDS)
         self._take_replies()
+
+    async def _undo(self, gateway: Gateway, expected: tuple[str, str] | None) -> None:
+        """However the stage ended, the files must come back."""
+        found = tuple(file.read_text() for file in self._files)
+        if expected and found != expected:
+            self.faults.append(f"a change left {[text[:10] for text in found]}")
+        if {*found} != {ORIGINAL}:
+            self.events["undos"] += 1
+            reply = await gateway.run("return await undo()", timeout_ms=PATIENT_MS)
+            if any(file.read_text() != ORIGINAL for file in self._files):
+                self.faults.append(f"an undo did not restore the files: {reply.text[:300]}")
+
+    async def _stop_commands(self, gateway: Gateway, but: int = 0) -> None:
+        """Cancels the oldest background commands."""
+        while len(ids := [id for id, job in gateway.jobs.running.items() if job.started_by]) > but:
+            self._deliveries[(await gateway.job("cancel", ids[0])).run_id] += 1
 
     async def _kill_a_worker(self, expected: set[str]) -> None:
         """It may be warm, or serve this stage or a job."""
@@ -125,7 +173,7 @@ class Soak:
             with contextlib.suppress(psutil.NoSuchProcess):
                 victim.kill()
                 self.events["workers killed"] += 1
-            jobs = (id for gateway in self._gateways.values() for id in gateway.jobs.running)
+            jobs = (id for gateway in self._gateways.values() for id in gateway.jobs.stages)
             for statuses in (expected, *(self._expected[id] for id in jobs)):
                 statuses.add("failed")
             while victim.is_running():  # or it could fail the next stage too
@@ -146,6 +194,7 @@ class Soak:
     async def at_rest(self) -> Footprint:
         for gateway in self._gateways.values():
             await gateway.jobs.until_ended()
+            await self._stop_commands(gateway)
             await gateway.run("return 1")  # so that each has a warm worker, even if its last one was killed
         self._take_replies()
         await asyncio.sleep(1)
@@ -183,6 +232,19 @@ class Soak:
                 self.faults.append(f"{id} was delivered {self._deliveries[id]} times as a job")
         return statuses
 
+    def check_commands(self) -> None:
+        """None of them exits with 0."""
+        for summary in self.records.summaries():
+            if not summary.started_by:
+                continue
+            self.events["background commands"] += 1
+            if summary.status not in ("failed", "cancelled"):
+                self.faults.append(f"the command {summary.id} is recorded as {summary.status}")
+            if self._deliveries[summary.id] != summary.job:
+                self.faults.append(f"the command {summary.id} was told {self._deliveries[summary.id]} times")
+            if len(self.records.read(summary.id, "logs.txt")) > 1.1 * BACKGROUND_LOG_BYTES:
+                self.faults.append(f"the log of {summary.id} is over its limit")
+
 
 async def soak(folder: Path, stages: int, seed: int) -> list[str]:
     """Prints the figures, and gives the faults."""
@@ -194,6 +256,7 @@ async def soak(folder: Path, stages: int, seed: int) -> list[str]:
         if played in (first, stages):
             footprints.append(await session.at_rest())
     left, statuses = await session.close(), session.check_runs()
+    session.check_commands()
 
     early, late = footprints[0], footprints[-1]
     print(f"{stages} stages in {time.monotonic() - started:.0f} s, seed {seed}")
