@@ -70,7 +70,7 @@ def test_a_file_ends_up_right_or_untouched(host, project):
     refused = {[*files][number] for number in json.loads(reply.split("\n")[0])}
     found = contents(project)
     right = {name: text if name in refused else text.replace("OLD", "NEW") for name, text in files.items()}
-    assert [name for name in files if found[name] != right[name]] == []
+    assert {name: found[name][:200] for name in files if found[name] != right[name]} == {}
     assert not [name for name in refused if name.startswith("plain") and "src.show" not in name]
 
 

@@ -19,7 +19,10 @@ async def find(run_context: Context, /, pattern: str | Regex, context: float = 0
 
 async def show(context: Context, places: list[str]) -> Result:
     context.unseen.clear()
-    return _as_result(await source.show(context.caller.call_inner, places))
+    listing = await source.show(context.caller.call_inner, places)
+    if not listing.data:
+        context.conversation.toolbox.doubt(listing.text)
+    return _as_result(listing)
 
 
 def _as_result(listing: source.Listing) -> Result:

@@ -74,7 +74,8 @@ class Guard:
             yield f"the text keeps most of a result that {what}, so it would lose data. {_CHANGE_A_PART}"
         if is_whole and self._command_starts and not text.startswith(_BOM) and target.has_bom():
             start = {*_pairs(text[: 2 * _COMMAND_START_CHARS])}
-            if any(_is_mostly_in(_sample(output), start) for output in self._command_starts if output):
+            samples = (_sample(output) for output in self._command_starts if output)
+            if any(4 * len(sample & start) > len(sample) for sample in samples):  # a short text has few pairs
                 yield 'the file starts with a BOM, which this output of a command lacks. Put "\\ufeff" first.'
 
     def _kept_in(self, text: str) -> list[_Doubtful]:

@@ -81,6 +81,10 @@ class StandardToolbox:
             self._guard.remember(name, self.locate(str(arguments.get("path"))), result)
         return result if name in STANDARD_TOOLS else _with_parsed_text(result)
 
+    def doubt(self, text: str) -> None:
+        """Marks a text that stands where a file's content was asked for, so that it cannot replace that."""
+        self._guard.remember("src", None, Result(text, exact=False))
+
     def locate(self, path: str) -> str:
         """One name for a file, however a call spelled it."""
         return locate(self._cwd, self._unambiguous(path))
