@@ -20,7 +20,8 @@ _FOLDED_CHARS = 4_000_000  # for one reply: folding holds up the event loop
 
 
 class Condenser:
-    def __init__(self, calls: Sequence[Call], recall_call: Callable[[Call], str]) -> None:
+    def __init__(self, calls: Sequence[Call], recall_call: Callable[[Call], str], limit: int) -> None:
+        self._limit = limit
         self._calls = calls
         self._recall_call = recall_call
         self._foldable = _FOLDED_CHARS
@@ -37,7 +38,7 @@ class Condenser:
         self._known = {text: call for text, call in texts if len(text) >= _LEAST_CHARS}
         self._searched = list(self._known)[-_SEARCHED_CALLS:]
 
-    def tighten(self, limit: int, size: int) -> bool:
+    def tighten(self, size: int) -> bool:
         """Prepares another try at a reply that came out too large. False if no try could do better.
 
         First the listings share a budget, and name what they leave out. If the reply must be cut all the
@@ -49,6 +50,7 @@ class Condenser:
         if self._budget is not None:
             self._refers_back = False
             return True
+        limit = self._limit
         room = max(limit - size + sum(shown for _, shown in listed), limit // 2) - _MARGIN * len(listed)
         shares = range(MIN_SHARE, limit)
         fitting = bisect_right(shares, room, key=lambda share: sum(min(whole, share) for whole, _ in listed))
@@ -97,7 +99,11 @@ class Condenser:
         from pi_retype.reply.logs import fold_log
 
         command = call.arguments.get("command")
-        folded = fold_log(command, call.result.text) if isinstance(command, str) and call.result else None
+        folded = (
+            fold_log(command, call.result.text, self._limit)
+            if isinstance(command, str) and call.result
+            else None
+        )
         self._foldable -= len(call.result.text) if folded and call.result else 0
         if folded and folded.omitted_lines:
             way_back = self._recall_call(call) or "sh(command, {raw: true})"

@@ -35,9 +35,9 @@ def _render(run: Run, limit: int, recallable: bool, heading: str) -> Reply:
     def recall(part: str) -> str:
         return f'(await recall("{run.id}")).{part}' if recallable else ""
 
-    condense = Condenser(run.calls, lambda call: recall(f"calls[{call.index}].text"))
+    condense = Condenser(run.calls, lambda call: recall(f"calls[{call.index}].text"), limit)
     whole, images = _compose(run, limit, condense, recall, heading)
-    while whole.size > limit and condense.tighten(limit, whole.size):
+    while whole.size > limit and condense.tighten(whole.size):
         whole, images = _compose(run, limit, condense, recall, heading)
     return Reply(fit(whole, limit), images, run.status != "succeeded", run.id, run.outcome.value)
 
