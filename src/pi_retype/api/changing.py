@@ -9,7 +9,7 @@ from functools import partial
 from pi_retype import source
 from pi_retype.api.context import Context, Regex
 from pi_retype.changes import undoing
-from pi_retype.changes.files import Files
+from pi_retype.changes.editor import Editor
 from pi_retype.changes.replacing import Replacement, plan_replace_all
 from pi_retype.runs.call import Call
 from pi_retype.runs.change import Change
@@ -46,7 +46,7 @@ async def replace_all(
     if not pattern:
         raise ToolError("src.replaceAll needs a pattern that is not empty.")
     wanted = Replacement(pattern, replacement, [path] if isinstance(path, str) else path, glob)
-    make_plan = partial(plan_replace_all, context, await _files(context), wanted)
+    make_plan = partial(plan_replace_all, context, await _editor(context), wanted)
     if not dry_run:
         result = await _apply(context, make_plan)
         return replace(result, text=f"Replaced {result.text}")
@@ -60,14 +60,14 @@ async def replace_all(
 
 
 async def undo(context: Context, id: str | None = None) -> Result:
-    conversation, files = context.conversation, await _files(context)
+    conversation, editor = context.conversation, await _editor(context)
     can_delete = await context.caller.has("bash")
 
     async def make_plan() -> source.Plan:
         if not (which := id or await conversation.history.last_changing_run()):
             raise ToolError("Nothing to undo: no run of this conversation has changed a file.")
         run = await asyncio.to_thread(undoing.load, conversation.records, which, own_id=context.run.id)
-        return await undoing.plan_undo(run, str(conversation.cwd), files.read, can_delete=can_delete)
+        return await undoing.plan_undo(run, str(conversation.cwd), editor.read, can_delete=can_delete)
 
     with unguarded():
         return await _apply(context, make_plan)
@@ -75,7 +75,7 @@ async def undo(context: Context, id: str | None = None) -> Result:
 
 async def _apply(context: Context, make_plan: Callable[[], Awaitable[source.Plan]]) -> Result:
     """Checks all of a plan's files before it writes any. If one has moved on, it plans again."""
-    files = await _files(context)
+    editor = await _editor(context)
     async with context.planning:
         for _ in range(_PLANNINGS):
             plan = await make_plan()
@@ -83,8 +83,8 @@ async def _apply(context: Context, make_plan: Callable[[], Awaitable[source.Plan
             if len({change.path for change in changes}) < len(changes):
                 raise ToolError("Nothing changed: two of the paths name one file. Use one spelling for it.")
             async with context.conversation.toolbox.lock(*(change.path for change in changes)):
-                if await files.are_as_planned(changes):
-                    await files.apply(changes)
+                if await editor.are_as_planned(changes):
+                    await editor.apply(changes)
                     context.unseen += plan.changes
                     context.run.notes |= dict.fromkeys(plan.notes)
                     return Result(plan.text, plan.data)
@@ -93,9 +93,9 @@ async def _apply(context: Context, make_plan: Callable[[], Awaitable[source.Plan
 
 async def edit_or_write(context: Context, call: Call, path: str) -> Result:
     """The call goes to the tool as the stage wrote it. Only `replaceAll`, which no tool has, is ours."""
-    files, pieces = await _files(context), pieces_of(call.arguments)
+    editor, pieces = await _editor(context), pieces_of(call.arguments)
     async with context.conversation.toolbox.lock(path):
-        before = await files.read(path)
+        before = await editor.read(path)
         planned = Change(context.name_of(path), before.text, before.text, before.exact)
         if call.name == "edit" and any(piece.everywhere for piece in pieces):
             if before.text is None:
@@ -104,7 +104,7 @@ async def edit_or_write(context: Context, call: Call, path: str) -> Result:
                 fault = before.fault or "it is not UTF-8, or a hook rewrote what was read"
                 raise ToolError(f"Cannot replace all in {path}: {fault}")
             after, count = edited(before.text, pieces, path)
-            await files.apply([replace(planned, after=after)])
+            await editor.apply([replace(planned, after=after)])
             result = Result(f"Successfully replaced {count} block(s) in {path}.")
         else:
             foreseen = call.arguments.get("content") if call.name == "write" else None
@@ -113,10 +113,10 @@ async def edit_or_write(context: Context, call: Call, path: str) -> Result:
                     foreseen = edited(before.text, pieces, path)[0]
             planned = replace(planned, after=foreseen) if isinstance(foreseen, str) else planned
             write = partial(context.caller.execute, call)
-            result = await files.account(planned, write, is_foreseen=isinstance(foreseen, str))
+            result = await editor.account(planned, write, is_foreseen=isinstance(foreseen, str))
     context.unseen.append(replace(planned, path=path))
     return result
 
 
-async def _files(context: Context) -> Files:
-    return Files(context.run, context.caller.call_inner, can_edit=await context.caller.has("edit"))
+async def _editor(context: Context) -> Editor:
+    return Editor(context.run, context.caller.call_inner, can_edit=await context.caller.has("edit"))

@@ -4,7 +4,7 @@ import errno
 import json
 from pathlib import Path
 
-from pi_retype.changes.files import Files
+from pi_retype.changes.editor import Editor
 from pi_retype.changes.undoing import load, plan_undo
 from pi_retype.languages import PYTHON
 from pi_retype.runs.change import Change
@@ -15,7 +15,7 @@ from pi_retype.toolboxes import Arguments, Result, ToolError
 from pi_retype.toolboxes.saving import save
 
 
-class _LocalFiles(Files):
+class _LocalEditor(Editor):
     def __init__(self, run: Run, cwd: Path) -> None:
         super().__init__(run, self._read, can_edit=False)
         self._cwd = cwd
@@ -54,10 +54,10 @@ async def undo_locally(records: Records, id: str, host: str) -> tuple[Run, str]:
     record = Recorder(records, _refuse)
     run = Run(record.id, f"return await undo({json.dumps(id)})", PYTHON)
     record.open(run, host, cwd)
-    files = _LocalFiles(run, cwd)
-    plan = await plan_undo(undoable, undoable.cwd, files.read)
+    editor = _LocalEditor(run, cwd)
+    plan = await plan_undo(undoable, undoable.cwd, editor.read)
     try:
-        await files.apply(plan.changes)
+        await editor.apply(plan.changes)
         run.finish(Outcome("succeeded", True, plan.data))
         text = "\n".join([plan.text, *plan.notes])
     except ToolError as error:

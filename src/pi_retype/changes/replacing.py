@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pi_retype.api.context import Context, Regex
-from pi_retype.changes.files import Content, Files
+from pi_retype.changes.editor import Content, Editor
 from pi_retype.changes.literals import required_texts
 from pi_retype.limits import REPLACED_BYTES, REPLACED_FILES, format_size
 from pi_retype.reply.effects import name_files
@@ -29,7 +29,7 @@ class Replacement:
     glob: str | None
 
 
-async def plan_replace_all(context: Context, files: Files, wanted: Replacement) -> Plan:
+async def plan_replace_all(context: Context, editor: Editor, wanted: Replacement) -> Plan:
     paths, are_hits = await _candidates(context, wanted)
     if len(paths) > REPLACED_FILES:
         raise ToolError(
@@ -38,7 +38,7 @@ async def plan_replace_all(context: Context, files: Files, wanted: Replacement) 
     changes, data, unfit, size = [], [], [], 0
     for start in range(0, len(paths), _BATCH_FILES):
         batch = paths[start : start + _BATCH_FILES]
-        contents = await asyncio.gather(*map(files.read, batch))
+        contents = await asyncio.gather(*map(editor.read, batch))
         replaced = await _replace_in(context, wanted, [content.text or "" for content in contents])
         for path, content, (count, after) in zip(batch, contents, replaced, strict=True):
             if fault := _fault(content, has_match=count > 0, is_hit=are_hits):

@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 from pi_retype.changes.anchors import is_alike
-from pi_retype.changes.files import Content
+from pi_retype.changes.editor import Content
 from pi_retype.reply.effects import name_files
 from pi_retype.runs.change import Change
 from pi_retype.runs.ledger import Ledger

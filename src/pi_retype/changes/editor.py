@@ -25,7 +25,7 @@ class Content:
     """Why the file could not be read at all."""
 
 
-class Files:
+class Editor:
     def __init__(self, run: Run, call: "CallTool", *, can_edit: bool) -> None:
         self._run = run
         self._call = call
