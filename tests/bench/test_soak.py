@@ -18,7 +18,7 @@ async def test_a_lost_record_is_a_fault(tmp_path):
     soak = Soak(tmp_path, seed=0)
     await soak.play_one()
     await soak.close()
-    (id,) = soak.records.ids()
+    (id,) = soak.endings
     (soak.records.folder / id / "run.json").unlink()
     soak.check_runs()
     assert soak.faults == [f"{id} has no readable record"]

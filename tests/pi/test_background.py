@@ -200,6 +200,22 @@ def test_it_ends_with_the_conversation(pi, model, project, ending):
     assert ("interrupted" if "killed" in ending else "was stopped") in message
 
 
+@in_both_kinds
+def test_commands_that_start_together_stay_apart_and_outlast_an_interrupt(pi, model, project):
+    together = """const start = (name) => sh(`echo ${name}; cat`, { background: true, ready: name });
+        state.all = await Promise.all([start("one"), sh("echo plain"), start("two")]);
+        return state.all.map(({ text }) => text).join("")"""
+    model.respond = script(stage(together), stage('await sh("touch waiting; sleep 100")'))
+    with Rpc(pi, *SHELLS) as rpc:
+        rpc.send("prompt", message="go")
+        until((project / "waiting").exists)
+        rpc.send("abort")
+        rpc.expect("agent_settled")
+        [listed] = play(rpc, model, call("retype_job"))
+    assert model.requests[-1].replies[0].startswith("one\nplain\ntwo\n")
+    assert listed.count(" running ") == 2
+
+
 def test_the_footer_shows_it_and_the_user_can_stop_it(pi, model):
     model.respond = script(start("echo serving; sleep 1000"))
     with Terminal(pi) as terminal:
