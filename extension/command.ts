@@ -1,4 +1,4 @@
-// `/retype [id|cancel id|archive|on|off]`. What it shows is for the user, and never enters the model's context.
+// `/retype [id|cancel id|undo id|archive|on|off]`. Of what it shows, only an undo reaches the model.
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import type { Archive } from "./archive/index.ts";
 import type { Connection } from "./connection.ts";
@@ -7,8 +7,9 @@ import type { Jobs } from "./jobs.ts";
 import type { Loadout } from "./loadout.ts";
 import { loadBlocks } from "./render/index.ts";
 import { repliesOf, runsOf } from "./session.ts";
+import { Undoing } from "./undoing.ts";
 
-const USAGE = "Use /retype, /retype <id>, /retype cancel <id>, /retype archive, /retype on or /retype off.";
+const USAGE = "Use /retype alone, or with <id>, cancel <id>, undo [id], archive, on or off.";
 const LISTED_RUNS = 100;
 const SUMMARY_CHARS = 160;
 
@@ -18,6 +19,7 @@ export class Command {
   #loadout: Loadout;
   #jobs: Jobs;
   #archive: Archive;
+  #undoing: Undoing;
 
   constructor(pi: ExtensionAPI, connection: Connection, loadout: Loadout, jobs: Jobs, archive: Archive) {
     this.#pi = pi;
@@ -25,8 +27,9 @@ export class Command {
     this.#loadout = loadout;
     this.#jobs = jobs;
     this.#archive = archive;
+    this.#undoing = new Undoing(pi, connection);
     pi.registerCommand("retype", {
-      description: "List runs and jobs, show or cancel one, archive old ones, or switch Retype on or off",
+      description: "List runs and jobs, show, cancel or undo one, archive old ones, or switch Retype on or off",
       getArgumentCompletions: (typed) => this.#complete(typed),
       handler: (line, ctx) =>
         this.#handle(line.split(/\s+/).filter(Boolean), ctx).catch((error) => {
@@ -37,9 +40,10 @@ export class Command {
 
   async #handle(words: string[], ctx: ExtensionContext): Promise<void> {
     const [first, second] = words;
-    if (words.length > (first === "cancel" ? 2 : 1)) throw new Error(USAGE);
+    if (words.length > (first === "cancel" || first === "undo" ? 2 : 1)) throw new Error(USAGE);
     if (first === undefined) return this.#show(await this.#overview(ctx), ctx);
     if (first === "cancel") return this.#cancel(second, ctx);
+    if (first === "undo") return this.#undo(second, ctx);
     if (first === "archive") return this.#archiveNow(ctx);
     if (first === "on" || first === "off") return this.#switch(first === "on", ctx);
     const found = await this.#lookUp(first, ctx);
@@ -51,6 +55,11 @@ export class Command {
     await this.#loadout.switch(on, ctx);
     if (on && !this.#loadout.isOn) throw new Error("retype is not among Pi's active tools. See --tools.");
     say(`Retype is ${on ? "on" : "off: the model calls Pi's tools directly"} in this conversation.`, ctx);
+  }
+
+  async #undo(id: string | undefined, ctx: ExtensionContext): Promise<void> {
+    const text = await this.#undoing.undo(id, ctx);
+    if (text) say((await loadBlocks()).inert(text), ctx);
   }
 
   async #archiveNow(ctx: ExtensionContext): Promise<void> {
@@ -70,7 +79,7 @@ export class Command {
     throw new Error(`${problem} Running: ${running.join(", ") || "none"}.`);
   }
 
-  /** The session's view of a run that has ended has the diffs, and outlives the record. */
+  /** The session's view of a run that has ended outlives the record. */
   async #lookUp(id: string, ctx: ExtensionContext): Promise<RunReport | undefined> {
     const found = await this.#connection.ask<RunReport | null>("look_up", { id });
     const { content = "", details } = repliesOf(ctx).findLast((reply) => reply.details?.id === id) ?? {};
@@ -115,9 +124,15 @@ export class Command {
     const { inertLine } = await loadBlocks();
     const { ctx } = this.#connection;
     if (!ctx) return null;
-    const runs = [...runsOf(ctx)].reverse().map(([id, { run }]) => [id, run ? summaryOf(run) : ""]);
+    const stored = [...runsOf(ctx)].reverse();
+    const runs = stored.map(([id, { run }]) => [id, run ? summaryOf(run) : ""]);
+    const undoable = stored.flatMap(([id, { run }]) =>
+      run?.changes && typed.startsWith("undo ") ? [[`undo ${id}`, summaryOf(run)]] : [],
+    );
     const choices = [
       ...this.#jobs.view.running.map(({ id, title }) => [`cancel ${id}`, title]),
+      ["undo", "Take back the latest change to files"],
+      ...undoable,
       ["archive", "Take old stages out of the model's context now"],
       ["on", "The model works through stages"],
       ["off", "The model calls Pi's tools directly"],

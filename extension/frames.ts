@@ -14,9 +14,23 @@ export interface CallView {
   error?: string;
   /** The end of a command's output. */
   output?: string;
+}
+
+/** The net change to one file. */
+export interface ChangeView {
+  path: string;
+  verb?: "created" | "deleted";
   /** In Pi's format, without its last `cutLines` lines. */
   diff?: string;
   cutLines?: number;
+  added?: number;
+  removed?: number;
+}
+
+export interface ChangesView {
+  /** Of very many, only the first. The counts cover all. */
+  files: ChangeView[];
+  fileCount: number;
   added?: number;
   removed?: number;
 }
@@ -38,6 +52,7 @@ export interface RunView {
   failedCount: number;
   toolCounts: [name: string, calls: number][];
   toolBytes: number;
+  changes?: ChangesView;
 }
 
 /** What `/retype id` shows. */
@@ -108,6 +123,14 @@ export interface Events {
 export const STAGE_TOOL = "retype";
 export const JOB_TOOL = "retype_job";
 export const REPORT_ENTRY = "retype-report";
+
+/** Release 0.1 stored each diff with its call. */
+export function changesOf({ changes, calls }: RunView): ChangesView {
+  if (changes) return changes;
+  const files = calls.map((call): ChangeView => ({ ...call, path: call.target }));
+  const changed = files.filter(({ added, removed }) => added || removed);
+  return { files: changed, fileCount: changed.length };
+}
 
 export function textIn(content: string | (TextContent | ImageContent)[]): string {
   if (typeof content === "string") return content;

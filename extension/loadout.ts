@@ -42,6 +42,13 @@ export class Loadout {
       if (parentToolCallId || !this.#hidden.has(toolName)) return;
       return { block: true, reason: this.#refusal(toolName, input) };
     });
+    pi.on("message_end", ({ message }) => {
+      // Pi turns down a direct call of a deferred tool, as MCP tools are, before any hook can.
+      if (message.role !== "toolResult" || !message.isError || !this.isOn) return;
+      const name = message.toolName;
+      if (pi.getActiveTools().includes(name) || !callableTools(pi).some((tool) => tool.name === name)) return;
+      return { message: { ...message, content: [{ type: "text", text: this.#refusal(name) }] } };
+    });
     pi.on("context_with_system", ({ messages }) => {
       // Pi's MCP support adds these after every hook that could leave them out. Both point to codemode.
       for (const message of this.isOn ? messages : []) {
@@ -162,11 +169,11 @@ export class Loadout {
     if (hadSearchTools(ctx) === areActive) this.#hasAddedTools = areActive;
   }
 
-  #refusal(name: string, input: unknown): string {
+  #refusal(name: string, input?: unknown): string {
     if (!this.isOn) return "Retype is off. Call the other tools directly.";
     if (isRival(name)) return `Use ${STAGE_TOOL} instead.`;
     const args = JSON.stringify(input);
-    const call = `tool(${JSON.stringify(name)}, ${args.length <= ECHOED_CHARS ? args : "{…}"})`;
+    const call = `tool(${JSON.stringify(name)}, ${input && args.length <= ECHOED_CHARS ? args : "{…}"})`;
     return `Not run. Call it in a stage, through ${STAGE_TOOL}: return await ${call}`;
   }
 }

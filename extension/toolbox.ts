@@ -89,7 +89,7 @@ export async function execute(
   const onUpdate = (partial: Outcome["result"]) => output(textOf(partial).slice(-OUTPUT_CHARS));
   const { result, isError } = await executor.executeTool(name, args, { signal, onUpdate });
   const text = textOf(result);
-  const { truncation, fullOutputPath, diff } = Object(result.details);
+  const { truncation, fullOutputPath } = Object(result.details);
   return {
     text,
     images: (result.content ?? []).filter((block) => block.type === "image"),
@@ -103,7 +103,6 @@ export async function execute(
       ...flagsIn(result.details),
       truncation: truncation && flagsIn(truncation),
       fullOutputPath: typeof fullOutputPath === "string" ? fullOutputPath : undefined,
-      diff: typeof diff === "string" ? diff : undefined,
     },
   };
 }

@@ -1,8 +1,8 @@
 // Gives Pi's compaction what it cannot see by itself.
 import type { ExtensionContext, SessionBeforeCompactEvent } from "@earendil-works/pi-coding-agent";
+import { changesOf } from "../frames.ts";
 import { runsOf } from "../session.ts";
 import { ARCHIVE_ENTRY, standingOf } from "./marks.ts";
-import { changesOf } from "./runs.ts";
 
 export function complete(
   { preparation, branchEntries }: SessionBeforeCompactEvent,
@@ -10,7 +10,7 @@ export function complete(
 ): void {
   // Pi's own list lacks the changes of archived stages and of jobs, and those with large arguments.
   for (const { run } of runsOf(ctx).values()) {
-    for (const { path } of run ? changesOf(run) : []) preparation.fileOps.edited.add(path);
+    for (const { path } of run ? changesOf(run).files : []) preparation.fileOps.edited.add(path);
   }
   // Pi shows its summariser only the start of a tool result, and the note stands at the end of one.
   const note = [...standingOf(branchEntries).archivings.values()].at(-1)?.note;

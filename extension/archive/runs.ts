@@ -1,7 +1,7 @@
 // The conversation's runs as Pi's session has them. The session outlives their records.
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { prepareArguments } from "../arguments.ts";
-import { type Details, type RunView, STAGE_TOOL, textIn } from "../frames.ts";
+import { type ChangesView, changesOf, type Details, type RunView, STAGE_TOOL, textIn } from "../frames.ts";
 import { repliesOf } from "../session.ts";
 
 export interface StoredRun {
@@ -11,6 +11,8 @@ export interface StoredRun {
   reply: string;
   diff: string;
   calls: RunView["calls"];
+  /** The paths of the files that it changed. */
+  changed: string[];
 }
 
 /** All on this branch or only `ids`, oldest first. */
@@ -22,22 +24,25 @@ export function storedRuns(ctx: ExtensionContext, ids?: string[]): StoredRun[] {
     // `retype_job` can give a run's id again, with nothing new.
     if (!id || (ids && !ids.includes(id)) || (runs.has(id) && !run)) continue;
     const { code = "", texts = {} } = prepareArguments(stages.get(id));
-    const diff = run ? diffOf(run) : "";
-    runs.set(id, { id, code: String(code), texts, reply: textIn(content), diff, calls: run?.calls ?? [] });
+    const changes = run ? changesOf(run) : { files: [], fileCount: 0 };
+    runs.set(id, {
+      id,
+      code: String(code),
+      texts,
+      reply: textIn(content),
+      diff: diffOf(changes),
+      calls: run?.calls ?? [],
+      changed: changes.files.map(({ path }) => path),
+    });
   }
   return [...runs.values()];
 }
 
-export function changesOf({ calls }: RunView) {
-  return calls
-    .filter(({ added, removed }) => added || removed)
-    .map((call) => ({ ...call, path: call.target }));
-}
-
-function diffOf(run: RunView): string {
-  const parts = changesOf(run).map(({ path, diff, cutLines }) =>
+function diffOf({ files, fileCount }: ChangesView): string {
+  const parts = files.map(({ path, diff, cutLines }) =>
     [path, diff, cutLines && `[${cutLines} lines of this diff were not kept]`].filter(Boolean).join("\n"),
   );
+  if (fileCount > files.length) parts.push(`[${fileCount - files.length} more files were not kept]`);
   return parts.join("\n\n");
 }
 

@@ -17,7 +17,7 @@ import {
 import { drawRun, mark } from "./run.ts";
 import { drawStage } from "./stage.ts";
 
-export { inertLine };
+export { inert, inertLine };
 
 const TICK_MS = 200;
 const COLLAPSED_RUNS = 12;
@@ -68,7 +68,8 @@ export function jobMessage(reply: string, details: Details | undefined, theme: T
   const run = details?.run;
   const hasFailed = run?.status !== "succeeded";
   return boxed(theme, hasFailed ? "toolErrorBg" : "toolSuccessBg", expanded, (canvas) => {
-    canvas.row(`${title(theme, "job", details?.id ?? "")} ${theme.fg("muted", inertLine(run?.title ?? ""))}`);
+    const kind = run?.job === false ? "run" : "job";
+    canvas.row(`${title(theme, kind, details?.id ?? "")} ${theme.fg("muted", inertLine(run?.title ?? ""))}`);
     drawRun(canvas, run, reply);
   });
 }
@@ -166,5 +167,5 @@ function drawOverview(canvas: Canvas, overview: Overview): void {
   }
   if (archive?.off && isOn) totals.push(`The archive is off: ${archive.off}.`);
   for (const line of totals) canvas.text([line], () => "", { head: 3 });
-  canvas.row(theme.fg("dim", "/retype <id> · /retype cancel <id> · /retype archive · /retype on|off"));
+  canvas.row(theme.fg("dim", "/retype <id> · cancel <id> · undo [id] · archive · on · off"));
 }

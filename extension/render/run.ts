@@ -1,10 +1,9 @@
-// Draws what a run did: its calls with their diffs and output, its reply, and how it stands.
-import { keyHint, renderDiff, type Theme } from "@earendil-works/pi-coding-agent";
-import type { CallView, RunView } from "../frames.ts";
-import { type Canvas, count, duration, grouped, inert, inertLine, inertOutput, size } from "./canvas.ts";
+// Draws what a run did: its calls with their output, its changes, its reply, and how it stands.
+import { keyHint, type Theme } from "@earendil-works/pi-coding-agent";
+import { type CallView, changesOf, type RunView } from "../frames.ts";
+import { type Canvas, count, duration, grouped, inertLine, inertOutput, size } from "./canvas.ts";
+import { drawChanges } from "./changes.ts";
 
-const DIFF_ROWS = 40; // shared by a run's diffs
-const WRITE_ROWS = 8;
 const LIVE_ROWS = 5;
 const ENDED_ROWS = 3;
 const REPLY_FOLD = { head: 5, tail: 4 };
@@ -30,6 +29,8 @@ export function drawRun(canvas: Canvas, run: RunView | null | undefined, reply: 
   const { theme } = canvas;
   const text = inertOutput(run?.job ? reply.replace(/^Job \w+ \w+ after .*:\n/, "") : reply);
   if (run?.callCount) drawCalls(canvas, run, text, age ?? 0);
+  const changes = run && changesOf(run);
+  if (run && changes?.fileCount) drawChanges(canvas, changes, run.id);
 
   // The reply to a run that is still going only tells the model what the calls show here.
   const isGoing = run?.status === "running";
@@ -64,7 +65,6 @@ function drawStatus(canvas: Canvas, run: RunView, reply: string, age?: number): 
 function drawCalls(canvas: Canvas, run: RunView, reply: string, age: number): void {
   const { theme } = canvas;
   const calls = run.calls.filter((call) => canvas.expanded || !call.folded);
-  const diffRows = Math.floor(DIFF_ROWS / Math.max(1, calls.filter((call) => call.diff).length));
   canvas.gap();
   if (calls.length < run.calls.length || calls.length < run.callCount) {
     const tools = run.toolCounts.map(([name, times]) => `${inertLine(name)} ×${grouped(times)}`).join(", ");
@@ -81,7 +81,6 @@ function drawCalls(canvas: Canvas, run: RunView, reply: string, age: number): vo
     // A crash leaves calls that never ended.
     const status = call.status === "running" && run.status !== "running" ? "cancelled" : call.status;
     drawCallRow(canvas, { ...call, status }, age);
-    drawDiff(canvas, call, call.name === "write" ? Math.min(WRITE_ROWS, diffRows) : diffRows);
     drawOutput(canvas, call, run.status === "running" ? "" : reply);
   }
   skipped(run.callCount - (canvas.expanded ? next : calls.length));
@@ -92,8 +91,6 @@ function drawCallRow(canvas: Canvas, call: CallView, age: number): void {
   const { theme } = canvas;
   const seconds = call.ms / 1000 + (call.status === "running" ? age : 0);
   const facts = [
-    call.added && theme.fg("toolDiffAdded", `+${grouped(call.added)}`),
-    call.removed && theme.fg("toolDiffRemoved", `-${grouped(call.removed)}`),
     call.exitCode && theme.fg("error", `exit ${call.exitCode}`),
     call.status === "cancelled" && theme.fg("warning", "cancelled"),
     theme.fg("dim", duration(seconds).padStart(7)),
@@ -102,15 +99,6 @@ function drawCallRow(canvas: Canvas, call: CallView, age: number): void {
   const target = theme.fg("accent", inertLine(call.target));
   const sign = mark(theme, call.exitCode ? "error" : call.status);
   canvas.row(`${sign}${name} ${target}`, facts.filter(Boolean).join(" "));
-}
-
-function drawDiff(canvas: Canvas, { diff, cutLines }: CallView, head: number): void {
-  const lines = diff ? renderDiff(inert(diff)).split("\n") : [];
-  // Pi starts a diff with unchanged lines. Where rows are few, the changes matter more.
-  const firstChange = diff?.split("\n").findIndex((line) => /^[+-]/.test(line)) ?? 0;
-  const start = canvas.expanded || lines.length <= head + 1 ? 0 : Math.max(0, firstChange - 1);
-  canvas.isFolded ||= start > 0;
-  canvas.text(lines.slice(start), () => "  ", { head, cut: cutLines });
 }
 
 function drawOutput(canvas: Canvas, call: CallView, reply: string): void {

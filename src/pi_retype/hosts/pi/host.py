@@ -155,6 +155,12 @@ class Host:
     async def cancel_job(self, id: str) -> bool:
         return command.cancel_job(self._gateway, id)
 
+    async def undo(self, id: str | None) -> dict[str, str]:
+        return await command.undo(self._gateway, id)
+
+    async def take_undos(self) -> list[Json]:
+        return await command.take_undos(self._gateway)
+
     async def archive(self, **params: Any) -> Json | None:
         return await self._archive.draft(self._gateway.settings_or_defaults().archive_tokens, **params)
 

@@ -17,9 +17,9 @@ class Session:
         return [_transcript(run) for run in await self._channel.ask("runs", {}, None)]
 
     async def calls(self, ids: list[str]) -> dict[str, list[Json]]:
-        """The calls that were drawn for each of these runs, in the form that a record gives."""
+        """The calls that were drawn for each of these runs, and a write for each change, in the form that a record gives."""
         runs = await self._channel.ask("runs", {"ids": ids}, None)
-        return {run["id"]: [_as_recorded(call) for call in run["calls"]] for run in runs}
+        return {run["id"]: [*map(_as_recorded, run["calls"]), *map(_as_write, run["changed"])] for run in runs}
 
 
 def _transcript(run: Json) -> Json:
@@ -31,3 +31,7 @@ def _as_recorded(view: Json) -> Json:
     name = "read" if view["name"] == "src.show" else view["name"]  # the view lacks what it showed
     key = {"bash": "command", "read": "path", "edit": "path", "write": "path"}.get(name, "about")
     return {**view, "name": name, "args": {key: view["target"]}, "text": view.get("output", "")}
+
+
+def _as_write(path: str) -> Json:
+    return {"name": "write", "args": {"path": path}, "status": "ok"}

@@ -6,20 +6,25 @@ from itertools import chain, zip_longest
 from typing import Any
 
 from pi_retype.runs.call import Call
+from pi_retype.runs.change import Change
 from pi_retype.runs.run import Run
 
 _CALLS = 200
 _CALLS_WHILE_RUNNING = 24  # this view is sent ten times a second
 _COLLAPSED_CALLS = 8
 _TOOL_NAMES = 12
-_DETAIL_CHARS = 48 * 1024  # the diffs, errors and output of all calls together
+_DETAIL_CHARS = 48 * 1024  # the errors and output of all calls together
+_FILES = 500
+_FILES_WHILE_RUNNING = 8
 _DIFF_CHARS = 16 * 1024
+_ALL_DIFFS_CHARS = 512 * 1024
 _TAIL_CHARS = 2048
 _LINE_CHARS = 400
 
 
 def view_of(run: Run) -> dict[str, Any]:
-    printed = run.printed.latest(5 * _TAIL_CHARS) if run.status == "running" else ""  # else the reply has it
+    is_running = run.status == "running"
+    printed = run.printed.latest(5 * _TAIL_CHARS) if is_running else ""  # else the reply has it
     return {
         "id": run.id,
         "status": run.status,
@@ -28,7 +33,8 @@ def view_of(run: Run) -> dict[str, Any]:
         "job": run.is_job,
         "seconds": round(run.seconds, 3),
         "printed": tail_of(printed),
-        **view_of_calls(run.calls, _CALLS_WHILE_RUNNING if run.status == "running" else _CALLS),
+        **view_of_calls(run.calls, _CALLS_WHILE_RUNNING if is_running else _CALLS),
+        **view_of_changes(run.changes.done, _FILES_WHILE_RUNNING if is_running else _FILES),
         **({"started": run.started} if run.started else {}),
     }
 
@@ -62,12 +68,11 @@ def view_of_calls(all_calls: Sequence[Call], limit: int = _CALLS) -> dict[str, A
 
 
 def _most_telling(calls: Sequence[Call], limit: int) -> list[Call]:
-    """Running calls, failures and changes to files take turns, so that none crowds out the others."""
+    """Running calls and failures take turns, so that neither crowds out the other. The latest follow."""
     running = [call for call in calls if call.status == "running"]
     failures = [call for call in calls if _has_failed(call)]
-    changes = [call for call in calls if call.result and (call.result.diff or call.name == "write")]
     chosen: dict[int, Call] = {}
-    for call in chain(*zip_longest(running[:limit], failures[:limit], changes[:limit]), calls[::-1]):
+    for call in chain(*zip_longest(running[:limit], failures[:limit]), calls[::-1]):
         if len(chosen) == limit:
             break
         if call:
@@ -82,40 +87,38 @@ def _has_failed(call: Call) -> bool:
 def _details(call: Call, room: int) -> dict[str, Any]:
     result = call.result
     details: dict[str, Any] = {"exitCode": result and result.exit_code}
-    if result and result.diff:
-        details |= _diff(result.diff.split("\n"), room)
-    elif result and call.name == "write" and isinstance(content := call.arguments.get("content"), str):
-        details |= _written(content, room)
-    elif room > 0 and call.error:
+    if room > 0 and call.error:
         details["error"] = call.error[:_TAIL_CHARS]
     elif room > 0:
         details["output"] = tail_of(result.text if result and call.name == "bash" else call.output)
     return {key: value for key, value in details.items() if value}
 
 
-def _diff(lines: Sequence[str], room: int) -> dict[str, Any]:
-    kept, room = [], min(room, _DIFF_CHARS)
+def view_of_changes(changes: Sequence[Change], limit: int = _FILES) -> dict[str, Any]:
+    """Totals over all files, and the diffs of the first."""
+    if not changes:
+        return {}
+    counts = [change.counts for change in changes]
+    files, room = [], _ALL_DIFFS_CHARS
+    for change, (added, removed) in zip(changes[:limit], counts, strict=False):
+        diff, cut_lines = _start_of(change.diff, min(room, _DIFF_CHARS))
+        room -= len(diff)
+        verb = "created" if change.before is None else "deleted" if change.after is None else None
+        view = {"verb": verb, "diff": diff, "cutLines": cut_lines, "added": added, "removed": removed}
+        files.append({"path": change.path, **{key: value for key, value in view.items() if value}})
+    added, removed = map(sum, zip(*counts, strict=True))
+    return {"changes": {"files": files, "fileCount": len(changes), "added": added, "removed": removed}}
+
+
+def _start_of(diff: str, room: int) -> tuple[str, int]:
+    """The lines that fit, and how many do not."""
+    kept, lines = [], diff.split("\n") if diff else []
     for line in lines:
-        kept.append(line if len(line) <= _LINE_CHARS else line[:_LINE_CHARS] + "…")
-        if (room := room - len(kept[-1]) - 1) < 0:
-            kept.pop()
+        shown = line if len(line) <= _LINE_CHARS else line[:_LINE_CHARS] + "…"
+        if (room := room - len(shown) - 1) < 0:
             break
-    signs = Counter(line[:1] for line in lines)
-    return {
-        "diff": "\n".join(kept),
-        "cutLines": len(lines) - len(kept),
-        "added": signs["+"],
-        "removed": signs["-"],
-    }
-
-
-def _written(content: str, room: int) -> dict[str, Any]:
-    """Pi's `write` does not say what it replaced, so every line is new."""
-    count = content.count("\n") + (content[-1:] not in ("\n", ""))
-    start = content[: max(0, min(room, _DIFF_CHARS))].split("\n")[:count]
-    lines = [f"+{number:{len(str(count))}} {line}" for number, line in enumerate(start, 1)]
-    diff = _diff(lines, room)
-    return {**diff, "added": count, "cutLines": diff["cutLines"] + count - len(lines)}
+        kept.append(shown)
+    return "\n".join(kept), len(lines) - len(kept)
 
 
 def tail_of(text: str) -> str:
