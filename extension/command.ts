@@ -29,7 +29,8 @@ export class Command {
     this.#archive = archive;
     this.#undoing = new Undoing(pi, connection);
     pi.registerCommand("retype", {
-      description: "List runs and jobs, show, cancel or undo one, archive old ones, or switch Retype on or off",
+      description:
+        "List runs and jobs, show, cancel or undo one, archive old ones, or switch Retype on or off",
       getArgumentCompletions: (typed) => this.#complete(typed),
       handler: (line, ctx) =>
         this.#handle(line.split(/\s+/).filter(Boolean), ctx).catch((error) => {

@@ -86,7 +86,7 @@ class Gateway(Conversation):
             from pi_retype.changes.syntax import syntax_notes
 
             run.notes |= dict.fromkeys(await asyncio.to_thread(syntax_notes, run.changes.done))
-        run.notes |= dict.fromkeys(await self.history.take_undos())
+        run.notes |= dict.fromkeys((await self.history.take_undos()).values())
 
     def _to_background(self, run: Run, settings: Settings) -> None:
         if run.become_job():

@@ -1,6 +1,7 @@
 """Old stages leave the model's context, in the real Pi."""
 
 import json
+import re
 import shutil
 
 import pytest
@@ -55,7 +56,7 @@ def test_what_instructs_the_model_or_is_still_open_stays(pi, model, project):
     assert "goes on as job" in job
     assert last.texts("user") == ["a standing order", "next"] and "my answer" in last.texts("assistant")
     assert "prose beside" not in sent(last) and "reply 0." not in sent(last)
-    assert sent(last).count(NOTE) == 1 and "new.py" in carrier.partition(NOTE)[2]
+    assert sent(last).count(NOTE) == 1 and re.search(r"new\.py \(created, \w+\): \+f\(\)", carrier)
 
 
 @pytest.mark.parametrize("version", [None, "0.99.1"])
@@ -128,7 +129,8 @@ def test_a_cold_cache_lowers_the_bar(pi, model, agent_dir):
 
 def test_the_note_comes_from_the_session_once_the_records_are_gone(eager, project, agent_dir):
     (project / "AGENTS.md").write_text("Use tabs.")
-    write = stage('await tools.write({path: "new.py", content: "x"}); await sh("exit 3", {check: false})')
+    (project / "new.py").write_text("old")
+    write = stage('await src.replaceAll("old", "new"); await sh("exit 3", {check: false})')
     eager.play(stage('return src.show("AGENTS.md")'), write)
     shutil.rmtree(agent_dir / "retype/runs")
     instructions, carrier, *_ = eager.play(*many(0, 7), flags=("-c",))
@@ -156,14 +158,16 @@ def test_the_archive_says_why_it_is_off(reason, settings, flags, version, agent_
     assert len(model.requests[-1].replies) == 8 and not marks(agent_dir)
 
 
-def test_compaction_lists_the_changes_of_archived_stages_large_writes_and_jobs(eager, model, project):
+def test_compaction_lists_the_changes_of_archived_stages_large_writes_src_and_jobs(eager, model, project):
     eager.configure("settings.json", compaction={"keepRecentTokens": 100})
     (project / "job.txt").write_text("old")
+    (project / "src.txt").write_text("y" * 20_000)
     edit = 'await tools.edit({path: "job.txt", edits: [{oldText: "old", newText: "new"}]})'
     model.respond = script(
         stage('await tools.write({path: "archived.txt", content: "x"})'),
         *many(0, 7),
         stage('await tools.write({path: "large.txt", content: "x".repeat(20000)})'),
+        stage('await src.replaceAll("y", "z", {path: "src.txt"})'),
         stage(f"{wait_for_file('go')} {edit}", timeout_ms=20),
         stage('await sh("touch go; until grep -q new job.txt; do sleep 0.02; done; sleep 0.3")'),
         bulky(8),
@@ -173,5 +177,5 @@ def test_compaction_lists_the_changes_of_archived_stages_large_writes_and_jobs(e
         asked = len(model.requests)
         rpc.send("compact")
         compacted = rpc.expect("response", command="compact")["data"]
-    assert compacted["details"]["modifiedFiles"] == ["archived.txt", "job.txt", "large.txt"]
+    assert compacted["details"]["modifiedFiles"] == ["archived.txt", "job.txt", "large.txt", "src.txt"]
     assert any(NOTE in sent(request) for request in model.requests[asked:])

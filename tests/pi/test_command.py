@@ -103,15 +103,19 @@ def test_going_back_to_before_a_switch_leaves_plain_pi_its_own_tools(pi, model):
     assert model.requests[-1].tools == model.requests[1].tools
 
 
-def test_a_run_shows_without_its_record_and_in_another_conversation(pi, model, agent_dir):
-    pi.play(stage('await sh(texts.command); return "ended"', texts={"command": "echo hello; exit 2"}))
+def test_a_run_shows_without_its_record_and_in_another_conversation(pi, project, agent_dir):
+    code = 'await sh(texts.command); await src.insert("f", "two"); return "ended"'
+    (project / "f").write_text("one\n")
+    pi.play(stage(code, texts={"command": "echo hello; exit 2"}))
     [id] = [record["id"] for record in records(agent_dir)]
     with Rpc(pi, "--no-session") as rpc:
-        assert re.search(r"(?s)1 await sh.*1 echo hello.*✗ bash .* exit 2.*│ ended", command(rpc, id))
+        assert re.search(
+            r"(?s)1 await sh.*1 echo hello.*✗ bash .* exit 2.*\+2 two.*│ ended", command(rpc, id)
+        )
     shutil.rmtree(agent_dir / "retype/runs")
     with Rpc(pi, "--continue") as rpc:
-        assert re.search(r"(?s)✗ bash .* exit 2.*│ ended", command(rpc, id))
-        assert "1 stage made 1 call." in command(rpc)
+        assert re.search(r"(?s)✗ bash .* exit 2.*\+2 two.*│ ended", command(rpc, id))
+        assert "1 stage made 2 calls." in command(rpc)
 
 
 def test_a_job_that_a_crash_cut_off_shows_as_interrupted(pi, model):

@@ -90,6 +90,14 @@ def test_a_direct_call_is_refused_with_a_stage_that_works(pi, project):
     assert planned == "planned"
 
 
+def test_a_direct_call_of_a_servers_tool_is_refused_in_the_same_way(pi):
+    pi.configure("mcp.json", mcpServers={"shop": SHOP})
+    connected = stage('return describeTools("mcp__shop__*")', timeout_ms=60_000)
+    _, refusal, unknown = pi.play(connected, call("mcp__shop__list_prices"), call("nothing"))
+    assert refusal.startswith("Not run. Call it in a stage") and "mcp__shop__list_prices" in refusal
+    assert "not found" in unknown
+
+
 def test_other_tools_are_validated_described_and_may_end_the_work(pi, model):
     invalid, described = pi.play(
         stage("return tools.add_numbers({ a: 1 })"),

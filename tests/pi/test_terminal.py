@@ -81,11 +81,26 @@ def test_changes_show_as_diffs_in_the_colours_of_pis_own(pi, model, theme):
     model.respond = script(CHANGES, own_edit)
     with Terminal(pi, rows=70) as terminal:
         play(terminal)
-        terminal.expect(rf"✓ edit a\.py +\+1 -1 +{TIME}\n +1 def one\(\):\n +-2 +return 1\n +\+2 +return 2")
-        terminal.expect(r"✓ src\.insert a\.py +\+4 (.*\n)+ +\+5 def two\(\):")
-        terminal.expect(r"✓ write notes\.txt +\+12 (.*\n)+ +\+ 8 note 8\n +… 4 more lines")
+        terminal.expect(r"^ changed a\.py +\+5 -1\n +1 def one\(\):\n +-2 +return 1\n +\+2 +return 2")
+        terminal.expect(r"^ +\+5 def two\(\):")
+        terminal.expect(r"^ created notes\.txt +\+12\n(.*\n)+ +\+ 8 note 8\n +… 4 more lines")
         assert terminal.cell("+2 ").fg == terminal.cell("+12 last note").fg
         assert terminal.cell("-2 ").fg == terminal.cell("-12 note 12").fg != terminal.cell("+2 ").fg
+
+
+def test_a_wide_change_is_a_summary_until_expanded_and_its_undo_shows_too(pi, model, project):
+    for number in range(10, 40):
+        (project / f"{number}.txt").write_text(f"old {number}\n")
+    overwrite = r'await tools.write({ path: "a.py", content: "def one():\n    return 7\n" })'
+    model.respond = script(stage('await src.replaceAll("old", "new")'), stage(overwrite))
+    with Terminal(pi, rows=200) as terminal:
+        play(terminal)
+        terminal.expect(r"^ 30 files changed +\+30 -30\n( changed \d+\.txt +\+1 -1\n){8} … 22 more files")
+        terminal.expect(r"^ changed a\.py +\+1 -1\n +1 def one\(\):\n +-2 +return 1\n +\+2 +return 7")
+        terminal.submit("/retype undo")
+        terminal.expect(rf"^ run {ID} (.*\n)+ +-2 +return 7\n +\+2 +return 1\n(.*\n)+ │ .*restored a\.py")
+        terminal.press(EXPAND)
+        terminal.expect(r"^ changed 39\.txt +\+1 -1\n +-1 old 39\n +\+1 new 39")
 
 
 def test_expanding_shows_all_and_a_resume_shows_the_same(pi, model):
@@ -277,4 +292,4 @@ def test_an_archiving_is_one_quiet_line_that_expands_to_the_note(pi, model):
         assert NOTE not in terminal.text
     with Terminal(pi, "-c", rows=1200) as terminal:
         terminal.press(EXPAND)
-        terminal.expect(rf"Archived 3 old stages.*\n │ {re.escape(NOTE)}(.*\n)+? │ notes\.txt ")
+        terminal.expect(rf"Archived 3 old stages.*\n │ {re.escape(NOTE)}(.*\n)+? │ a\.py .*one, \+two\(\)")

@@ -104,7 +104,7 @@ class Caller:
 
     def _keep(self, call: Call) -> None:
         result = call.result or _NO_RESULT
-        kept = (*call.arguments.values(), call.error, call.output, result.text, result.data, result.diff)
+        kept = (*call.arguments.values(), call.error, call.output, result.text, result.data)
         size = sum(map(weigh, filter(None, kept))) + sum(len(image.data) for image in result.images)
         if self._kept + size <= KEPT_RESULT_BYTES:
             self._kept += size

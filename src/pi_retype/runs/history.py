@@ -52,12 +52,12 @@ class History:
 
         return await asyncio.to_thread(next, filter(may_have_changed, reversed(runs)), None)
 
-    async def take_undos(self) -> list[str]:
-        """What the model has not yet been told of the user's undoing of this conversation's runs."""
+    async def take_undos(self) -> dict[str, str]:
+        """What the model has not yet been told of the user's undos in this conversation, by their ids."""
         if not (announced := set(self._records.announced_undos()) - self._foreign):
-            return []
+            return {}
         runs = await self.runs()
         self._foreign |= announced - runs.keys()
         undos = [undo for id in runs if id in announced for undo in self._records.take_undos(id)]
         self._ids += [undo["id"] for undo in undos]
-        return [f"The user ran undo, as run {undo['id']}. {undo['text']}" for undo in undos]
+        return {undo["id"]: f"The user ran undo, as run {undo['id']}. {undo['text']}" for undo in undos}

@@ -67,8 +67,6 @@ class Result:
     images: tuple[Image, ...] = ()
     exact: bool = True
     """False for a read whose text is not the file's bytes: writing it back would do damage."""
-    diff: str | None = None
-    """For the person watching, in Pi's format: `+12 new`, `-12 old` and ` 13 context` lines."""
     render: Callable[..., str] | None = None
     """For `src`: the text again, less what the reply has shown already."""
 

@@ -38,7 +38,9 @@ async def undo(gateway: Gateway, id: str | None) -> dict[str, str]:
     from pi_retype.changes.local import undo_locally  # not at the top: Pi's start-up would wait for it
 
     if running := ", ".join(gateway.jobs.stages):
-        return {"refusal": f"A job may still change files: {running}. Wait for it or cancel it, and then undo."}
+        return {
+            "refusal": f"A job may still change files: {running}. Wait for it or cancel it, and then undo."
+        }
     if not (id := id or await gateway.history.last_changing_run()):
         return {"refusal": "No run of this conversation has changed a file through edit, write or src."}
     try:

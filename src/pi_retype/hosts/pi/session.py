@@ -17,9 +17,11 @@ class Session:
         return [_transcript(run) for run in await self._channel.ask("runs", {}, None)]
 
     async def calls(self, ids: list[str]) -> dict[str, list[Json]]:
-        """The calls that were drawn for each of these runs, and a write for each change, in the form that a record gives."""
+        """Each run's drawn calls, and a write for each of its changes, in the form that a record gives."""
         runs = await self._channel.ask("runs", {"ids": ids}, None)
-        return {run["id"]: [*map(_as_recorded, run["calls"]), *map(_as_write, run["changed"])] for run in runs}
+        return {
+            run["id"]: [*map(_as_recorded, run["calls"]), *map(_as_write, run["changed"])] for run in runs
+        }
 
 
 def _transcript(run: Json) -> Json:

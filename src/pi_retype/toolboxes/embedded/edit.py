@@ -5,7 +5,6 @@ from typing import Annotated
 
 from pydantic import Field, WithJsonSchema
 
-from pi_retype.runs.change import Change
 from pi_retype.toolboxes import Result, ToolError
 from pi_retype.toolboxes.editing import Piece, edited
 from pi_retype.toolboxes.embedded.files import load
@@ -40,4 +39,4 @@ async def edit(
         raise ToolError(f"{path} is not UTF-8, so an edit would damage it. Use bash.") from None
     after, count = edited(before, [Piece(one.oldText, one.newText) for one in edits], path)
     save(file, after)
-    return Result(f"Successfully replaced {count} block(s) in {path}.", diff=Change(path, before, after).diff)
+    return Result(f"Successfully replaced {count} block(s) in {path}.")

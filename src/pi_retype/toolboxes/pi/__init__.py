@@ -61,5 +61,5 @@ class PiToolbox:
         if name == "bash":
             return await command_result(execute, answer)
         if name in ("edit", "write"):
-            return Result(answer.unless_error().text, answer.structured, diff=answer.details.get("diff"))
+            return Result(answer.unless_error().text, answer.structured)
         return await other_result(execute, name, answer.unless_error())
