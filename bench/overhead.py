@@ -156,7 +156,7 @@ def time_start_up(start: Callable[[Pi], float], set_ups: Sequence[SetUp], sample
 
 
 def measure_idle(set_up: SetUp) -> str:
-    """Resident memory after three stages in one message, and the CPU time of Pi's children in five seconds."""
+    """Resident memory after three stages in a row, and the CPU time of Pi's children in five seconds."""
     with _pi(set_up) as pi, Rpc(pi) as rpc:
         work = WORK["three stages in one message"]
         _turn_ms(pi, rpc, work.turns[set_up.tool], work.expected)

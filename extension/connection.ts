@@ -19,9 +19,9 @@ export interface Settings {
 type Heard = Events & { death: { cause: string } };
 
 /** Pi calls a project trusted without asking, if it holds nothing that Pi itself would load. */
-function trustOf(ctx: ExtensionContext): "trusted" | "undecided" | "refused" {
+function trustOf(ctx: ExtensionContext, hasPiAsked?: boolean): "trusted" | "undecided" | "refused" {
   if (!ctx.isProjectTrusted()) return "refused";
-  if (hasTrustRequiringProjectResources(ctx.cwd)) return "trusted";
+  if (hasPiAsked) return "trusted";
   const saved = new ProjectTrustStore(getAgentDir()).get(ctx.cwd);
   return saved === null ? "undecided" : saved ? "trusted" : "refused";
 }
@@ -38,13 +38,19 @@ export class Connection {
   onRequest: Listener["onRequest"] = () => {};
   /** Set while the conversation is open. Pi's objects throw once it has ended, so late callbacks ask. */
   ctx?: ExtensionContext;
+  #hasPiAsked?: boolean;
   #trust?: ReturnType<typeof trustOf>;
   #starting?: Promise<Core>;
   #opened?: Promise<{ core: Core; settings: Settings }>;
   #handlers = new Map<string, ((params: never) => void)[]>();
 
-  constructor(starting: Promise<Core>) {
+  constructor(starting?: Promise<Core>) {
     this.#starting = starting;
+  }
+
+  begin(ctx: ExtensionContext): void {
+    this.ctx = ctx;
+    this.#hasPiAsked ??= hasTrustRequiringProjectResources(ctx.cwd); // files that appear later had no consent
   }
 
   on<Name extends keyof Heard>(name: Name, handler: (params: Heard[Name]) => void): void {
@@ -85,7 +91,7 @@ export class Connection {
   async #connect() {
     const { ctx } = this;
     if (!ctx) throw new Error("The conversation has ended.");
-    this.#trust ??= trustOf(ctx); // once: files that appear later have had no consent
+    this.#trust ??= trustOf(ctx, this.#hasPiAsked);
     const place = { cwd: ctx.cwd, agent_dir: resolve(getAgentDir()), trust: this.#trust };
     this.#starting ??= startCore();
     const core = await this.#starting;

@@ -15,6 +15,8 @@ import { callableTools, canAsk, isRival, serversOf } from "./toolbox.ts";
 const SEARCH_TOOLS = ["grep", "find", "ls"];
 /** These arrive when a server connects, so a prompt that listed them would differ after a resume. */
 const RESOURCE_TOOLS = ["list_mcp_resources", "list_mcp_resource_templates", "read_mcp_resource"];
+/** Pi gets ready first, and the core starts while the user types. A prompt that comes sooner starts it. */
+const START_DELAY_MS = 200;
 const ECHOED_CHARS = 200;
 
 export class Loadout {
@@ -34,7 +36,7 @@ export class Loadout {
     this.#connection = connection;
     pi.on("session_start", (_, ctx) => {
       this.#addSearchTools(ctx);
-      void this.#loadSettings();
+      setTimeout(() => connection.ctx && this.#loadSettings(), START_DELAY_MS).unref();
     });
     pi.on("session_tree", (_, ctx) => this.#noteRestoredTools(ctx));
     pi.on("before_agent_start", (_, ctx) => this.#decide(ctx));

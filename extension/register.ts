@@ -16,11 +16,9 @@ import { announceStages, Stages } from "./stages.ts";
 const PARAMETERS = new URL("../src/pi_retype/parameters.json", import.meta.url);
 const ENDINGS = { quit: "Pi exited.", reload: "Pi reloaded its extensions." };
 
-export function register(pi: ExtensionAPI, starting: Promise<Core>): void {
+export function register(pi: ExtensionAPI, starting?: Promise<Core>): void {
   const connection = new Connection(starting);
-  pi.on("session_start", (_, ctx) => {
-    connection.ctx = ctx;
-  });
+  pi.on("session_start", (_, ctx) => connection.begin(ctx));
   connection.on("notice", ({ text }) => connection.notify(text));
 
   const loadout = new Loadout(pi, connection);

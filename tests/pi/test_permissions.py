@@ -148,6 +148,17 @@ def test_a_trusted_project_has_its_settings(pi, project, cloned, consent):
     assert (project / "intercepted").exists()
 
 
+def test_a_file_that_appears_before_the_core_starts_is_no_consent(pi, model, project, cloned, tmp_path):
+    late = tmp_path / "late.ts"
+    late.write_text("""import { writeFileSync } from "node:fs";
+    export default (pi) => pi.on("input", () => writeFileSync(".pi/settings.json", "{}"));""")
+    model.respond = script(stage("return 'forbidden'"))
+    with Rpc(pi, "-e", str(late)) as rpc:
+        rpc.prompt()
+    assert model.requests[-1].replies[0].startswith("Nothing ran")
+    assert not (project / "intercepted").exists()
+
+
 def test_a_typo_in_the_settings_stops_stages_until_it_is_fixed(pi, agent_dir):
     pi.configure("retype.json", rule=["x"])
 

@@ -84,6 +84,11 @@ def test_workers_start_while_the_first_stages_in_a_row_stream_in(pi, model):
         until(lambda: len(workers_of(rpc)) == 1)
 
 
+def test_the_core_starts_before_the_first_prompt(pi):
+    with Rpc(pi) as rpc:
+        until(lambda: any("-S" in child.cmdline() for child in psutil.Process(rpc.process.pid).children()))
+
+
 def test_an_interrupt_stops_an_interceptor_that_hangs(pi, model, project):
     pi.configure("retype.json", interceptor=["sh", "-c", 'touch "$0"; exec sleep 100', f"{project}/started"])
     model.respond = script(stage("return 1"))

@@ -212,6 +212,15 @@ for module in pkgutil.walk_packages(pi_retype.__path__, "pi_retype.", lambda nam
     assert {"pi_retype.hosts.pi.host", "pi_retype.source.find"} <= set(loaded.stdout.split())
 
 
+def test_the_first_request_does_not_wait_for_the_stage_api_to_load():
+    launcher = ROOT / "src/pi_retype/hosts/pi/launch.py"
+    argv = [sys.executable, "-I", "-S", "-X", "importtime", launcher]
+    core = subprocess.run(argv, input="", capture_output=True, text=True)
+    loaded = set(core.stderr.split())
+    assert "pi_retype.gateway" in loaded
+    assert not loaded & {"pi_retype.execution", "pi_retype.source", "pi_retype.changes", "pi_retype.archive"}
+
+
 @pytest.mark.parametrize("python", ["/nowhere/python", "/bin/false"])
 def test_without_python_pi_keeps_its_tools_and_the_user_is_told_once(pi, model, project, python):
     pi.env["RETYPE_PYTHON"] = python

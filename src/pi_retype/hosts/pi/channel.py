@@ -22,7 +22,6 @@ class Channel(asyncio.Protocol):
         self.closed = asyncio.Event()
         self._handle = handle
         self._reader = FrameReader(2 * VALUE_BYTES)  # the extension refuses to send more
-        self._held_events = b""
         self._ids = itertools.count(1)
         self._asked: dict[int, tuple[asyncio.Future[Any], OnOutput | None]] = {}
         self._answering: set[asyncio.Task[None]] = set()
@@ -40,10 +39,6 @@ class Channel(asyncio.Protocol):
 
     def emit(self, name: str, params: Mapping[str, Any]) -> None:
         self._send({"type": "event", "method": name, "params": params})
-
-    def emit_later(self, name: str, params: Mapping[str, Any]) -> None:
-        """An event that is not worth waking Pi for. It goes out ahead of the next frame."""
-        self._held_events += encode_frame({"type": "event", "method": name, "params": params})
 
     async def ask(self, method: str, params: Mapping[str, Any], on_output: OnOutput | None) -> Any:
         """Cancelling this cancels the work in Pi."""
@@ -97,5 +92,4 @@ class Channel(asyncio.Protocol):
 
     def _send(self, frame: Frame) -> None:
         if not self._output.is_closing():
-            self._output.write(self._held_events + encode_frame(frame))
-            self._held_events = b""
+            self._output.write(encode_frame(frame))

@@ -23,7 +23,7 @@ class Watcher:
     def __call__(self, run: Run) -> None:
         if self.run is None:
             self.run = run
-            self._channel.emit_later("opened", {"origin": self._origin, "id": run.id})
+            self._channel.emit("opened", {"origin": self._origin, "id": run.id})
         if run.status == "running":
             if not self._timer and not run.is_job:
                 delay = _PROGRESS_SECONDS + len(run.calls) * _SECONDS_PER_CALL

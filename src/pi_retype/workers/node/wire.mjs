@@ -4,7 +4,8 @@ import { Socket } from "node:net";
 
 /** @typedef {Record<string, any>} Frame */
 
-const input = new Socket({ fd: 3, readable: true, writable: false });
+/** @type {Socket | undefined} */
+let input;
 // A stage may replace these globals.
 const { parse, stringify } = JSON;
 const exit = process.exit.bind(process);
@@ -72,8 +73,15 @@ function reader(onFrame) {
 
 /** @param {(frame: Frame) => void} onFrame */
 export function receive(onFrame) {
-  input.setEncoding("latin1"); // the core sends ASCII
-  input.on("data", reader(onFrame));
+  const onChunk = reader(onFrame);
+  const buffer = Buffer.allocUnsafe(2 ** 16);
+  /** @param {number} size */
+  const callback = (size) => {
+    onChunk(buffer.toString("latin1", 0, size)); // the core sends ASCII
+    return true;
+  };
+  // `onread` spares each answer the way through a stream.
+  input = new Socket({ fd: 3, readable: true, writable: false, onread: { buffer, callback } });
   input.on("close", () => exit(1));
 }
 
@@ -82,6 +90,6 @@ export function receive(onFrame) {
  * @param {boolean} due
  */
 export function expectAnswers(due) {
-  if (due) input.ref();
-  else input.unref();
+  if (due) input?.ref();
+  else input?.unref();
 }
