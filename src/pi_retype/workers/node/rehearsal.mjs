@@ -14,7 +14,7 @@ async function load(path: string): Promise<string> {
 const [first, ...rest] = await Promise.all(names.map((name) => load(name)));
 let total = 0; // of lines
 for (const name of names) if (!/^\\d+$/.test(name) && name !== "") rows.set(name, { name } as Row);
-for (let i = 0; i < 100; i++) total += (await tools.read({ path: "a" })).text.split("\\n").length;
+for (let i = 0; i < 2; i++) total += (await tools.read({ path: "a" })).text.split("\\n").length;
 while (total > 9e9) { break }
 const { text, exitCode } = await sh(texts.command);
 console.log(typeof text, { exitCode });
