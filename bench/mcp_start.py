@@ -1,6 +1,6 @@
 """Times the start of `pi-retype mcp` beside an empty server on the same SDK.
 
-    python -m bench.mcp_start [--samples N]
+    python -m bench.mcp_start [--samples N] [--no-servers]
 
 A time runs from the start of the process to its answer. The arms take turns, so that a busy machine
 slows all alike.
@@ -77,12 +77,16 @@ def time_start(argv: list[str], folder: Path) -> dict[str, float]:
     return seconds
 
 
-def main(samples: Annotated[int, typer.Option(min=1)] = 15) -> None:
-    times: dict[str, list[dict[str, float]]] = {arm: [] for arm in ARMS}
+def main(
+    samples: Annotated[int, typer.Option(min=1)] = 15,
+    servers: Annotated[bool, typer.Option(help="Also time a start with an upstream server.")] = True,
+) -> None:
+    arms = {arm: argv for arm, argv in ARMS.items() if servers or "--servers" not in argv}
+    times: dict[str, list[dict[str, float]]] = {arm: [] for arm in arms}
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "servers.json").write_text(json.dumps(UPSTREAM))
         for _ in range(1 + samples):
-            for arm, argv in ARMS.items():
+            for arm, argv in arms.items():
                 times[arm].append(time_start(argv, Path(folder)))
     # The first round fills the caches of files and bytecode.
     medians = {
