@@ -48,7 +48,7 @@ def test_a_programs_own_ticks_are_not_passing_tests():
 
 
 def test_a_short_log_stays_whole():
-    assert fold_log("jest", LOG[:3000] + LOG[-1000:]) is None
+    assert fold_log("jest", LOG[:1000] + LOG[-500:]) is None
 
 
 def test_crlf_changes_nothing():

@@ -9,7 +9,7 @@ from pi_retype.limits import MIB
 from .command import writes_log
 from .runners import RUNNERS, Stretch
 
-SHORT_CHARS = 4096
+SHORT_CHARS = 1536
 LONGEST_CHARS = 4 * MIB  # folding holds up the event loop
 _LEAST_GAP_CHARS = 160  # a smaller gap would hardly pay for its mark
 
