@@ -250,7 +250,7 @@ def _name(node: Node) -> str:
             return _text(node).partition("(")[0] if node.type == "operator_cast" else _text(node)
         fields = ("declarator", "name", "property", "attribute", "field", "method", "type")
         inner = next(filter(None, map(node.child_by_field_name, fields)), None)
-        node = inner or node.named_children[-1]
+        node = inner or node.named_children[0 if node.type == "bounded_type" else -1]
     return _text(node).removeprefix("r#")
 
 

@@ -92,7 +92,7 @@ def test_a_file_in_mid_edit_is_outlined_by_indentation_and_doubted(path, text, e
         ),
         ("a.js", "class A {\n  static {\n    b()\n  }\n}\n", "A 1-5"),
         ("a.c", "typedef int (a)(\n  int b);\ntypedef int (*c)(void);\n", "a 1-2, c 3"),
-        ("a.rs", "impl A<{ N }> for B {\n}\n", "B 1-2"),
+        ("a.rs", "impl A<{ N }> for B {\n}\nimpl () {}\nimpl dyn C + Send {}\n", "B 1-2, () 3, C 4"),
         ("a.ts", "class A {\n  if(b) {\n    if (b) {\n    }\n  }\n}\n", "A 1-6, A.if 2-5"),
         ("a.ts", "type A = B\n;(c as A).d = 1\n", "A 1"),
         ("a.sh", 'f() {\n  case $1 in\n    a) echo "\n}" ;;\n  esac\n}\n', "f 1-6"),
@@ -141,6 +141,11 @@ def test_lines_that_may_hold_more_or_less_than_the_definition_are_doubted(path, 
 )
 def test_a_directive_is_no_part_of_the_first_definition(path, directive, rest):
     assert listed(path, f"{directive}\n{rest}\n") == "f 2-3"
+
+
+def test_a_long_list_of_macros_is_not_one_statement():
+    assert listed("a.h", "A(b)\n" * 30 + "\nint f() {\n}\n") == "f 32-33"
+    assert "A 1-" not in listed("a.h", "A(b)\n" * 30 + "int f() {\n}\n")
 
 
 PIECES = [

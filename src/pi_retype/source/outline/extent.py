@@ -11,6 +11,8 @@ from pi_retype.source.outline.definition import is_file_directive
 from pi_retype.source.outline.structure import Structure
 from pi_retype.source.outline.syntax import RUBY, C
 
+_MAX_DOUBTED_ROWS = 10
+"""Past these a statement is given up, or each row of a list of macros would be read to the list's end."""
 _STOP = r"[][(){};,<\n]"
 _RUBY_STOP = r"[][(){};,\n]|\b(?:def|class|module|case|begin|do|for|if|unless|while|until|end|and|or)\b"
 _UNFINISHED = r"(?:[=*/%&|^,.<\\]|(?<!\+)\+|(?<!-)-|=>|\s[?>]|^\?|:)\Z"
@@ -89,6 +91,7 @@ def _statement_end(structure: Structure, header: int, *, block: bool) -> tuple[i
     holder = structure.holders[header]
     in_list = not (block or declares or syntax is RUBY or holder is None) and code[holder or 0] == "{"
     position, certain, after_body = structure.start_of(header), True, False
+    doubted_rows = 0
     while stop := search(code, position):
         mark, between = stop[0], code[position : stop.start()].strip()
         if after_body and between:
@@ -110,8 +113,8 @@ def _statement_end(structure: Structure, header: int, *, block: bool) -> tuple[i
             if following is None or (in_list and structure.rows[following][0] == "}"):
                 return structure.offsets[row + 1] - 1, certain
             goes_on, sure = _goes_on(structure, header, row, following, after_body=after_body)
-            certain &= sure
-            if not goes_on:
+            certain, doubted_rows = certain and sure, doubted_rows + (not sure)
+            if not goes_on or doubted_rows > _MAX_DOUBTED_ROWS:
                 return structure.offsets[row + 1] - 1, certain
             position = structure.start_of(following)
         elif mark.isalpha():  # Ruby's `if` or `or` after a statement, or a `def` that needs no `end`
@@ -138,7 +141,9 @@ def _goes_on(
         or (syntax.braces and (code[0] == "{" or (deeper and code[0] in "+-*/%(<[")))
     )
     if goes_on:
-        return True, deeper or bool(re.match(_HANGS, code))
+        sure = deeper or bool(re.match(_HANGS, code))
+        is_macro = syntax is C and following > row + 1 and structure.rows[row].endswith(")")
+        return sure or not is_macro, sure
     opening = structure.lines[following].lstrip()[:20]
     may_go_on = re.match(_MAY_RESUME, opening) or re.search(_AWAITS_OPERAND, structure.rows[row][-12:])
     return False, not (syntax.braces and may_go_on)

@@ -153,10 +153,10 @@ def _implementation(structure: Structure, row: int) -> Header | None:
     head = _opening(structure, row).replace("->", "")
     for _ in range(4):
         head = re.sub(r"<[^<>]*>", " ", head)
-    head = re.split(r"\{|\bwhere\b", head)[0]
+    head = re.split(r"[{+]|\bwhere\b", head)[0]
     names = re.findall(r"(?<![\w'])\$?\w+", head)
-    if names[-1:] == ["for"]:  # a type such as `()`
-        names = head.rpartition("for")[2].split()
+    if names and names[-1] in ("for", "impl"):  # a type such as `()`
+        names = head.rpartition(names[-1])[2].split()
     return Header(names[-1], "class", block=True) if names else None
 
 
