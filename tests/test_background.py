@@ -124,7 +124,9 @@ async def test_nothing_waits_for_it(project):
     await until_nothing_runs_in(project)
 
 
-@pytest.mark.parametrize("command", ["sleep 100 &", "sleep 100 & wait", "cat; exit 1"])
+@pytest.mark.parametrize(
+    "command", ["sleep 100 &", "sleep 100 & wait", "cat; exit 1", "timeout 100 sleep 100 | cat"]
+)
 async def test_it_lives_behind_an_ampersand_or_on_an_open_input(project, command):
     async with gateway_in(project) as gateway:
         id = await start(gateway, command)

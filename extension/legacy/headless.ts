@@ -143,10 +143,10 @@ export class HeadlessSession {
 
     // As in a later Pi, this is there only for a result that no hook has changed.
     let structuredContent: Result["structuredContent"];
-    if (name === "read" && textOf(outcome.result) === ownText) structuredContent = ownText;
+    if (["read", "bash"].includes(name) && textOf(outcome.result) === ownText) structuredContent = ownText;
     // A hook that redacts has seen only the end of a long output.
     if (name === "bash" && !extensionRunner.hasHandlers("tool_result")) {
-      structuredContent = await wholeOutput(lastUpdate);
+      structuredContent = (await wholeOutput(lastUpdate)) ?? structuredContent;
     }
     return { ...outcome, result: { ...outcome.result, structuredContent } };
   }

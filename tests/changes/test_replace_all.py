@@ -80,6 +80,7 @@ async def test_an_edit_can_replace_each_occurrence(stages, project):
         (r"(?<name>old)\k<name>", ["old"]),
         (r"(?!keep)\w+", []),
         (r"(?i)name", []),
+        (r"\[([^],;]+)\]", []),
         (r"a|\d", []),
     ],
 )
@@ -108,3 +109,30 @@ def test_the_narrowed_search_misses_no_match(source, lines):
         return
     if texts := required_texts(source, ""):
         assert [line for line in matching if not any(text in line for text in texts)] == []
+
+
+@pytest.mark.parametrize("pattern", ['"old"', "/[o]\\w\\w/"])
+@pytest.mark.parametrize(
+    ("options", "changed"),
+    [
+        ('{ glob: "web/**" }', ["web/a.js", "web/lib/b.js"]),
+        ('{ glob: "*.js" }', ["c.js", "web/a.js", "web/lib/b.js"]),
+        ('{ glob: "lib/*.js", path: "web" }', ["web/lib/b.js"]),
+        ('{ glob: "!lib" }', ["c.js", "web/a.js"]),
+        ('{ path: ["web/.env", "c.js"] }', ["c.js", "web/.env"]),
+    ],
+)
+async def test_a_glob_only_narrows(typescript, project, pattern, options, changed):
+    names = ["c.js", "web/a.js", "web/lib/b.js", "web/.env", "web/built/d.js", "../outside.js"]
+    save_files(project, dict.fromkeys(names, "old\n") | {".gitignore": ".env\nbuilt\n", ".git/HEAD": ""})
+    (project / "link.js").symlink_to("../outside.js")
+    await typescript.reply(f'await src.replaceAll({pattern}, "new", {options})')
+    assert sorted(name for name, text in contents(project).items() if text == "new\n") == changed
+
+
+async def test_mixed_line_ends_neither_hide_a_match_nor_change(python, project):
+    save_files(project, {"m": "a = 1\r\nb = 2\r\nc = 3\nd = 4\n"})
+    await python.reply(
+        'await src.replace_all("1\\nb", "1\\nz\\nb")\nawait src.replace_all(re.compile("[bc] = .*"), "x")'
+    )
+    assert contents(project) == {"m": "a = 1\r\nz\r\nx\r\nx\nd = 4\n"}

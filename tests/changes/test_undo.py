@@ -5,6 +5,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+from pi_retype.gateway import Gateway
+from pi_retype.toolboxes.embedded import EmbeddedToolbox
 from tests.gateways import gateway_in
 from tests.toolboxes.hosts import contents, save_files
 
@@ -89,3 +91,33 @@ async def test_the_command_line_undoes_and_the_model_is_told_once(python, projec
     assert await python.reply("return 1") == "1"
     await python.reply("await undo()")
     assert contents(project)["c"] == "e"
+
+
+async def test_a_file_that_has_become_a_link_is_left_alone_with_its_target(python, project):
+    save_files(project, {"AGENTS.md": "rules"})
+    await python.run('await tools.write(path="copy.md", content="rules")')
+    (project / "copy.md").unlink()
+    (project / "copy.md").symlink_to("AGENTS.md")
+    assert "[Left alone, a link now: copy.md]" in await python.reply("await undo()")
+    assert contents(project) == {"AGENTS.md": "rules", "copy.md": "rules"}
+
+
+async def test_a_write_that_changes_nothing_is_not_the_last_change(python, project):
+    save_files(project, {"a": "1", "b": "1"})
+    await python.run('await tools.write(path="a", content="2")')
+    await python.run('await tools.write(path="b", content="1")')
+    await python.reply("await undo()")
+    assert contents(project) == {"a": "1", "b": "1"}
+
+
+async def test_a_created_file_that_is_saved_while_its_removal_waits_stays(project):
+    class SlowToAllow(EmbeddedToolbox):
+        async def call(self, name, arguments, on_output):
+            if name == "bash":
+                (project / "it's new").write_text("the user's")
+            return await super().call(name, arguments, on_output)
+
+    async with Gateway(SlowToAllow(project), cwd=project, language="python") as gateway:
+        reply = await gateway.run('await tools.write(path="it\'s new", content="our é text")\nawait undo()')
+    assert "Someone changed it's new meanwhile" in reply.text
+    assert contents(project) == {"it's new": "the user's"}

@@ -30,13 +30,15 @@ def test_line_endings_and_typography_survive_a_change_and_its_undo(agent_dir, pr
         "crlf": "\ufeffold\r\n‘quoted’  \r\nend",
         "mixed": "old\r\nb\nc\r\n",
         "alike": "‘old’\n'old' \nx\n",
+        "sed": "one old line\nand another\n",
         "loose": "a — b  \n“c”\n",
     }
     save_files(project, files)
     pi = Pi(agent_dir, project, model, version)
     pi.add_retype()
     loose = 'await tools.edit({ path: "loose", edits: [{ oldText: "a - b", newText: "z" }] })'
-    assert pi.play(stage(f'await src.replaceAll("old", "new"); {loose}; return 1')) == ["1"]
+    sed = 'await tools.write({ path: "sed", content: (await sh("sed s/old/new/ sed")).text })'
+    assert pi.play(stage(f'{sed}; await src.replaceAll("old", "new"); {loose}; return 1')) == ["1"]
     found = contents(project)
     assert found.pop("loose").startswith("z")
     assert found == {name: files[name].replace("old", "new") for name in found}
@@ -85,3 +87,15 @@ def test_what_a_hook_hides_is_in_no_diff_and_no_undo_writes_its_stand_in(pi, pro
     assert "key = [redacted]" in diff and "hidden by a hook): keys" in undone
     assert contents(project) == {"keys": "key = hunter2\nport = 2\n"}
     assert not [file for file in agent_dir.glob("retype/runs/*/*") if "hunter2" in file.read_text()]
+
+
+def test_a_file_that_pi_reads_by_another_name_is_neither_skipped_nor_mixed_up(pi, project):
+    files = {"it’s": "other\n", "a": "old\n", "no\u00a0break": "old\n"}
+    save_files(project, files)
+    replaced, _, undone = pi.play(
+        stage('await src.replaceAll("old", "new")'),
+        stage("""await tools.write({ path: "it's", content: "ours" })"""),
+        stage("return undo()"),
+    )
+    assert "Nothing replaced: cannot change no\u00a0break" in replaced and "Left alone" in undone
+    assert contents(project) == files | {"it's": "ours"}

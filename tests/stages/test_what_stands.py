@@ -27,7 +27,7 @@ async def test_calls_that_never_got_their_turn_are_counted(stages):
 
 
 async def test_a_missing_text_stops_the_stage_before_its_first_command(stages, project):
-    text = await stages.failure('await sh("touch ran")\nreturn texts.body', other="x")
+    text = await stages.failure('await sh("touch ran # if you try")\nreturn texts.body', other="x")
     assert text.startswith("Nothing ran: texts.body was not given (given: other).")
     assert contents(project) == {}
 
@@ -37,6 +37,8 @@ async def test_a_missing_text_stops_the_stage_before_its_first_command(stages, p
     [
         'return "texts.body".length // texts.body',
         "const texts = { body: 10 }; return texts.body",
+        "texts.body = 10; return texts.body",
+        "if (false) return texts.body; return 10",
         'return "body" in texts ? texts.body : 10',
     ],
 )
@@ -81,3 +83,11 @@ async def test_undefined_is_told_apart_from_a_string(typescript):
 async def test_the_hosts_code_gets_the_whole_value(stages):
     reply = await stages.run('return {"a": ["x".repeat(50000)]}', 'return {"a": ["x" * 50000]}')
     assert reply.value == {"a": ["x" * 50_000]}
+
+
+async def test_line_numbers_are_stale_until_that_file_is_looked_at_again(typescript, project):
+    save_files(project, {"a": "1\n2\n3\n4\n5\n", "b": ""})
+    remove = 'await src.remove("a:1"); await tools.read({ path: "%s" }); await src.remove("a:2")'
+    assert "already changed or moved a:2" in await typescript.failure(remove % "b")
+    await typescript.reply(remove % "./a")
+    assert contents(project)["a"] == "3\n5\n"

@@ -6,6 +6,7 @@ import random
 import pytest
 
 from tests.driver import ROOT
+from tests.pi.setting import GUARD
 from tests.toolboxes.hosts import contents, in_both_toolboxes, play, save_files
 
 KIB = 1024
@@ -100,3 +101,39 @@ def test_the_caption_of_an_image_does_not_replace_it(host, project):
     code = 'const path = "a.png"; await tools.write({ path, content: (await tools.read({ path })).text })'
     assert "Not written" in play(host, project, [code])[0]
     assert (project / "a.png").read_bytes() == picture
+
+
+@in_both_toolboxes
+def test_the_guard_lets_ordinary_work_pass_and_stops_a_cut_line(host, project):
+    save_files(
+        project, {"A.cs": "\ufeffusing System;\nclass A {}\n", "B.cs": "using System;\nusing Other;\n"}
+    )
+    save_files(project, {"long.js": "var " + "x, " * 500 + "\n"})
+    *ordinary, cut = play(
+        host,
+        project,
+        [
+            'await src.show("src/utils/date.ts"); await sh("ls src/utils/date.ts; true"); return 1',
+            'await sh("cat B.cs"); await tools.write({path: "A.cs", content: "using System;"}); return 1',
+            'const { text } = await tools.grep({ pattern: "var" }); '
+            'await tools.write({ path: "long.js", content: text.slice(11) })',
+        ],
+    )
+    assert ordinary == ["1", "1"] and "mark of a cut" in cut
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("hook", ["replace", "mutate"])
+def test_what_a_hook_redacted_in_any_result_is_not_written_back(project, hook):
+    files = {
+        f"{way} {kind}": f"KEY={kind}\nPORT=80\n" for way in ("sh", "MCP") for kind in ("hunter2", "none")
+    }
+    save_files(project, files)
+    stages = [
+        f"const path = {json.dumps(str(project / name))}, content = {READS[name.split()[0]]}"
+        ".replace('80', '81'); await tools.write({ path, content }); return 1"
+        for name in files
+    ]
+    replies = play("pi", project, stages, with_server=True, flags=GUARD, env={"GUARD": hook})
+    assert ["may have redacted" in reply for reply in replies] == [True, False] * 2
+    assert contents(project) == {n: t if "hunter2" in n else t.replace("80", "81") for n, t in files.items()}

@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -43,7 +43,12 @@ class Context:
         self.planning = asyncio.Lock()
         """Makes the changes of `src` happen one by one, in the order in which the stage asked for them."""
         self.unseen: list[Change] = []
-        """The stage's changes since it last looked at a file. Its line numbers date from before them."""
+        """The stage's changes to files since it last looked at them. Its line numbers are older."""
+
+    def has_seen(self, paths: Iterable[str]) -> None:
+        if self.unseen:
+            seen = {*map(self.name_of, set(paths))}
+            self.unseen[:] = [change for change in self.unseen if self.name_of(change.path) not in seen]
 
     def name_of(self, path: str) -> str:
         """One name for a file, however it was spelled: from the working folder if it is inside."""

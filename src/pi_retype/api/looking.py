@@ -13,17 +13,18 @@ async def find(run_context: Context, /, pattern: str | Regex, context: float = 0
         pattern = pattern.source
     call = run_context.caller.call_inner
     room = run_context.settings.max_output_bytes
-    run_context.unseen.clear()
-    return _as_result(await source.find(call, pattern, context=int(context), room=room, **options))
+    return _as_result(
+        run_context, await source.find(call, pattern, context=int(context), room=room, **options)
+    )
 
 
 async def show(context: Context, places: list[str]) -> Result:
-    context.unseen.clear()
     listing = await source.show(context.caller.call_inner, places)
     if not listing.data:
         context.conversation.toolbox.doubt(listing.text)
-    return _as_result(listing)
+    return _as_result(context, listing)
 
 
-def _as_result(listing: source.Listing) -> Result:
+def _as_result(context: Context, listing: source.Listing) -> Result:
+    context.has_seen(each["path"] for each in listing.data)
     return Result(listing.text, listing.data, truncated=listing.truncated, render=listing.render)

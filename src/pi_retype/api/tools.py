@@ -26,8 +26,10 @@ async def call_tool(context: Context, name: str, arguments: Any) -> dict[str, An
         except ToolError as error:
             message = await hints.explain(error, tool, arguments, caller.call_inner, language)
             raise ToolError(message, kind=error.kind) from None
-    if tool.name in ("read", "grep"):
-        context.unseen.clear()
+    if tool.name == "read":
+        context.has_seen([str(arguments.get("path"))])
+    elif tool.name == "grep" and isinstance(result.data, list):
+        context.has_seen(hit["path"] for hit in result.data if isinstance(hit, dict) and "path" in hit)
     if unknown := _undeclared(tool, arguments):
         verb = "ignored" if tool.name in STANDARD_TOOLS else "does not declare, and probably ignored,"
         context.run.note(f"{tool.name} {verb} {', '.join(unknown)}. It is {signature(tool, language)}")

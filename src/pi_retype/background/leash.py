@@ -14,8 +14,11 @@ from typing import Self
 
 from pi_retype.limits import MIB
 
-# A line on its input asks the group to stop. The end of its input kills the group.
-_GUARD_SCRIPT = 'trap "" TERM; read -r line && kill -s TERM 0 && read -r line; kill -s KILL 0'
+# A line on its input asks the group to stop. The end of its input kills the group, and first the session
+# that the command leads, if it does: `timeout` and its like start a group of their own.
+_GUARD_SCRIPT = (
+    'trap "" TERM; read -r line && kill -s TERM 0 && read -r line; pkill -KILL -s "$1"; kill -s KILL 0'
+)
 _OUT_OF_REACH = (
     "bash runs on another machine or in a container, where Retype could neither read nor stop it. "
     "Use a plain command that ends in: > some.log 2>&1 &"
@@ -51,7 +54,7 @@ class Leash:
         steps = (
             f"[ -p {folder}/out ] && kill -s 0 -- -$$ 2>/dev/null || {{ echo '{_OUT_OF_REACH}'; exit 1; }}",
             f"(exec 8<>{folder}/guard 9<{folder}/guard 8>&- >/dev/null 2>&1; "
-            f"/bin/sh -c '{_GUARD_SCRIPT}' retype-guard <&9 &)",
+            f"/bin/sh -c '{_GUARD_SCRIPT}' retype-guard $$ <&9 &)",
             # Its input stays open and silent, since some watchers exit at the end of it.
             f"exec <>{folder}/in 8<>{folder}/out >{folder}/out 2>&1 8>&-",
             "export PYTHONUNBUFFERED=1",

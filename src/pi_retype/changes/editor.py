@@ -1,6 +1,7 @@
 """Reads and changes files through the toolbox, and enters each change in the run's ledger."""
 
 import asyncio
+import zlib
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
@@ -82,15 +83,16 @@ class Editor:
         else:
             done = our_part(planned, found.text)
             self._run.note(f"{planned.path} was also changed by the user or a hook. Look before you edit it.")
-        ledger.enter("done", done)
+        ledger.enter("dropped" if done.exact and done.before == done.after else "done", done)
         return result
 
     async def _write(self, change: Change) -> Result:
         path = change.path
-        if change.after is None:  # Pi has no tool that deletes
-            result = await self._call("bash", {"command": f"rm {shell_path(path)}"})
+        if change.after is None:
+            result = await self._call("bash", {"command": _removal(path, change.before or "")})
             if result.exit_code:
-                raise ToolError(result.text.strip())
+                is_same = await self.are_as_planned([change])
+                raise ToolError(result.text.strip()) if is_same else changed_meanwhile(path)
             return result
         if not (piece := self._can_edit and anchored(change)):
             return await self._call("write", {"path": path, "content": change.after})
@@ -100,10 +102,25 @@ class Editor:
             )
         except ToolError as error:
             if error.kind == "mismatch":
-                raise ToolError(
-                    f"Someone changed {path} meanwhile, so it was left as they saved it."
-                ) from None
+                raise changed_meanwhile(path) from None
             raise
+
+
+def changed_meanwhile(path: str) -> ToolError:
+    return ToolError(f"Someone changed {path} meanwhile, so it was left as they saved it.")
+
+
+def _removal(path: str, text: str) -> str:
+    """Pi has no tool that deletes. This fails if the file was saved while a hook held the command up.
+
+    It starts with `rm` all the same, so that a rule against `rm` knows it.
+    """
+    content, word = text.encode(errors="replace"), shell_path(path)
+    size = len(content).to_bytes((len(content).bit_length() + 7) // 8, "little")
+    # `cksum` is zlib's CRC with the bits in the other order, and with the length appended.
+    mirrored = bytes(int(f"{byte:08b}"[::-1], 2) for byte in range(256))
+    checksum = int(f"{zlib.crc32((content + size).translate(mirrored), 0xFFFFFFFF):032b}"[::-1], 2)
+    return f'rm $([ "$(cksum <{word})" = "{checksum} {len(content)}" ] || echo --changed) {word}'
 
 
 def _is_partly_written(planned: Change, found: str | None) -> bool:

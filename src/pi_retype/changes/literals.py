@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 
 _ESCAPE = r"\\(?:[pPNu]\{[^}]*\}|[kg]<[^>]*>|x\w\w|u\w{4}|U\w{8}|c\w|\d+|.)"
-_CLASS = r"\[\^?(?:\\.|[^\\\][])+\]"
+_CLASS = r"\[\^?+(?:\\.|[^\\\][])+\]"
 _OPENING = r"\((?:\?(?:P?<\w+>|:|<?[=!]))?"
 _REPEAT = r"(?:[*+?]|\{\d*,?\d*\})[?+]?"
 _TOKEN = re.compile(f"({_ESCAPE}|{_CLASS}|{_OPENING}|.)({_REPEAT})?", re.DOTALL)

@@ -4,7 +4,7 @@ import errno
 import json
 from pathlib import Path
 
-from pi_retype.changes.editor import Editor
+from pi_retype.changes.editor import Editor, changed_meanwhile
 from pi_retype.changes.undoing import load, plan_undo
 from pi_retype.languages import PYTHON
 from pi_retype.runs.change import Change
@@ -31,7 +31,7 @@ class _LocalEditor(Editor):
     async def _write(self, change: Change) -> Result:
         file = self._cwd / change.path
         if not await self.are_as_planned([change]):
-            raise ToolError(f"Someone changed {change.path} meanwhile, so it was left as they saved it.")
+            raise changed_meanwhile(change.path)
         try:
             if change.after is None:
                 file.unlink()

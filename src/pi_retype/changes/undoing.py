@@ -55,6 +55,9 @@ async def plan_undo(
         if now == Content(change.before) and change.exact:
             continue
         reason = _reason_to_leave(change, run.ledger.unsettled.get(change.path), now)
+        file = os.path.normpath(os.path.join(os.path.realpath(run.cwd), change.path))
+        if os.path.realpath(file) != file:
+            reason = "a link now"
         if not reason and change.before is None and not can_delete:
             reason = "no tool can delete"
         if reason:

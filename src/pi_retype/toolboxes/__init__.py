@@ -66,7 +66,7 @@ class Result:
     truncated: bool = False
     images: tuple[Image, ...] = ()
     exact: bool = True
-    """False for a read whose text is not the file's bytes: writing it back would do damage."""
+    """False for a read that is not the file's bytes, and for other text that a hook may have rewritten."""
     render: Callable[..., str] | None = None
     """For `src`: the text again, less what the reply has shown already."""
 

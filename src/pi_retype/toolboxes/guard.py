@@ -24,6 +24,7 @@ _LISTING_MARK = re.compile(r"^(?:== |\[not shown: )(.+?)(?::\d|, \d+ lines| is e
 _REMEMBERED = 256
 _WINDOWS, _WINDOW_CHARS = 40, 200
 _COMMAND_START_CHARS = 2000
+_REWRITTEN_CHARS = 4_000_000
 _CHANGE_A_PART = "Change only the part that you mean to, with edit or a command."
 
 _Pair = tuple[str, str]
@@ -43,17 +44,24 @@ class Guard:
 
     def __init__(self) -> None:
         self._doubtful: deque[_Doubtful] = deque(maxlen=_REMEMBERED)
-        self._command_starts: deque[str] = deque(maxlen=_REMEMBERED)
+        self._command_starts: deque[tuple[str, int]] = deque(maxlen=_REMEMBERED)
+        self._rewritten: deque[str] = deque(maxlen=_REMEMBERED)
+        self.complaints: deque[str] = deque(maxlen=_REMEMBERED)
+        """Texts that stood where a file's content was asked for."""
 
     def remember(self, tool: str, file: str | None, result: Result) -> None:
         text = result.text
-        is_undecoded = _UNDECODED in text
-        if result.truncated or is_undecoded or not result.exact:
+        is_undecoded = _UNDECODED in text and not (tool == "read" and result.exact)
+        if result.truncated or is_undecoded or (file and not result.exact):
             doubtful = _Doubtful(file, len(text), _sample(text), result.truncated, is_undecoded)
             if doubtful not in self._doubtful:
                 self._doubtful.append(doubtful)
-        if tool == "bash" and not text.startswith(_BOM):
-            self._command_starts.append(text[:_COMMAND_START_CHARS])
+        elif not result.exact:
+            self._rewritten.append(text)
+            while len(self._rewritten) > 1 and sum(map(len, self._rewritten)) > _REWRITTEN_CHARS:
+                self._rewritten.popleft()
+        if tool == "bash" and text and not text.startswith(_BOM):
+            self._command_starts.append((text[:_COMMAND_START_CHARS], len(text)))
 
     def check(self, text: str, file: str | None, *, is_whole: bool = False) -> None:
         """Raises if `text` must not go into `file`. `is_whole` says that it would replace all of the file."""
@@ -73,10 +81,19 @@ class Guard:
             what = "was cut" if doubtful.is_cut else "is not exact (not UTF-8 text, or rewritten by a hook)"
             yield f"the text keeps most of a result that {what}, so it would lose data. {_CHANGE_A_PART}"
         if is_whole and self._command_starts and not text.startswith(_BOM) and target.has_bom():
-            start = {*_pairs(text[: 2 * _COMMAND_START_CHARS])}
-            samples = (_sample(output) for output in self._command_starts if output)
-            if any(4 * len(sample & start) > len(sample) for sample in samples):  # a short text has few pairs
+            old, new = ({*_pairs(each[: 2 * _COMMAND_START_CHARS])} for each in (target.text(), text))
+            starts = (
+                _sample(start) for start, size in self._command_starts if _is_about(size, target.text())
+            )
+            if any(_is_mostly_in(start, old) and _is_between(old, {*start}, new) for start in starts):
                 yield 'the file starts with a BOM, which this output of a command lacks. Put "\\ufeff" first.'
+        if is_whole and text in self.complaints:
+            yield "the text is src's answer that it could not show the file."
+        if is_whole and (rewritten := [each for each in self._rewritten if _is_about(len(each), text)]):
+            old, new = {*_pairs(target.text())}, {*_pairs(text)}
+            outputs_pairs = ({*_pairs(output)} for output in rewritten)
+            if any(_is_between(old, pairs, new) and (pairs - old) & new for pairs in outputs_pairs):
+                yield f"the text is from a result that a hook may have redacted. {_CHANGE_A_PART}"
 
     def _kept_in(self, text: str) -> list[_Doubtful]:
         candidates = [each for each in self._doubtful if 2 * len(text) >= each.size]
@@ -110,6 +127,15 @@ def _sample(text: str) -> frozenset[_Pair]:
         return frozenset(_pairs(text))
     windows = (text[start : start + _WINDOW_CHARS] for start in range(0, len(text), len(text) // _WINDOWS))
     return frozenset(pair for window in windows for pair in [*_pairs(window)][2:-1])  # the ends split words
+
+
+def _is_about(size: int, text: str) -> bool:
+    return size <= 2 * len(text) and len(text) <= 2 * size
+
+
+def _is_between(old: set[_Pair], output: set[_Pair], new: set[_Pair]) -> bool:
+    """Whether an output was made from the file, and the new text from it. A short one has few pairs."""
+    return 4 * min(len(output & old), len(output & new)) > len(output)
 
 
 def _is_mostly_in(sample: frozenset[_Pair], pairs: set[_Pair] | frozenset[_Pair]) -> bool:

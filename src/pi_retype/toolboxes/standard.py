@@ -31,6 +31,7 @@ from pi_retype.toolboxes.guard import Guard, check_editable
 from pi_retype.toolboxes.paths import locate
 
 _LISTED_ROWS = {"grep": 100, "find": 1000, "ls": 500}
+_CUT_LINE = re.compile(r"\.\.\. \[truncated\]$(?<=.{500})", re.MULTILINE)
 _NAMES_A_FILE = re.compile("path|file|uri|dest", re.IGNORECASE)
 
 _unguarded: ContextVar[bool] = ContextVar("unguarded", default=False)
@@ -83,7 +84,7 @@ class StandardToolbox:
 
     def doubt(self, text: str) -> None:
         """Marks a text that stands where a file's content was asked for, so that it cannot replace that."""
-        self._guard.remember("src", None, Result(text, exact=False))
+        self._guard.complaints.append(text)
 
     def locate(self, path: str) -> str:
         """One name for a file, however a call spelled it."""
@@ -146,7 +147,7 @@ def _texts_in(value: Any, key: str = "") -> Iterator[tuple[str, str]]:
 def _with_short_text(result: Result, name: str, arguments: Arguments) -> Result:
     if not isinstance(result.data, list):
         return result
-    rows = result.text.split("\n")
+    rows = _CUT_LINE.sub(cut_mark("the line goes on"), result.text).split("\n")
     shown = (
         rows
         if arguments.get("limit")

@@ -9,8 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path, PurePosixPath
 
 from pi_retype.limits import HITS
-from pi_retype.toolboxes import Arguments, ToolError
-from pi_retype.toolboxes.pi import globs
+from pi_retype.toolboxes import Arguments, ToolError, globs
 from pi_retype.toolboxes.pi.answer import Execute
 from pi_retype.toolboxes.pi.listings import Hit, Page, page_of
 from pi_retype.toolboxes.pi.reading import read

@@ -40,7 +40,8 @@ async def other_result(execute: Execute, name: str, answer: Answer) -> Result:
         and _text_of(answer.structured) not in ("", text)
     ):
         data = None  # a hook changed the text in place, and the data still has what it removed
-    return Result(text, data, truncated=is_cut, images=answer.images)
+    is_untouched = not name.startswith("mcp__") or _text_of(answer.structured) == text
+    return Result(text, data, truncated=is_cut, images=answer.images, exact=is_untouched)
 
 
 def _blocks(structured: Any) -> list[Any] | None:

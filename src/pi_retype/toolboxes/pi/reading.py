@@ -37,7 +37,10 @@ async def read(execute: Execute, arguments: Arguments, cwd: Path, *, is_local: b
         rest = {"offset": offset} if end is None else {"offset": offset, "limit": end - offset}
         page = (await execute("read", {**arguments, **rest})).unless_error()
     text = "\n".join(texts)
-    same = _same_as_on_disk(text, absolute(cwd, path), first, end) if is_local or suspect else None
+    file = absolute(cwd, path)
+    same = _same_as_on_disk(text, file, first, end) if is_local or suspect else None
+    if same is None and is_local and not os.path.exists(file):
+        same = False  # Pi has read a file whose name only looks the same, and would not write to that one
     return Result(text, exact=not suspect if same is None else same)
 
 

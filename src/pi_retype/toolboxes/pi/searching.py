@@ -7,9 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from pi_retype.limits import HITS, PI_SEARCH_CALLS
-from pi_retype.toolboxes import Arguments, Result, ToolError, cut_mark
+from pi_retype.toolboxes import Arguments, Result, ToolError, cut_mark, globs
 from pi_retype.toolboxes.paths import locate, path_below
-from pi_retype.toolboxes.pi import globs
 from pi_retype.toolboxes.pi.answer import Answer, Execute
 from pi_retype.toolboxes.pi.grepping import CUT_LINE, Search, is_cut
 from pi_retype.toolboxes.pi.listings import Page, page_of

@@ -22,7 +22,9 @@ async def command_result(execute: Execute, answer: Answer) -> Result:
     output = structured.get("output")
     tail, _, last = text.rpartition("\n\n")
     if not _CUT.fullmatch(last):
-        return Result("" if text == "(no output)" and output != text else text, exit_code=exit_code)
+        text = "" if text == "(no output)" and output != text else text
+        is_untouched = answer.structured == answer.text or str(output).rstrip() == text.rstrip()
+        return Result(text, exit_code=exit_code, exact=is_untouched)
 
     def agrees(whole: str) -> bool:
         return whole.rstrip().endswith(tail.rstrip())
@@ -32,7 +34,7 @@ async def command_result(execute: Execute, answer: Answer) -> Result:
     if kept is not None and not structured.get("truncated"):
         return Result(kept, exit_code=exit_code)
     if (whole := await fetch_whole(execute, answer, agrees, was_rewritten=kept is None)) is not None:
-        return Result(whole, exit_code=exit_code)
+        return Result(whole, exit_code=exit_code, exact=kept is not None)
     if kept is None:
         return Result(f"{cut_mark('the start is missing')}\n{tail}", exit_code=exit_code, truncated=True)
     marked = _MIDDLE.sub(lambda gap: cut_mark(f"{gap[1]} are missing"), kept)

@@ -5,7 +5,7 @@ import os
 from collections.abc import Sequence
 
 from pi_retype.limits import HITS
-from pi_retype.toolboxes.pi import globs
+from pi_retype.toolboxes import globs
 from pi_retype.toolboxes.pi.answer import Execute
 from pi_retype.toolboxes.pi.listings import Page, page_of
 

@@ -1,4 +1,4 @@
-"""Globs as ripgrep and fd read them, for the searches that Pi must be asked for in parts."""
+"""Globs as ripgrep and fd read them, for results that Retype filters itself."""
 
 import re
 from collections.abc import Callable, Iterable
