@@ -107,6 +107,17 @@ def test_only_the_latest_verdict_of_a_command_is_told():
     assert body(*runs) == ["Ran:", "make → exit 2: no rule (a2)"]
 
 
+def test_repeated_commands_and_pages_do_not_crowd_out_a_look_up():
+    pages = [call("mcp__shop__list", {"page": n}) for n in range(20)]
+    runs = [digest("a0", [call("mcp__shop__get", {"id": 9}), *pages], [])]
+    runs += [digest(f"a{n}", [sh(f"python -m pytest -k case_{n}", "1 passed")], []) for n in range(1, 60)]
+    assert body(*runs)[1:4] == [
+        "python -m pytest -k case_59 → exit 0: 1 passed (a59)",
+        'mcp__shop__list {"page": 19} → ok (a0)',
+        'mcp__shop__get {"id": 9} → ok (a0)',
+    ]
+
+
 def test_a_failure_is_not_hidden_by_a_pipe_or_by_a_later_pass():
     piped = sh("npm test | tail", "Tests 1 failed\nTests 9 passed\nDuration 2s")
     assert (

@@ -68,6 +68,9 @@ def digest(id: str, calls: Sequence[_RecordedCall], changes: Sequence[Change], c
     found = [(short(path), where) for call in own for path, where in _found(call)]
     recalled = [str(call["args"].get("id")) for call in own if call["name"] == "recall"]
     commands = [told for call in calls if not call.get("inner") and (told := _command(call, cwd))]
+    last_of_kind = {kind_of(command): (command, verdict) for command, verdict in commands}
+    if len(commands) > WIDE_FILES:
+        commands = [*last_of_kind.values()]
     return Digest(
         id,
         tuple(edits),
@@ -75,6 +78,11 @@ def digest(id: str, calls: Sequence[_RecordedCall], changes: Sequence[Change], c
         (*_if_narrow(found), *_if_narrow(shown)),
         frozenset([*(path for path, _ in shown), *recalled]),
     )
+
+
+def kind_of(command: str) -> str:
+    """A tool's name, or the first words of a command."""
+    return " ".join(command.partition(" {")[0].split()[:3])
 
 
 def _if_narrow(places: Sequence[tuple[str, str]]) -> list[tuple[str, str]]:

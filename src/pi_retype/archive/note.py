@@ -8,7 +8,7 @@ import json
 import posixpath
 from collections.abc import Iterator, Sequence
 
-from pi_retype.archive.digest import WIDE_FILES, Digest
+from pi_retype.archive.digest import WIDE_FILES, Digest, kind_of
 from pi_retype.archive.edits import Edit, Touched
 from pi_retype.archive.entries import tokens_in
 
@@ -87,13 +87,14 @@ def _named(touched: Touched) -> str:
 
 
 def _commands(digests: Sequence[Digest]) -> Iterator[_Line]:
-    told = set()
+    """The latest of each kind comes first, so that many runs of the tests cannot crowd out one look-up."""
+    latest: dict[str, str] = {}
     for run in digests:
         for command, verdict in reversed(run.commands):
-            if command not in told:
-                told.add(command)
-                line = f"{command} → {verdict} ({run.id})"
-                yield line, line
+            latest.setdefault(command, f"{command} → {verdict} ({run.id})")
+    by_kind = {kind_of(command): command for command in reversed(latest)}
+    for command in sorted(latest, key=lambda command: by_kind[kind_of(command)] != command):
+        yield latest[command], latest[command]
 
 
 def _places(digests: Sequence[Digest]) -> Iterator[_Line]:
