@@ -97,6 +97,9 @@ def test_a_wide_change_is_a_summary_until_expanded_and_its_undo_shows_too(pi, mo
         play(terminal)
         terminal.expect(r"^ 30 files changed +\+30 -30\n( changed \d+\.txt +\+1 -1\n){8} … 22 more files")
         terminal.expect(r"^ changed a\.py +\+1 -1\n +1 def one\(\):\n +-2 +return 1\n +\+2 +return 7")
+        terminal.press("/retype undo ")
+        terminal.expect(rf"^→ undo {ID} +write a\.py\n +undo {ID} +src\.replaceAll")
+        terminal.press("\x15")  # Ctrl-U clears the line
         terminal.submit("/retype undo")
         terminal.expect(rf"^ run {ID} (.*\n)+ +-2 +return 7\n +\+2 +return 1\n(.*\n)+ │ .*restored a\.py")
         terminal.press(EXPAND)
