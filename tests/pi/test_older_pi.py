@@ -219,13 +219,11 @@ def test_redaction_holds_for_long_files_and_outputs(pi, project):
     (project / "secret").write_text("hunter2\n" + "filler\n" * 3000 + "hunter2\n")
     read, command = pi.play(
         patient('return (await tools.read({ path: "secret" })).text.match(/hunter2|redacted/g).join()'),
-        patient(
-            'const r = await sh("head -n 3000 secret"); return `${/hunter2/.test(r.text)} ${r.truncated}`'
-        ),
+        patient('const r = await sh("head -n 3000 secret"); return [r.text.slice(0, 10), !!r.truncated]'),
         flags=GUARD,
     )
     assert read == "redacted,redacted"
-    assert command.startswith("false true")
+    assert command == '["[redacted]",false]'
 
 
 def test_a_gate_that_cannot_ask_blocks(pi, project):
