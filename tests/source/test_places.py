@@ -23,6 +23,15 @@ async def test_ranges_are_verbatim(call, shop, place, start, end):
     assert listing.text.split("\n")[1:] == shop.read_text().split("\n")[start - 1 : end]
 
 
+async def test_a_symbol_needs_no_file_if_one_file_defines_it(call, shop, save):
+    save("tests/test_cart.py", "class Cart:\n    def add(self):\n        pass\n")
+    save("other.py", "def total():\n    pass\n")
+    assert (await show(call, ["Cart.add", "#total", "Cart.nope"])).text == (
+        f"== web/shop.py:15-16 Cart.add\n{ADD}\n"
+        "total is ambiguous: other.py#total, web/shop.py#total\nNo Cart.nope."
+    )
+
+
 async def test_bad_places_are_explained_and_lose_nothing(call, shop, save):
     save("logo.bin", "\0\1")
     places = ["web/shop.py#Cart.ad", "shpo.py#add", "web/shop.py:99", "logo.bin", "web", "web/shop.py#add"]

@@ -1,15 +1,18 @@
 """`src.show`: turns places such as `a.py#Class.method` or `a.py:120` into the source that they name."""
 
 import asyncio
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 from pi_retype.source.file import CallTool, SourceFile, extent, read
+from pi_retype.source.find.hits import grep
+from pi_retype.source.find.query import Query, defining
 from pi_retype.source.listing import Listing
 from pi_retype.source.passages import TO_THE_END, Excerpt, Note, Passage
-from pi_retype.source.paths import alike_path, explain_failure, paths_named
+from pi_retype.source.paths import alike_path, explain_failure, paths_named, role_of
 from pi_retype.source.places import Files, Place
 from pi_retype.source.views import view_definitions, view_file, without_overloads
 from pi_retype.toolboxes import ToolError
@@ -47,8 +50,7 @@ async def _guessed(call: CallTool, files: Files, place: Place, error: ToolError)
     """A place whose path is a glob, lacks its first folders, or is slightly wrong."""
     paths = await paths_named(call, place.path)
     if len(paths) > (_GLOBBED_FILES if "*" in place.path else 1):
-        more = f", +{len(paths) - _MAX_NAMESAKES} more" if len(paths) > _MAX_NAMESAKES else ""
-        return [Note(f"{place.path} is ambiguous: {', '.join(paths[:_MAX_NAMESAKES])}{more}")]
+        return [_ambiguous(place.path, paths)]
     passages: list[Passage] = []
     if not paths and (alike := await alike_path(call, place.path)):
         paths, passages = [alike], [Note(f"No {place.path}. Nearest:")]
@@ -58,7 +60,29 @@ async def _guessed(call: CallTool, files: Files, place: Place, error: ToolError)
         except ToolError as failure:
             file = failure
         passages += await _view_or_explain(call, replace(place, path=path), file)
+    if not passages and place == Place(place.path):
+        passages = await _defined_anywhere(call, files, place.path.removeprefix("#"))
     return passages or [Note(await explain_failure(call, place.path, error))]
+
+
+async def _defined_anywhere(call: CallTool, files: Files, symbol: str) -> list[Passage]:
+    """For a place that is only a symbol, such as `Cart.add`. Source wins over tests and vendored code."""
+    if not re.fullmatch(r"\w+(?:\.\w+)*", symbol):
+        return []
+    holders: list[SourceFile] = []
+    with suppress(ToolError):
+        paths = (await grep(call, Query(defining({symbol.partition(".")[0]}), ["."]))).lines
+        read_files = await asyncio.gather(*map(files.read, sorted(paths, key=role_of)[:_MAX_ENTRIES]))
+        holders = [file for file in read_files if file.named(symbol, exactly=True)]
+    holders = [file for file in holders if role_of(file.path) == role_of(holders[0].path)]
+    if len(holders) > 1:
+        return [_ambiguous(symbol, sorted(f"{file.path}#{symbol}" for file in holders))]
+    return _symbol(holders[0], symbol) if holders else []
+
+
+def _ambiguous(written: str, choices: Sequence[str]) -> Note:
+    more = f", +{len(choices) - _MAX_NAMESAKES} more" if len(choices) > _MAX_NAMESAKES else ""
+    return Note(f"{written} is ambiguous: {', '.join(choices[:_MAX_NAMESAKES])}{more}")
 
 
 async def _view_or_explain(call: CallTool, place: Place, file: SourceFile | ToolError) -> list[Passage]:
