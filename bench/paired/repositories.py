@@ -1,12 +1,12 @@
 """Fetches the tasks' commits once, and makes checkouts that know nothing of later history."""
 
-import asyncio
 import hashlib
 import os
 import subprocess
 import tempfile
-from collections import defaultdict
 from pathlib import Path
+
+from filelock import AsyncFileLock
 
 from bench.paired import BenchError
 from bench.paired.tasks import Task
@@ -40,15 +40,15 @@ class Repositories:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder.resolve()
-        self._locks: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     async def _holding(self, repository: str, commit: str) -> Path:
         digest = hashlib.sha256(repository.encode()).hexdigest()[:8]
         bare = self._folder / f"{Path(repository).stem}-{digest}"
         ref = f"refs/commits/{commit}"
-        async with self._locks[repository]:
+        bare.mkdir(parents=True, exist_ok=True)
+        # Other runs of the benchmark may be using the same folder.
+        async with AsyncFileLock(bare / "fetch.lock"):
             if not (bare / "HEAD").exists():
-                bare.mkdir(parents=True, exist_ok=True)
                 await _git(bare, "init", "--bare")
             if not await _git(bare, "for-each-ref", ref):
                 # Here the user's settings apply, for their proxies, credentials and mirrors.

@@ -1,5 +1,6 @@
 """The paired benchmark from end to end, in the real Pi."""
 
+import asyncio
 import json
 import signal
 import threading
@@ -211,3 +212,10 @@ def test_check_wants_tests_that_tell_the_fix_from_the_base(example, test_command
     example.write_tasks("add", test_command=test_command)
     check = paired("check", example.tasks, "--cache", example.cache)
     assert check.returncode == status and f"add: {message}" in check.stdout
+
+
+async def test_runs_at_the_same_time_share_one_cache(example):
+    [task] = read_tasks(example.tasks)
+    checkouts = [example.folder / f"checkout-{n}" for n in range(12)]
+    await asyncio.gather(*(Repositories(example.cache).check_out(task, task.base, at) for at in checkouts))
+    assert all("a - b" in (at / "calc.py").read_text() for at in checkouts)
