@@ -53,7 +53,7 @@ class Recorder:
         self._suffix = run.language.suffixes[0]
         run.printed.store = lambda chunk: self._write("logs.txt", chunk)
         run.changes.store = lambda entry: self._write("changes.jsonl", json.dumps(entry) + "\n")
-        self._write("run.json", self._summary_json())
+        self._replace("run.json", self._summary_json())
         self._write(f"stage{self._suffix}", run.code)
         if run.texts:
             self._write("texts.json", json.dumps(run.texts))
