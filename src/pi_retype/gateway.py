@@ -19,7 +19,7 @@ from pi_retype.reply.render import render_progress, render_reply
 from pi_retype.runs.recorder import Recorder
 from pi_retype.runs.run import Ended, Run, Watch, failed, rejected
 from pi_retype.settings import MAX_INTEGER, Settings, SettingsError
-from pi_retype.toolboxes import Tool, Toolbox
+from pi_retype.toolboxes import STANDARD_TOOLS, Tool, Toolbox
 from pi_retype.workers.runtimes import Unavailable
 
 _PUSHED = "Its reply will reach you even if you end your turn."
@@ -152,7 +152,8 @@ class Gateway(Conversation):
         settings = self.settings_or_defaults()
         language = self.language(settings)
         callable_tools = await self.toolbox.tools()
-        text = prompt.load_prompt(self.agent_dir, self.cwd, self.trust, language, self.notify, callable_tools)
+        standard = any(tool.name in STANDARD_TOOLS for tool in callable_tools)
+        text = prompt.load_prompt(self.agent_dir, self.cwd, self.trust, language.name, self.notify, standard)
         text = text.replace("{maxOutput}", f"{round(settings.max_output_bytes / 1024, 1):g} KB")
         if self.chat and settings.ask_tokens:
             text += f"\n{asking.prompt_line(language)}"

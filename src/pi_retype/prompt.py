@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from pi_retype.api.catalog import server_of
-from pi_retype.languages import Language
+from pi_retype.languages import LANGUAGES, Language
 from pi_retype.notation import Notation
 from pi_retype.reply.fit import valid_text
 from pi_retype.settings import Trust, read_small_file
@@ -29,11 +29,11 @@ def load_prompt(
     agent_dir: Path,
     cwd: Path,
     trust: Trust,
-    language: Language,
+    language: str,
     notify: Callable[[str], None],
-    tools: Sequence[Tool],
+    file_tools: bool = True,
 ) -> str:
-    """The project's prompt, else the user's, else the shipped one that suits `tools`."""
+    """The project's prompt, else the user's, else the shipped one, which needs `file_tools` for `src`."""
     paths = [cwd / ".pi/retype.md", agent_dir / "retype.md"]
     if trust == "refused":
         del paths[0]
@@ -53,10 +53,11 @@ def load_prompt(
             notify(f"{path} cannot be read, so it is not used: {error.strerror}.")
     package = Path(__file__).parent
     folder = package / "prompts" if (package / "prompts").is_dir() else package.parents[1] / "prompts"
-    if any(tool.name in STANDARD_TOOLS for tool in tools):
-        return (folder / language.prompt_file).read_text("utf-8").strip()
+    spoken = LANGUAGES[language]
+    if file_tools:
+        return (folder / spoken.prompt_file).read_text("utf-8").strip()
     text = (folder / "tools-only.md").read_text("utf-8").strip()
-    return text.replace("{language}", language.title).replace("{comment}", language.comment)
+    return text.replace("{language}", spoken.title).replace("{comment}", spoken.comment)
 
 
 def declare(prompt: str, tools: Sequence[Tool], servers: Mapping[str, str], language: Language) -> list[Tool]:

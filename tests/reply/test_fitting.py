@@ -109,4 +109,4 @@ def test_a_huge_log_is_folded_and_the_reply_says_so():
     run.calls.append(Call(0, "bash", {"command": "cargo test"}, status="ok", result=Result(log, exit_code=0)))
     *_, counts, source = render_reply(run, 1000).text.split("\n")
     assert "100000 passed" in counts
-    assert re.fullmatch(r'\[1000\d\d lines left out: \(await recall\("a000000"\)\).calls\[0\].text\]', source)
+    assert source == '[99998 lines left out: (await recall("a000000")).calls[0].text]'
