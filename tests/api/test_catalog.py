@@ -25,3 +25,13 @@ def test_a_search_among_hundreds_gives_a_few_with_the_rarest_word_first():
     found = search("get tickets", [*tools, TICKET])
     assert (found[0], len(found)) == (TICKET, 5)
     assert search("weather", tools) == []
+
+
+def test_a_search_for_two_things_finds_tools_for_both():
+    names = [
+        f"{verb}_{kind}" for kind in ("issue", "comment", "team") for verb in ("create", "update", "get")
+    ]
+    names += ["list_issues", "list_comments", "list_teams"]
+    tools = [Tool(f"mcp__tracker__{name}", name.replace("_", " "), {}) for name in names]
+    found = [tool.name.split("__")[-1] for tool in search("get issue, issue comments", tools)]
+    assert found[:4] == ["get_issue", "get_comment", "list_issues", "list_comments"]

@@ -61,11 +61,25 @@ def words(text: str) -> set[str]:
 
 def search(query: str, tools: Sequence[Tool]) -> list[Tool]:
     """The best few: rare words count most, and in a name more than in a description."""
-    indexed = [(words(tool.name), words(tool.description)) for tool in tools]
-    scores = [0.0] * len(tools)
-    for word in words(query):
-        weights = [3 if word in name else int(word in description) for name, description in indexed]
-        rarity = math.log(1 + len(tools) / (1 + sum(map(bool, weights))))
-        scores = [score + weight * rarity for score, weight in zip(scores, weights, strict=True)]
-    ranked = sorted(zip(scores, tools, strict=True), key=lambda pair: (-pair[0], len(pair[1].name)))
-    return [tool for score, tool in ranked[:_SEARCH_RESULTS] if score]
+    asked = words(query)
+    indexed = [(tool, words(tool.name) & asked, words(tool.description) & asked) for tool in tools]
+    left = [(tool, name, description) for tool, name, description in indexed if name or description]
+    worth = {
+        word: math.log(
+            1 + len(tools) / (1 + sum(word in name | description for _, name, description in left))
+        )
+        for word in asked
+    }
+
+    def rank(entry: tuple[Tool, set[str], set[str]]) -> tuple[float, int]:
+        tool, name, description = entry
+        return math.fsum(worth[w] * (3 if w in name else 1) for w in name | description), -len(tool.name)
+
+    found = []
+    while left and len(found) < _SEARCH_RESULTS:
+        left.remove(best := max(left, key=rank))
+        found.append(best[0])
+        # A query often asks for several things, and the tools for one must not crowd out the others.
+        for word in best[1]:
+            worth[word] /= 2
+    return found
