@@ -27,6 +27,7 @@ from pi_retype.toolboxes.embedded import EmbeddedToolbox
 LINES = (2_000, 20_000, 200_000)
 HITS = (500, 5_000, 50_000)
 BYTES = (500_000, 5_000_000, 50_000_000)
+LOG_BYTES = (40_000, 400_000, 4_000_000)  # a longer log is not folded
 # Each value as JSON of about `n` bytes: built here for the reply alone, and by a stage for the whole way.
 VALUES: dict[str, tuple[Callable[[int], Any], str]] = {
     "a string": (lambda n: "é" * (n // 2), '"é".repeat(n / 2)'),
@@ -133,10 +134,12 @@ def main(folder: Path) -> None:
     print(f"\n| Value | {' | '.join(f'{n / 1e6:g} MB' for n in BYTES)} |\n|---|---|---|---|")
     for name, (build, _) in VALUES.items():
         _row(f"fit {name}", [_reply_seconds(build(n)) for n in BYTES])
-    _row("fold a test log", [_reply_seconds(_test_log(n), "cargo test") for n in BYTES])
     for name, (_, expression) in VALUES.items():
         stages = (f"const n = {n}; return {expression}" for n in BYTES)
         _row(f"a stage builds and returns {name}", [asyncio.run(_stage_seconds(folder, s)) for s in stages])
+
+    print(f"\n| Log | {' | '.join(f'{n / 1e6:g} MB' for n in LOG_BYTES)} |\n|---|---|---|---|")
+    _row("fold a test log", [_reply_seconds(_test_log(n), "cargo test") for n in LOG_BYTES])
 
 
 if __name__ == "__main__":
