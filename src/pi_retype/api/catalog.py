@@ -75,7 +75,7 @@ def search(query: str, tools: Sequence[Tool]) -> list[Tool]:
         tool, name, description = entry
         return math.fsum(worth[w] * (3 if w in name else 1) for w in name | description), -len(tool.name)
 
-    found = []
+    found: list[Tool] = []
     while left and len(found) < _SEARCH_RESULTS:
         left.remove(best := max(left, key=rank))
         found.append(best[0])
