@@ -14,6 +14,8 @@ from pi_retype.limits import BACKGROUND_AT_ONCE, BACKGROUND_LOG_BYTES, MIB
 from tests.gateways import both_languages, gateway_in, runs_in, until_nothing_runs_in
 from tests.toolboxes.waiting import until
 
+pytestmark = pytest.mark.slow
+
 UNTIL_GO = "until [ -e go ]; do sleep 0.02; done"
 
 

@@ -8,6 +8,8 @@ from tests.driver import ROOT
 from tests.hosts.cli.command import pi_retype
 from tests.repositories import commit_all
 
+pytestmark = pytest.mark.slow
+
 EXAMPLES = ROOT / "examples"
 
 

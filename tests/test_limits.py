@@ -9,6 +9,8 @@ from pi_retype.limits import MIB
 from tests.gateways import PRINT, Gate, both_languages, gateway_in
 from tests.toolboxes.waiting import until
 
+pytestmark = pytest.mark.slow
+
 PATIENT = {"foregroundMs": 200_000}
 
 

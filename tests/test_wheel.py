@@ -10,6 +10,8 @@ from tests.driver import ROOT
 from tests.hosts.cli.command import pi_retype
 from tests.repositories import commit_all, copy_work_tree
 
+pytestmark = pytest.mark.slow
+
 STAGE = """
 [hit] = (await tools.grep(pattern="LIMIT = ")).data
 before = (await tools.read(path=hit["path"])).text

@@ -10,6 +10,8 @@ from hypothesis import strategies as st
 from pi_retype.wire import FrameReader, WireError, encode_frame
 from tests.gateways import gateway_in
 
+pytestmark = pytest.mark.slow
+
 texts = st.text(st.characters(exclude_categories=["Cs"])) | st.sampled_from(["\ud800", "a\nb", "\u2028"])
 values = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False, allow_infinity=False) | texts,

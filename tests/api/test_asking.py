@@ -13,6 +13,8 @@ from tests.gateways import save_settings
 from tests.toolboxes.conformance_cases import FILES, PNG
 from tests.toolboxes.waiting import until
 
+pytestmark = pytest.mark.slow
+
 NUMBER = '{schema: {type: "object", required: ["n"], properties: {n: {type: "integer"}}}}'
 
 

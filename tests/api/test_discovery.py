@@ -8,6 +8,8 @@ from pi_retype.languages import TYPESCRIPT
 from pi_retype.toolboxes import Result, Tool
 from tests.gateways import PRINT, both_languages
 
+pytestmark = pytest.mark.slow
+
 ORDER = {
     "title": "Order",
     "properties": {

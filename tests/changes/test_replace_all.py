@@ -9,6 +9,8 @@ from hypothesis import strategies as st
 from pi_retype.changes.literals import required_texts
 from tests.toolboxes.hosts import contents, save_files
 
+pytestmark = pytest.mark.slow
+
 FILES = {
     "a.py": "user_id = 1\nprint(user_id, $1)\n",
     "lib/crlf.py": "\ufeffuser_id = 2\r\nx = 3\r\n",

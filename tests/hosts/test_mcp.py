@@ -17,6 +17,8 @@ from tests.toolboxes.conformance_cases import PNG
 from tests.toolboxes.servers import SHOP, SILENT, bare, filesystem, servers_file, shop_over
 from tests.toolboxes.waiting import is_gone, until
 
+pytestmark = pytest.mark.slow
+
 JOIN = """
 const [prices, basket] = await Promise.all([
   tools.mcp__shop__list_prices(),

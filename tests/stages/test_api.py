@@ -8,6 +8,8 @@ import sys
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 SHOP = "def total(items):\n    net = sum(items)\n    tax = net * 0.2\n    return net + tax\n"
 FAILING_TESTS = """import pytest
 
@@ -115,7 +117,6 @@ async def test_src_prints_nothing_twice(stages, project):
     assert text == f"== shop.py:1-4 total\n{SHOP}---\n== shop.py:1-4 total (shown above)"
 
 
-@pytest.mark.slow
 async def test_src_says_when_a_search_was_capped(typescript, project):
     (project / "many.txt").write_text("hit\n" * 100_001)
     reply = await typescript.reply('const r = await src.find("hit"); return [r.truncated, r.data.length]')

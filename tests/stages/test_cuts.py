@@ -6,6 +6,8 @@ import re
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 SOURCE = re.compile(r"(\(await recall\(.*)\]$", re.MULTILINE)
 KEYS = ["log", "items", "__proto__", "漢😀", 'say "\\"', "two\nlines", "\u2028", "long/" * 30]
 

@@ -7,6 +7,8 @@ import pytest
 
 from pi_retype.reply.render import render_progress
 
+pytestmark = pytest.mark.slow
+
 READ = (
     "tools.read({path, offset?: number, limit?: number})",
     "tools.read(path=, offset?=float, limit?=float)",

@@ -4,6 +4,8 @@ import pytest
 
 from tests.toolboxes.hosts import contents, save_files
 
+pytestmark = pytest.mark.slow
+
 
 async def test_every_failed_edit_and_every_changed_file_is_named(stages, project):
     bad = (1, 40, 80)

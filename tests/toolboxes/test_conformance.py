@@ -10,6 +10,8 @@ from pi_retype import Retype
 from tests.driver import Model, Pi, stage
 from tests.toolboxes.conformance_cases import CASES, FILES, PRELUDE, SCHEMAS
 
+pytestmark = pytest.mark.slow
+
 BODIES = {**{name: body for name, (body, _) in CASES.items()}, "schemas": SCHEMAS}
 STAGES = [f"{PRELUDE}\nreturn JSON.stringify(await (async () => {{ {body} }})())" for body in BODIES.values()]
 

@@ -12,6 +12,8 @@ from pi_retype.toolboxes.mcp.servers_file import FRONTED_VARIABLE, Entry, read_s
 from tests.toolboxes.servers import SHOP, SILENT, STATELESS, bare, servers_file, shop_over
 from tests.toolboxes.waiting import is_gone, until
 
+pytestmark = pytest.mark.slow
+
 
 def call(toolbox, name, on_output=lambda _: None, **arguments):
     return toolbox.call(f"mcp__{name}", arguments, on_output)

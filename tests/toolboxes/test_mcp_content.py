@@ -13,6 +13,8 @@ from pi_retype.toolboxes.mcp.content import Blobs, as_result
 from pi_retype.toolboxes.mcp.servers_file import Address
 from tests.toolboxes.servers import SHOP, SILENT, bare, filesystem, shop_over
 
+pytestmark = pytest.mark.slow
+
 
 def use(toolbox, name, **arguments):
     return toolbox.call(name, arguments, print)

@@ -7,6 +7,8 @@ import pytest
 from tests.pi.setting import GUARD
 from tests.toolboxes.hosts import in_both_toolboxes, play, save_files
 
+pytestmark = pytest.mark.slow
+
 COUNT = "const count = (r) => [r.data.length, new Set(r.data.map(JSON.stringify)).size, !!r.truncated];"
 
 
@@ -81,7 +83,6 @@ def test_commands_and_mcp_tools_give_their_whole_text(host, project):
     assert command == tool == f"[{len(rows)},false]"
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("hook", ["replace", "replace details", "mutate", "all but read"])
 def test_what_a_hook_removed_stays_removed_when_the_rest_is_fetched(project, hook):
     secrets = "".join(f"key_{n} = hunter2 {'x' * (600 if n == 5 else 30)}\n" for n in range(3000))

@@ -13,7 +13,7 @@ from pi_retype.workers.runtimes import node_runtime
 from tests.gateways import both_languages, gateway_in, save_settings
 from tests.toolboxes.waiting import is_gone, until
 
-pytestmark = pytest.mark.linux
+pytestmark = [pytest.mark.linux, pytest.mark.slow]
 
 SANDBOXED = {"sandbox": "bubblewrap"}
 FS = 'require("node:fs")'

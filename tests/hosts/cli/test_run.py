@@ -10,6 +10,8 @@ from tests.hosts.cli.command import PROGRAM, pi_retype
 from tests.toolboxes.servers import bare, servers_file
 from tests.toolboxes.waiting import is_gone, until
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def run(project):

@@ -1,7 +1,11 @@
 import json
 
+import pytest
+
 from tests.driver import stage
 from tests.hosts.cli.command import pi_retype
+
+pytestmark = pytest.mark.slow
 
 
 def test_the_runs_of_every_host_are_listed(pi, project, tmp_path):

@@ -14,6 +14,8 @@ import pytest
 
 from pi_retype.reply.logs import fold_log
 
+pytestmark = pytest.mark.slow
+
 SAMPLES = Path(__file__).parent / "samples"
 GAP = re.compile(r"\[… (\d+) lines?\]")
 SOURCES = {
