@@ -52,6 +52,13 @@ async def test_multi_line_strings_stand_under_their_keys(stages):
     assert text == "n: [1,2]\n\nfiles.a.py:\nx\ny\n\nall:\np\nq\n---\nr"
 
 
+async def test_a_list_inside_a_list_shows_where_it_ends(stages):
+    text = await stages.reply(r'return [["a\nb", "c"], "d"]')
+    assert text == "[0]:\na\nb\n---\nc\n---\n[1]: d"
+    text = await stages.reply(r'return [[["a\nb"], "c"], "d"]')
+    assert text == "[0][0]:\na\nb\n---\n[0][1]: c\n---\n[1]: d"
+
+
 async def test_a_long_key_stays_whole(stages):
     path = "folder/" * 20 + "a.py"
     assert await stages.reply(f'return {{"{path}": "x\\ny"}}') == f"{path}:\nx\ny"

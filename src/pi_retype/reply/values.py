@@ -118,13 +118,16 @@ class Layout:
     def _list(self, value: list[Any], way_back: str, key: str | None) -> Part:
         parts: list[Part] = []
         least = 0
+        # An inner list has the same rules between its items, so only a key shows where it ends.
+        keyed = any(isinstance(item, list) and not _is_small_and_plain(item, self.abridge) for item in value)
+        prefix = key if keyed and key and len(key) <= _PREFIX_CHARS else ""
         for index, item in enumerate(value):
             if least > self.limit:
                 break
-            parts.append(self.of(item, _inside(way_back, index)))
+            parts.append(self.of(item, _inside(way_back, index), f"{prefix}[{index}]" if keyed else None))
             least += min(parts[-1].size, MIN_SHARE) + 1
         separator = "\n---\n" if _any_multiline(parts) else "\n"
-        label = f"{key}:\n" if key is not None else ""
+        label = f"{key}:\n" if key is not None and not prefix else ""
         return Group(parts, separator, way_back, label, in_order=True, left_out=len(value) - len(parts))
 
 
