@@ -163,7 +163,8 @@ class Execution:
         if not isinstance(fields, dict):
             raise WireError("an unknown frame")
         line = fields["line"] - self._stage.preamble_lines if isinstance(fields.get("line"), int) else None
-        return Failure(("Not awaited, and failed: " if unawaited else "") + str(fields.get("message")), line)
+        message = ("Not awaited, and failed: " if unawaited else "") + str(fields.get("message"))
+        return Failure(message, line, is_bare=bool(fields.get("bare")))
 
     async def _watch_exit(self) -> None:
         status = await self._worker.exited()

@@ -74,6 +74,19 @@ async def test_a_thrown_string_has_its_line(typescript):
     assert await typescript.failure('let a;\nlet b;\nthrow "no"') == 'Error on line 3: throw "no"\nno'
 
 
+@pytest.mark.parametrize(
+    "ending",
+    [
+        'throw Object.assign(new Error("other"), {stack: ""})',
+        "await new Promise(() => {})",
+        "process.exit(3)",
+    ],
+)
+async def test_a_throw_that_did_not_run_is_not_blamed(typescript, ending):
+    text = await typescript.failure(f'if (false) throw "no";\n{ending}')
+    assert text.startswith("Error: ") and "line 1" not in text
+
+
 async def test_a_write_without_await_finishes_before_the_reply(stages, project):
     text = await stages.reply(
         'tools.write({path: "a", content: "x"}); return 1', 'tools.write(path="a", content="x"); return 1'

@@ -53,10 +53,10 @@ def describe_failure(failure: Failure, code: str, language: Language) -> str:
 
 
 def _throwing_line(failure: Failure, lines: list[str]) -> int | None:
-    """A thrown string or plain object has no stack, but often only one `throw` can have been it."""
+    """With no stack to go by, often only one `throw` can have been it."""
     throws = [n for n, line in enumerate(lines, 1) if re.search(r"""\bthrow\s+["'`{]""", line)]
     throws = [n for n in throws if failure.message in lines[n - 1]] or throws
-    return throws[0] if len(throws) == 1 and not failure.message.startswith(("The stage", "Out of")) else None
+    return throws[0] if failure.is_bare and len(throws) == 1 else None
 
 
 def _fixes(message: str, code: str) -> Iterator[str]:

@@ -32,6 +32,8 @@ class Failure:
     message: str
     line: int | None = None
     """As the model numbered it."""
+    is_bare: bool = False
+    """The stage threw a string or a plain object, which has no stack."""
 
 
 @dataclass(frozen=True)

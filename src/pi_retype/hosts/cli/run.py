@@ -110,7 +110,7 @@ def _outcome(run: Run, reply: Reply) -> dict[str, Any]:
         "seconds": round(run.seconds, 3),
         "value": run.outcome.value,
         "logs": run.printed.text(),
-        "failures": [vars(failure) for failure in run.outcome.failures],
+        "failures": [{"message": failure.message, "line": failure.line} for failure in run.outcome.failures],
         "calls": [call.to_json() for call in run.calls],
         "reply": reply.text,
     }

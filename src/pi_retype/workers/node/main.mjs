@@ -16,7 +16,7 @@ let hasFailed = false;
 function failureOf(error) {
   const frame = error instanceof Error && /^ +at .*\[stage\]:(\d+):\d+\)?$/m.exec(error.stack ?? "");
   const line = error instanceof CompileError ? error.line : frame ? Number(frame[1]) : undefined;
-  return { message: describeError(error).slice(0, 2 ** 20), line };
+  return { message: describeError(error).slice(0, 2 ** 20), line, bare: !(error instanceof Error) };
 }
 
 /** @param {unknown} error */
@@ -87,7 +87,7 @@ async function perform(run) {
   enter(run.cwd);
   process.on("uncaughtException", fail);
   process.once("beforeExit", () => {
-    fail(unhandled.values().next().value ?? "The stage awaits a promise that nothing can settle.");
+    fail(unhandled.values().next().value ?? new Error("The stage awaits a promise that nothing can settle."));
   });
   await execute(run);
   closeRequests();
