@@ -118,10 +118,11 @@ class Layout:
     def _list(self, value: list[Any], way_back: str, key: str | None) -> Part:
         parts: list[Part] = []
         least = 0
+        items = value[: self.limit // 2 + 1]  # each takes two bytes at least, so no more can fit
         # An inner list has the same rules between its items, so only a key shows where it ends.
-        keyed = any(isinstance(item, list) and not _is_small_and_plain(item, self.abridge) for item in value)
+        keyed = any(isinstance(item, list) and not _is_small_and_plain(item, self.abridge) for item in items)
         prefix = key if keyed and key and len(key) <= _PREFIX_CHARS else ""
-        for index, item in enumerate(value):
+        for index, item in enumerate(items):
             if least > self.limit:
                 break
             parts.append(self.of(item, _inside(way_back, index), f"{prefix}[{index}]" if keyed else None))
