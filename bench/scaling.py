@@ -21,8 +21,8 @@ from pi_retype.runs.run import Outcome, Run
 from pi_retype.settings import Settings
 from pi_retype.source import Listing, explain_mismatch, find
 from pi_retype.source.outline import outline
-from pi_retype.toolboxes import Result
-from pi_retype.toolboxes.embedded import EmbeddedToolbox
+from pi_retype.tools import Result
+from pi_retype.tools.local import EmbeddedToolbox
 
 LINES = (2_000, 20_000, 200_000)
 HITS = (500, 5_000, 50_000)

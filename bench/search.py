@@ -16,7 +16,7 @@ from pathlib import Path
 
 from bench.outline import CORPUS
 from pi_retype.gateway import Gateway
-from pi_retype.toolboxes.embedded import EmbeddedToolbox
+from pi_retype.tools.local import EmbeddedToolbox
 from tests.driver import Model, Pi, Rpc, script, stage
 
 NAMES = {"": ("ReadAtLeast", "NewReader", "Errorf"), "net": ("parseContentLength", "NewReader")}

@@ -24,7 +24,7 @@ from pi_retype.gateway import Gateway
 from pi_retype.limits import BACKGROUND_LOG_BYTES, MIB
 from pi_retype.runs.records import NoRecord, Records
 from pi_retype.runs.run import Run
-from pi_retype.toolboxes.embedded import EmbeddedToolbox
+from pi_retype.tools.local import EmbeddedToolbox
 
 ALLOWED_GROWTH = 0.1
 LANGUAGES = ("typescript", "python")

@@ -8,10 +8,10 @@ import pytest
 
 from pi_retype.gateway import Gateway
 from pi_retype.settings import default_agent_dir
-from pi_retype.toolboxes.combined import CombinedToolbox
-from pi_retype.toolboxes.embedded import EmbeddedToolbox
-from pi_retype.toolboxes.functions import FunctionToolbox
-from tests.toolboxes.waiting import is_gone, until
+from pi_retype.tools.combined import CombinedToolbox
+from pi_retype.tools.functions import FunctionToolbox
+from pi_retype.tools.local import EmbeddedToolbox
+from tests.tools.waiting import is_gone, until
 
 both_languages = pytest.mark.parametrize("language", ["typescript", "python"])
 

@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 from tests.gateways import BUSY_LOOP, PRINT, Gate, both_languages, gateway_in, processes_in
-from tests.toolboxes.waiting import is_gone, until
+from tests.tools.waiting import is_gone, until
 
 ENDINGS = [
     ("typescript", "await new Promise(() => {})", "nothing can settle"),

@@ -10,10 +10,10 @@ from pathlib import Path
 import pytest
 
 from pi_retype.gateway import Gateway
-from pi_retype.toolboxes import ToolError
-from pi_retype.toolboxes.embedded import EmbeddedToolbox
+from pi_retype.tools import ToolError
+from pi_retype.tools.local import EmbeddedToolbox
 from tests.gateways import Gate, both_languages, gateway_in, save_settings
-from tests.toolboxes.waiting import until
+from tests.tools.waiting import until
 
 
 def test_the_core_loads_only_the_standard_library_and_nothing_that_is_rarely_used():

@@ -7,7 +7,7 @@ import pytest
 from pi_retype import limits
 from pi_retype.limits import MIB
 from tests.gateways import PRINT, Gate, both_languages, gateway_in
-from tests.toolboxes.waiting import until
+from tests.tools.waiting import until
 
 pytestmark = pytest.mark.slow
 
@@ -68,7 +68,7 @@ async def test_printing_without_end_takes_bounded_memory_and_disk(project, langu
 
 
 async def test_results_kept(project, monkeypatch):
-    monkeypatch.setattr("pi_retype.api.caller.KEPT_RESULT_BYTES", MIB)
+    monkeypatch.setattr("pi_retype.stage_api.caller.KEPT_RESULT_BYTES", MIB)
     (project / "f").write_text("x" * 400_000)
     async with gateway_in(project) as gateway:
         reply = await gateway.run('return [len((await tools.read(path="f")).text) for _ in range(9)][-1]')
@@ -78,7 +78,7 @@ async def test_results_kept(project, monkeypatch):
 
 
 async def test_calls_in_a_run_even_if_the_stage_catches_the_error(project, monkeypatch):
-    monkeypatch.setattr("pi_retype.api.caller.CALLS_PER_RUN", 50)
+    monkeypatch.setattr("pi_retype.stage_api.caller.CALLS_PER_RUN", 50)
     async with gateway_in(project, "typescript") as gateway:
         reply = await gateway.run("while (true) await tools.ls({}).catch(() => {})")
     assert "A run may make 50 calls." in reply.text

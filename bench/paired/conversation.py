@@ -18,7 +18,7 @@ from bench.paired.repositories import Repositories, changes_since
 from bench.paired.results import RequestResult
 from bench.paired.tasks import Conversation, UserRequest
 from bench.paired.workspace import Exit, Workspace
-from pi_retype.processes import ProcessGroup
+from pi_retype.worker.processes import ProcessGroup
 from tests.driver import Pi
 
 Event = dict[str, Any]

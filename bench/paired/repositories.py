@@ -10,7 +10,7 @@ from filelock import AsyncFileLock
 
 from bench.paired import BenchError
 from bench.paired.tasks import Task
-from pi_retype.processes import ProcessGroup
+from pi_retype.worker.processes import ProcessGroup
 
 
 def _without_user_settings() -> dict[str, str]:

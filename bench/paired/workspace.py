@@ -15,7 +15,7 @@ from typing import IO
 import psutil
 
 from bench.paired.tasks import Task
-from pi_retype.processes import ProcessGroup
+from pi_retype.worker.processes import ProcessGroup
 from tests.driver.pi import PROGRAMS
 
 _MARK = "BENCH_WORKSPACE"

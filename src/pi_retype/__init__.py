@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from pi_retype.hosts.library import Retype
     from pi_retype.reply import Reply
-    from pi_retype.toolboxes import Image, ToolError
+    from pi_retype.tools import Image, ToolError
 
 __all__ = ["Image", "Reply", "Retype", "ToolError"]
 
-_MODULES = {"Image": "toolboxes", "Reply": "reply", "Retype": "hosts.library", "ToolError": "toolboxes"}
+_MODULES = {"Image": "tools", "Reply": "reply", "Retype": "hosts.library", "ToolError": "tools"}
 
 
 def __getattr__(name: str) -> Any:

@@ -9,21 +9,21 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from pi_retype.chat import Chat
-from pi_retype.clock import Clock
-from pi_retype.jobs import Jobs
+from pi_retype.jobs.registry import Jobs
 from pi_retype.languages import LANGUAGES, Language, default_language
+from pi_retype.runs.clock import Clock
 from pi_retype.runs.history import History
 from pi_retype.runs.records import Records
 from pi_retype.settings import Settings, SettingsError, Trust, default_agent_dir, load_settings
-from pi_retype.toolboxes import Toolbox
-from pi_retype.toolboxes.standard import StandardToolbox
-from pi_retype.workers.pool import Pool
-from pi_retype.workers.runtimes import Unavailable
-from pi_retype.workers.worker import Recipe, Worker
+from pi_retype.tools import Toolbox
+from pi_retype.tools.chat import Chat
+from pi_retype.tools.standard import StandardToolbox
+from pi_retype.worker.pool import Pool
+from pi_retype.worker.runtimes import Unavailable
+from pi_retype.worker.worker import Recipe, Worker
 
 if TYPE_CHECKING:
-    from pi_retype.background.command import BackgroundCommand
+    from pi_retype.jobs.background import BackgroundCommand
 
 _WARM_WORKERS = 4
 _PRUNE_EVERY_SECONDS = 3600

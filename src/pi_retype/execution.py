@@ -7,15 +7,15 @@ import signal
 from collections.abc import Sequence
 from typing import Any
 
-from pi_retype.api import table, tools
-from pi_retype.api.context import Context, Regex
 from pi_retype.limits import CALLS_AT_ONCE, HEAP_BYTES, VALUE_BYTES, format_size
 from pi_retype.policy import Admitted
 from pi_retype.reply.values import print_values
 from pi_retype.runs.run import Failure, Outcome, failed, rejected
-from pi_retype.toolboxes import Tool, ToolError
-from pi_retype.wire import Frame, WireError, encode_frame
-from pi_retype.workers.worker import Listener, Worker
+from pi_retype.stage_api import table, tools
+from pi_retype.stage_api.context import Context, Regex
+from pi_retype.tools import Tool, ToolError
+from pi_retype.worker.wire import Frame, WireError, encode_frame
+from pi_retype.worker.worker import Listener, Worker
 
 _LIMITS = {"valueBytes": VALUE_BYTES, "callsAtOnce": CALLS_AT_ONCE, "heapBytes": HEAP_BYTES}
 _GRACE_SECONDS = 1.0

@@ -8,10 +8,8 @@ from collections.abc import Mapping
 from typing import Any, Self
 
 from pi_retype import policy, prompt
-from pi_retype.api import asking
-from pi_retype.api.context import Context
 from pi_retype.conversation import Conversation
-from pi_retype.jobs import ACTIONS
+from pi_retype.jobs.registry import ACTIONS
 from pi_retype.limits import JOBS_AT_ONCE, WAIT_SECONDS, format_seconds
 from pi_retype.reply import Reply
 from pi_retype.reply.fit import valid_text
@@ -19,8 +17,10 @@ from pi_retype.reply.render import render_progress, render_reply
 from pi_retype.runs.recorder import Recorder
 from pi_retype.runs.run import Ended, Run, Watch, failed, rejected
 from pi_retype.settings import MAX_INTEGER, Settings, SettingsError
-from pi_retype.toolboxes import STANDARD_TOOLS, Tool, Toolbox
-from pi_retype.workers.runtimes import Unavailable
+from pi_retype.stage_api import ask
+from pi_retype.stage_api.context import Context
+from pi_retype.tools import STANDARD_TOOLS, Tool, Toolbox
+from pi_retype.worker.runtimes import Unavailable
 
 _PUSHED = "Its reply will reach you even if you end your turn."
 _NOT_PUSHED = "Use retype_job wait, or its reply comes with a later one."
@@ -83,7 +83,7 @@ class Gateway(Conversation):
     async def _add_news(self, run: Run) -> None:
         """The files that the run has broken, and the runs that the user has undone."""
         if run.changes and run.status != "cancelled":
-            from pi_retype.changes.syntax import syntax_notes
+            from pi_retype.edits.syntax import syntax_notes
 
             run.notes |= dict.fromkeys(await asyncio.to_thread(syntax_notes, run.changes.done))
         run.notes |= dict.fromkeys((await self.history.take_undos()).values())
@@ -156,7 +156,7 @@ class Gateway(Conversation):
         text = prompt.load_prompt(self.agent_dir, self.cwd, self.trust, language.name, self.notify, standard)
         text = text.replace("{maxOutput}", f"{round(settings.max_output_bytes / 1024, 1):g} KB")
         if self.chat and settings.ask_tokens:
-            text += f"\n{asking.prompt_line(language)}"
+            text += f"\n{ask.prompt_line(language)}"
         tools = [tool for tool in callable_tools if tool.name not in settings.direct_tools]
         return prompt.declare(text, tools, servers or {}, language)
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from pi_retype.workers.runtimes import Runtime, Unavailable, node_runtime, python_runtime
+from pi_retype.worker.runtimes import Runtime, Unavailable, node_runtime, python_runtime
 
 
 @dataclass(frozen=True)

@@ -13,9 +13,9 @@ from mcp import Client, StdioServerParameters
 
 from tests.driver import Pi, call, count_tokens, say
 from tests.hosts.cli.command import PROGRAM, pi_retype
-from tests.toolboxes.conformance_cases import PNG
-from tests.toolboxes.servers import SHOP, SILENT, bare, filesystem, servers_file, shop_over
-from tests.toolboxes.waiting import is_gone, until
+from tests.tools.conformance_cases import PNG
+from tests.tools.servers import SHOP, SILENT, bare, filesystem, servers_file, shop_over
+from tests.tools.waiting import is_gone, until
 
 pytestmark = pytest.mark.slow
 

@@ -12,7 +12,7 @@ from pi_retype.runs.records import Records
 from tests.driver import ROOT, Pi, Rpc, Turn, call, script, stage
 from tests.pi.setting import GUARD, job_messages, records, until, wait_for_file
 from tests.repositories import git
-from tests.toolboxes.conformance_cases import FILES, PNG
+from tests.tools.conformance_cases import FILES, PNG
 
 KINDS = ["docs", "feature", "fix", "tests", "upkeep"]
 TOKENS = (40, 2)

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from pi_retype.background.log import READING
+from pi_retype.jobs.log import READING
 from tests.driver import ROOT, Pi, Rpc, call, say, script, stage
 from tests.driver.terminal import Terminal
 from tests.gateways import processes_in, runs_in

@@ -7,7 +7,7 @@ import pytest
 from tests.driver import Pi, stage
 from tests.pi.setting import GUARD
 from tests.repositories import commit_all, copy_work_tree, git
-from tests.toolboxes.hosts import contents, save_files
+from tests.tools.hosts import contents, save_files
 
 
 def test_a_rename_in_over_100_files_passes_the_tests_and_is_undone_after_a_resume(pi, project):
@@ -18,7 +18,7 @@ def test_a_rename_in_over_100_files_passes_the_tests_and_is_undone_after_a_resum
     files = int(re.match(r"Replaced \d+ in (\d+) files", reply)[1])
     assert files == len(git(project, "diff", "--name-only").split("\n")) > 100
     assert re.search(r"\d+ passed in", reply) and "[exit" not in reply
-    assert git(project, "grep", "--count", "--word-regexp", "this_one", "src/pi_retype/clock.py")
+    assert git(project, "grep", "--count", "--word-regexp", "this_one", "src/pi_retype/runs/clock.py")
 
     assert pi.play(stage("return undo()"), flags=("-c",))[-1].startswith("Undid ")
     assert git(project, "status", "--porcelain") == ""

@@ -14,7 +14,7 @@ from tests.driver import ROOT, Pi, Rpc, say, script, stage
 from tests.driver.pi import PROGRAMS
 from tests.pi.setting import TOOLS, descendants, until
 from tests.repositories import commit_all, copy_work_tree, git
-from tests.toolboxes.waiting import is_gone
+from tests.tools.waiting import is_gone
 
 STAGE = stage('const word: string = (await sh("echo works")).text; return word.trim()', timeout_ms=60_000)
 

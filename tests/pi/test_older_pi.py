@@ -8,8 +8,8 @@ import pytest
 from tests.driver import ROOT, Pi, Rpc, call, say, script, stage
 from tests.driver.terminal import ESCAPE, Terminal
 from tests.pi.setting import GUARD, TOOLS, descendants, job_messages, records, until, wait_for_file
-from tests.toolboxes.conformance_cases import FILES, PNG
-from tests.toolboxes.waiting import is_gone
+from tests.tools.conformance_cases import FILES, PNG
+from tests.tools.waiting import is_gone
 
 WATCHFUL = ("-e", str(ROOT / "tests/extensions/older/watchful.ts"))
 JOB = stage(f'{wait_for_file("go")} return tools.read({{ path: "go" }})', timeout_ms=50)

@@ -9,7 +9,7 @@ import pytest
 from pi_retype.runs.records import Records
 from tests.driver import Rpc, Turn, say, script, stage
 from tests.pi.setting import TOOLS, core_of, descendants, job_messages, until
-from tests.toolboxes.waiting import is_gone
+from tests.tools.waiting import is_gone
 
 SPAWN = 'require("node:child_process").spawn("sleep", ["100"]);'
 BUSY = f'{SPAWN} require("node:fs").writeFileSync("started", ""); while (true) {{}}'

@@ -13,8 +13,8 @@ import pytest
 
 from tests.driver import ROOT, Model, Pi, Rpc, call, count_tokens, request_text, say, script, stage
 from tests.pi.setting import TOOLS, records
-from tests.toolboxes.conformance_cases import PNG
-from tests.toolboxes.servers import SHOP
+from tests.tools.conformance_cases import PNG
+from tests.tools.servers import SHOP
 
 TEST = """import unittest
 import pyte
@@ -204,7 +204,7 @@ sys.path.insert(0, {str(ROOT / "src")!r})
 import pi_retype
 for module in pkgutil.walk_packages(pi_retype.__path__, "pi_retype.", lambda name: None):
     group, _, rest = module.name.removeprefix("pi_retype.").partition(".")
-    if group not in ("hosts", "toolboxes", "workers") or rest.startswith("pi"):
+    if group not in ("hosts", "tools", "worker") or rest.startswith("pi"):
         print(importlib.import_module(module.name).__name__)
 """
     loaded = subprocess.run([sys.executable, "-I", "-S", "-c", program], capture_output=True, text=True)
@@ -218,7 +218,7 @@ def test_the_first_request_does_not_wait_for_the_stage_api_to_load():
     core = subprocess.run(argv, input="", capture_output=True, text=True)
     loaded = set(core.stderr.split())
     assert "pi_retype.gateway" in loaded
-    assert not loaded & {"pi_retype.execution", "pi_retype.source", "pi_retype.changes", "pi_retype.archive"}
+    assert not loaded & {"pi_retype.execution", "pi_retype.source", "pi_retype.edits", "pi_retype.archive"}
 
 
 @pytest.mark.parametrize("python", ["/nowhere/python", "/bin/false"])

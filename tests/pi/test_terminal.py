@@ -9,7 +9,7 @@ from tests.driver import call, say, script, stage
 from tests.driver.terminal import ESCAPE, EXPAND, Terminal
 from tests.pi.archiving import NOTE, many
 from tests.pi.setting import descendants, job_messages, records, until, wait_for_file
-from tests.toolboxes.waiting import is_gone
+from tests.tools.waiting import is_gone
 
 ID = r"[a-z]\d{6}"
 TIME = r"[\d.]+ m?s"

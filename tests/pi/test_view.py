@@ -7,7 +7,7 @@ import pytest
 from pi_retype.hosts.pi.view import view_of_calls, view_of_changes
 from pi_retype.runs.call import Call
 from pi_retype.runs.change import Change
-from pi_retype.toolboxes import Result
+from pi_retype.tools import Result
 
 LINES = "".join(f"line {number}\n" for number in range(20_000))
 

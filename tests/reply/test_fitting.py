@@ -11,7 +11,7 @@ from pi_retype.reply.fit import Text, fit
 from pi_retype.reply.render import render_reply
 from pi_retype.runs.call import Call
 from pi_retype.runs.run import Failure, Outcome, Run
-from pi_retype.toolboxes import Result
+from pi_retype.tools import Result
 
 CUT = re.compile(r"\[(?:cut [^:\n]*|\d+ more cut): \(await recall\(\"a000000\"\)\)(.*)\]$", re.MULTILINE)
 STEP = re.compile(r'\.(\w+)|\[(\d+|"(?:[^"\\]|\\.)*")\]')

@@ -10,7 +10,7 @@ import pytest
 
 from pi_retype.runs.records import NoRecord, Records, Summary
 from tests.gateways import Gate, gateway_in, save_settings
-from tests.toolboxes.waiting import until
+from tests.tools.waiting import until
 
 
 @pytest.fixture

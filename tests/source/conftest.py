@@ -2,7 +2,7 @@ from functools import partial
 
 import pytest
 
-from pi_retype.toolboxes.embedded import EmbeddedToolbox
+from pi_retype.tools.local import EmbeddedToolbox
 
 SHOP = '''\
 import math

@@ -9,8 +9,10 @@ import re
 import pytest
 import yaml
 
-from pi_retype.source import plan_insert, plan_remove, plan_replace
-from pi_retype.toolboxes import Result
+from pi_retype.edits.planning.insertion import plan_insert
+from pi_retype.edits.planning.removal import plan_remove
+from pi_retype.edits.planning.replacement import plan_replace
+from pi_retype.tools import Result
 
 SEEDS = range(50)
 BODIES = [

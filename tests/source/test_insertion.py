@@ -1,7 +1,7 @@
 import pytest
 
-from pi_retype.source import plan_insert
-from pi_retype.toolboxes import ToolError
+from pi_retype.edits.planning.insertion import plan_insert
+from pi_retype.tools import ToolError
 
 A, B, NEW = "def a():\n    pass\n", "@slow\ndef b():\n    pass\n", "def new():\n    pass\n"
 TWO = f"{A}\n\n{B}"

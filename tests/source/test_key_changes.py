@@ -1,7 +1,9 @@
 import pytest
 
-from pi_retype.source import plan_insert, plan_remove, plan_replace
-from pi_retype.toolboxes import ToolError
+from pi_retype.edits.planning.insertion import plan_insert
+from pi_retype.edits.planning.removal import plan_remove
+from pi_retype.edits.planning.replacement import plan_replace
+from pi_retype.tools import ToolError
 
 FILES = {
     "a.json": """\

@@ -3,7 +3,7 @@ import re
 import pytest
 
 from pi_retype.source import Seen, find, near_paths, show
-from pi_retype.toolboxes import ToolError
+from pi_retype.tools import ToolError
 
 ADD = "    def add(self, item):\n        self.items.append(item)"
 

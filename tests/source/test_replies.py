@@ -2,7 +2,7 @@
 
 import re
 
-from tests.toolboxes.hosts import in_both_toolboxes, play, save_files
+from tests.tools.hosts import in_both_toolboxes, play, save_files
 
 FILES = {
     "big.py": "".join(f"def f{n}():\n" + f"    step_of_{n}(an_argument)\n" * 6 + "\n" for n in range(400)),

@@ -4,7 +4,7 @@ import pytest
 
 from pi_retype.source import find
 from pi_retype.source.file import SourceFile
-from pi_retype.toolboxes import ToolError
+from pi_retype.tools import ToolError
 
 
 async def test_the_definition_is_whole_and_other_hits_name_their_place(call, shop):

@@ -3,9 +3,9 @@ import json
 import pytest
 
 from pi_retype.gateway import Gateway
-from pi_retype.toolboxes import Result, Tool
-from pi_retype.toolboxes.combined import CombinedToolbox
-from pi_retype.toolboxes.embedded import EmbeddedToolbox
+from pi_retype.tools import Result, Tool
+from pi_retype.tools.combined import CombinedToolbox
+from pi_retype.tools.local import EmbeddedToolbox
 
 
 class Tracker:

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from pi_retype.api import table
-from pi_retype.api.function import NUMBER, TEXT, StageFunction
-from pi_retype.toolboxes import Result
+from pi_retype.stage_api import table
+from pi_retype.stage_api.function import NUMBER, TEXT, StageFunction
+from pi_retype.tools import Result
 from tests.gateways import gateway_in
 
 COMMAND = "r = await sh(\"printf 'a\\\\nb\\\\n'; exit 3\")\n"

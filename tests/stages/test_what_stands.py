@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.toolboxes.hosts import contents, save_files
+from tests.tools.hosts import contents, save_files
 
 pytestmark = pytest.mark.slow
 

@@ -8,12 +8,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pi_retype.chat import chat_through
 from pi_retype.hosts.standalone import StandaloneGateway
 from pi_retype.languages import LANGUAGES
 from pi_retype.limits import WAIT_SECONDS
 from pi_retype.prompt import STAGE_TOOL
 from pi_retype.reply import Reply
+from pi_retype.tools.chat import chat_through
 
 _SHAPES: dict[str, Callable[[dict[str, Any], Any], dict[str, Any]]] = {
     "anthropic": lambda head, schema: {**head, "input_schema": schema},

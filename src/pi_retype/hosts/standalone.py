@@ -9,11 +9,11 @@ from pi_retype.gateway import Gateway
 from pi_retype.reply import Reply
 from pi_retype.runs.run import Watch
 from pi_retype.settings import Trust
-from pi_retype.toolboxes import Tool, Toolbox
-from pi_retype.toolboxes.combined import CombinedToolbox
+from pi_retype.tools import Tool, Toolbox
+from pi_retype.tools.combined import CombinedToolbox
 
 if TYPE_CHECKING:
-    from pi_retype.toolboxes.mcp import McpToolbox
+    from pi_retype.tools.mcp import McpToolbox
 
 _DESCRIPTION_SECONDS = 2  # Claude Code waits five seconds for a server's start and its list of tools
 
@@ -32,8 +32,8 @@ class StandaloneGateway(Gateway):
         **options: Any,
     ) -> None:
         # These need libraries, and the MCP SDK alone takes a second to import.
-        from pi_retype.toolboxes.embedded import EmbeddedToolbox
-        from pi_retype.toolboxes.functions import FunctionToolbox
+        from pi_retype.tools.functions import FunctionToolbox
+        from pi_retype.tools.local import EmbeddedToolbox
 
         if not cwd.is_dir():
             raise ValueError(f"{cwd} is not a folder.")
@@ -44,7 +44,7 @@ class StandaloneGateway(Gateway):
         self._upstream: McpToolbox | None = None
         self._servers: Mapping[str, str] | None = None
         if servers:
-            from pi_retype.toolboxes import mcp
+            from pi_retype.tools import mcp
 
             self._upstream = mcp.McpToolbox(servers, cwd)
             toolboxes.append(self._upstream)

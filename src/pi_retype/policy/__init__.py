@@ -3,10 +3,10 @@
 import re
 from collections.abc import Mapping
 
-from pi_retype.clock import Clock
 from pi_retype.limits import STAGE_BYTES, format_size
 from pi_retype.policy.rules import Admitted, Rejected, apply_rules
 from pi_retype.policy.texts import check_texts
+from pi_retype.runs.clock import Clock
 from pi_retype.runs.run import Run
 from pi_retype.settings import Settings
 

@@ -8,11 +8,11 @@ import os
 import subprocess
 from dataclasses import replace
 
-from pi_retype.clock import Clock
 from pi_retype.limits import INTERCEPTOR_SECONDS, STAGE_BYTES, format_size
 from pi_retype.policy.rules import Admitted, Rejected
-from pi_retype.processes import ProcessGroup
+from pi_retype.runs.clock import Clock
 from pi_retype.settings import Settings
+from pi_retype.worker.processes import ProcessGroup
 
 _SET_TEXTS = "__texts("  # a function in both runtimes
 _MAX_OUTPUT_BYTES = 8 * STAGE_BYTES  # room for the escapes of inlined texts

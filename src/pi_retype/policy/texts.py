@@ -17,7 +17,7 @@ def check_texts(stage: Admitted, language: Language) -> None:
     missing = [use for use in _USE.finditer(stage.code) if (use[1] or use[2]) not in stage.texts]
     if not missing:
         return
-    from pi_retype.source.changes.code import masked_lines
+    from pi_retype.edits.planning.code import masked_lines
     from pi_retype.source.file import SourceFile
 
     code = "\n".join(masked_lines(SourceFile(f"stage{language.suffixes[0]}", stage.code)))

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from pi_retype.toolboxes import Image
+from pi_retype.tools import Image
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from pi_retype.languages import Language
 from pi_retype.runs.run import Failure
-from pi_retype.toolboxes import STANDARD_TOOLS
+from pi_retype.tools import STANDARD_TOOLS
 
 _LINE_CHARS = 160
 _UNDEFINED = r"(?:ReferenceError: |NameError: name ')(NAME)'? is not defined"

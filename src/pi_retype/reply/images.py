@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from pi_retype.limits import MIB, format_size
-from pi_retype.toolboxes import Image
+from pi_retype.tools import Image
 
 MAX_IMAGES = 8
 MAX_BASE64_BYTES = 5 * MIB

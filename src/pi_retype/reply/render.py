@@ -14,7 +14,7 @@ from pi_retype.reply.shapes import explain_shapes
 from pi_retype.reply.values import Layout, fingerprint
 from pi_retype.runs.call import Call, tagged
 from pi_retype.runs.run import Run
-from pi_retype.toolboxes import Image
+from pi_retype.tools import Image
 
 _LATEST_CHARS = 600
 _HOUR = 3600

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from pi_retype.languages import Language
-from pi_retype.notation import Notation
 from pi_retype.runs.run import Run
-from pi_retype.toolboxes import STANDARD_TOOLS
+from pi_retype.tools import STANDARD_TOOLS
+from pi_retype.tools.notation import Notation
 
 _TRIPPED = re.compile(r"(Type|Key|Attribute|Index|JSONDecode)Error|SyntaxError: .*JSON")
 _TOOLS = 3

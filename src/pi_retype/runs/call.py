@@ -5,7 +5,7 @@ import time
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-from pi_retype.toolboxes import Arguments, ErrorKind, Result
+from pi_retype.tools import Arguments, ErrorKind, Result
 
 _TARGET_KEYS = ("command", "pattern", "path", "places", "place", "query", "url", "prompt")
 _TARGET_CHARS = 200

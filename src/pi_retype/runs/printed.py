@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from pi_retype.limits import KEPT_LOG_BYTES, format_size
-from pi_retype.toolboxes import cut_mark
+from pi_retype.tools import cut_mark
 
 _TAIL_BYTES = 64 * 1024
 _HEAD_BYTES = KEPT_LOG_BYTES - 2 * _TAIL_BYTES

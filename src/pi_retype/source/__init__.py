@@ -1,9 +1,5 @@
-"""The stage's `src`: finds and shows by definition, and plans changes. It reads through a toolbox's calls."""
+"""The stage's `src`: finds and shows by definition. It reads through a toolbox's calls."""
 
-from pi_retype.source.changes import Plan
-from pi_retype.source.changes.insertion import plan_insert
-from pi_retype.source.changes.removal import plan_remove
-from pi_retype.source.changes.replacement import plan_replace
 from pi_retype.source.file import CallTool
 from pi_retype.source.find import find
 from pi_retype.source.listing import Listing
@@ -15,13 +11,9 @@ from pi_retype.source.show import show
 __all__ = [
     "CallTool",
     "Listing",
-    "Plan",
     "Seen",
     "explain_mismatch",
     "find",
     "near_paths",
-    "plan_insert",
-    "plan_remove",
-    "plan_replace",
     "show",
 ]

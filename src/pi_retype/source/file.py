@@ -11,7 +11,7 @@ from operator import attrgetter
 
 from pi_retype.source.abridging import outline_near
 from pi_retype.source.outline import Definition, outline
-from pi_retype.toolboxes import Arguments, Result, ToolError
+from pi_retype.tools import Arguments, Result, ToolError
 
 CallTool = Callable[[str, Arguments], Awaitable[Result]]
 BOM = "\ufeff"

@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 
 from pi_retype.source.file import CallTool
 from pi_retype.source.outline.syntax import OTHER, syntax_of
-from pi_retype.toolboxes import ToolError
+from pi_retype.tools import ToolError
 
 _TEST_FOLDERS = ("test", "tests", "testing", "__tests__", "spec", "testdata", "fixtures", "e2e", "benches")
 _DOC_FOLDERS = ("doc", "docs", "example", "examples")

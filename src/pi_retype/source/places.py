@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from posixpath import normpath
 
 from pi_retype.source.file import CallTool, SourceFile, read
-from pi_retype.toolboxes import ToolError
+from pi_retype.tools import ToolError
 
 
 @dataclass(frozen=True)

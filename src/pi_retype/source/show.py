@@ -15,7 +15,7 @@ from pi_retype.source.passages import TO_THE_END, Excerpt, Note, Passage
 from pi_retype.source.paths import alike_path, explain_failure, paths_named, role_of
 from pi_retype.source.places import Files, Place
 from pi_retype.source.views import view_definitions, view_file, without_overloads
-from pi_retype.toolboxes import ToolError
+from pi_retype.tools import ToolError
 
 _AROUND_LINE = 3000
 """The most characters of a definition that one of its lines brings along."""

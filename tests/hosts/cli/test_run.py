@@ -7,8 +7,8 @@ import pexpect
 import pytest
 
 from tests.hosts.cli.command import PROGRAM, pi_retype
-from tests.toolboxes.servers import bare, servers_file
-from tests.toolboxes.waiting import is_gone, until
+from tests.tools.servers import bare, servers_file
+from tests.tools.waiting import is_gone, until
 
 pytestmark = pytest.mark.slow
 

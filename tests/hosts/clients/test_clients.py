@@ -9,7 +9,7 @@ import pytest
 from tests.driver.pi import ROOT
 from tests.hosts.clients.model import scripted
 from tests.hosts.clients.programs import User
-from tests.toolboxes.servers import bare, servers_file
+from tests.tools.servers import bare, servers_file
 
 pytestmark = pytest.mark.slow
 

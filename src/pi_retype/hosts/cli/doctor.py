@@ -20,9 +20,9 @@ from pi_retype.hosts.cli.terminal import inert, mark, out
 from pi_retype.languages import LANGUAGES, PYTHON, TYPESCRIPT, default_language, snake_case
 from pi_retype.runs.records import Records
 from pi_retype.settings import KEYS, Settings, SettingsError, default_agent_dir, load_settings
-from pi_retype.toolboxes import ToolError
-from pi_retype.workers.runtimes import Unavailable
-from pi_retype.workers.sandbox import confine
+from pi_retype.tools import ToolError
+from pi_retype.worker.runtimes import Unavailable
+from pi_retype.worker.sandbox import confine
 
 _OLDEST_PI = (0, 84, 1)
 _OLDEST_BUBBLEWRAP = (0, 7)  # for --size
@@ -143,7 +143,7 @@ def _lists_retype(folder: Path) -> bool:
 
 
 def _ripgrep() -> Finding:
-    from pi_retype.toolboxes.embedded.ripgrep import find_ripgrep
+    from pi_retype.tools.local.ripgrep import find_ripgrep
 
     try:
         return Finding("ok", f"{_first_line(find_ripgrep(), '--version')} ({find_ripgrep()})")

@@ -5,11 +5,11 @@ from typing import Annotated
 
 import typer
 
-from pi_retype.changes.local import undo_locally
+from pi_retype.edits.local import undo_locally
 from pi_retype.hosts.cli.terminal import emit, refuse
 from pi_retype.runs.records import Records
 from pi_retype.settings import default_agent_dir
-from pi_retype.toolboxes import ToolError
+from pi_retype.tools import ToolError
 
 
 def undo_run(id: Annotated[str, typer.Argument(help="A run's id. `pi-retype runs` lists them.")]) -> None:

@@ -8,8 +8,8 @@ from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
 from pi_retype.limits import MIB, VALUE_BYTES
-from pi_retype.toolboxes import OnOutput, ToolError
-from pi_retype.wire import Frame, FrameReader, encode_frame
+from pi_retype.tools import OnOutput, ToolError
+from pi_retype.worker.wire import Frame, FrameReader, encode_frame
 
 _STOP_SECONDS = 0.5
 _log = logging.getLogger("pi_retype")

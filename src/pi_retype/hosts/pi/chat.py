@@ -1,7 +1,7 @@
 """`ask` in Pi: the extension's nested tool `retype_ask` calls the model, so that Pi's hooks apply."""
 
-from pi_retype.chat import Chat, ChatError, Completion, Question
-from pi_retype.toolboxes.pi import Ask
+from pi_retype.tools.chat import Chat, ChatError, Completion, Question
+from pi_retype.tools.pi import Ask
 
 
 def chat_in_pi(request: Ask) -> Chat:

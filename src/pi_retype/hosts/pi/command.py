@@ -9,7 +9,7 @@ from pi_retype.hosts.pi.view import tail_of, view_of, view_of_calls, view_of_cha
 from pi_retype.runs.call import Call
 from pi_retype.runs.records import NoRecord, Records
 from pi_retype.runs.run import Run
-from pi_retype.toolboxes import ToolError
+from pi_retype.tools import ToolError
 
 _DOING_CHARS = 36  # leaves room in the footer for the output
 _SOURCE_CHARS = 32 * 1024  # what is shown stays in the session
@@ -35,7 +35,7 @@ def cancel_job(gateway: Gateway, id: str) -> bool:
 
 async def undo(gateway: Gateway, id: str | None) -> dict[str, str]:
     """The undo's own `id` and its `text` for the user, or a `refusal`."""
-    from pi_retype.changes.local import undo_locally  # not at the top: Pi's start-up would wait for it
+    from pi_retype.edits.local import undo_locally  # not at the top: Pi's start-up would wait for it
 
     if running := ", ".join(gateway.jobs.stages):
         return {

@@ -11,9 +11,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from pi_retype import raw_source
 from pi_retype.gateway import Gateway
-from pi_retype.hosts.pi import command
+from pi_retype.hosts.pi import command, raw_source
 from pi_retype.hosts.pi.channel import Channel
 from pi_retype.hosts.pi.chat import chat_in_pi
 from pi_retype.hosts.pi.session import Session
@@ -24,8 +23,8 @@ from pi_retype.limits import WAIT_SECONDS, format_seconds
 from pi_retype.reply import Reply
 from pi_retype.runs.run import Run
 from pi_retype.settings import Trust
-from pi_retype.toolboxes import OnOutput
-from pi_retype.toolboxes.pi import PiToolbox
+from pi_retype.tools import OnOutput
+from pi_retype.tools.pi import PiToolbox
 
 if TYPE_CHECKING:
     from pi_retype.hosts.pi.archive import Archive

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pi_retype import raw_source
+from pi_retype.hosts.pi import raw_source
 from pi_retype.hosts.pi.channel import Channel
 
 Json = dict[str, Any]

@@ -12,7 +12,7 @@ from pi_retype.source.find.wide import list_widely
 from pi_retype.source.listing import Listing
 from pi_retype.source.passages import Note, Passage
 from pi_retype.source.paths import role_of
-from pi_retype.toolboxes import ToolError
+from pi_retype.tools import ToolError
 
 _MAX_COUNTED_FILES = 8
 

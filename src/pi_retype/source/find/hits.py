@@ -9,7 +9,7 @@ from pi_retype.source.file import CallTool, SourceFile, read, short_path
 from pi_retype.source.find.query import Query, defining
 from pi_retype.source.passages import Passage
 from pi_retype.source.paths import explain_failure, in_git_folder
-from pi_retype.toolboxes import ToolError
+from pi_retype.tools import ToolError
 
 LINE_WIDTH = 160
 

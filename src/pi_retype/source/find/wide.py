@@ -12,7 +12,7 @@ from pi_retype.source.find.query import Query
 from pi_retype.source.listing import Listing
 from pi_retype.source.outline import Definition
 from pi_retype.source.passages import Hits, Note, Passage, Row
-from pi_retype.toolboxes import ToolError
+from pi_retype.tools import ToolError
 
 _BLOCK_SIZES = (1000, 700, 500, 350, 250, 150, 0)
 """The most characters around one hit. The first size at which everything fits is taken."""

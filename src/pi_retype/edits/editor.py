@@ -1,0 +1,130 @@
+"""Reads and changes files through the toolbox, and enters each change in the run's ledger."""
+
+import asyncio
+import zlib
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from pi_retype.edits.anchors import anchored, is_alike, our_part
+from pi_retype.reply.effects import name_files
+from pi_retype.runs.change import Change
+from pi_retype.runs.run import Run
+from pi_retype.tools import Result, ToolError
+from pi_retype.tools.standard import shell_path, unguarded
+
+if TYPE_CHECKING:
+    from pi_retype.source import CallTool
+
+
+@dataclass(frozen=True)
+class Content:
+    text: str | None
+    """None where there is no file."""
+    exact: bool = True
+    fault: str = ""
+    """Why the file could not be read at all."""
+
+
+class Editor:
+    def __init__(self, run: Run, call: "CallTool", *, can_edit: bool) -> None:
+        self._run = run
+        self._call = call
+        self._can_edit = can_edit
+
+    async def read(self, path: str) -> Content:
+        """Through the toolbox, because `recall` gives the diff, and hooks must have seen what is in it."""
+        try:
+            with unguarded():
+                result = await self._call("read", {"path": path})
+        except ToolError as error:
+            return Content(None) if error.kind == "missing" else Content("", False, str(error))
+        return Content("" if result.images else result.text, result.exact)
+
+    async def are_as_planned(self, changes: Sequence[Change]) -> bool:
+        found = await asyncio.gather(*(self.read(change.path) for change in changes))
+        return found == [Content(change.before) for change in changes]
+
+    async def apply(self, changes: Sequence[Change]) -> None:
+        """Stops at the first failure. Rolling back unasked would open a permission dialog for each file."""
+        for count, change in enumerate(changes):
+            try:
+                await self.account(change, lambda: self._write(change))  # noqa: B023
+            except ToolError as error:
+                if len(changes) == 1:
+                    raise
+                done = name_files([each.path for each in changes[:count]], most=10)
+                stands = f'Changed: {done}. undo("{self._run.id}") takes that back.' if count else ""
+                where = f"{change.path}, file {count + 1} of {len(changes)}"
+                raise ToolError(f"Stopped at {where}: {error}\n{stands}".strip(), kind=error.kind) from None
+
+    async def account(
+        self, planned: Change, write: Callable[[], Awaitable[Result]], *, is_foreseen: bool = True
+    ) -> Result:
+        """Does a write, and enters what is really there afterwards: tools match loosely, and hooks meddle."""
+        ledger = self._run.changes
+        ledger.enter("begun", planned)
+        try:
+            result = await write()
+        except ToolError as error:
+            if error.kind != "stopped":
+                found = await self.read(planned.path) if planned.exact else None
+                has_written = found and found.exact and _is_partly_written(planned, found.text)
+                if found and has_written:
+                    ledger.enter("done", replace(planned, after=found.text))
+                else:
+                    ledger.enter("dropped", planned)
+            raise
+        found = await self.read(planned.path)
+        if found.fault:
+            done = replace(planned, exact=False)
+        elif not (found.exact and planned.exact and is_foreseen) or is_alike(found.text, planned.after):
+            done = replace(planned, after=found.text, exact=found.exact and planned.exact)
+        else:
+            done = our_part(planned, found.text)
+            self._run.note(f"{planned.path} was also changed by the user or a hook. Look before you edit it.")
+        ledger.enter("dropped" if done.exact and done.before == done.after else "done", done)
+        return result
+
+    async def _write(self, change: Change) -> Result:
+        path = change.path
+        if change.after is None:
+            result = await self._call("bash", {"command": _removal(path, change.before or "")})
+            if result.exit_code:
+                is_same = await self.are_as_planned([change])
+                raise ToolError(result.text.strip()) if is_same else changed_meanwhile(path)
+            return result
+        if not (piece := self._can_edit and anchored(change)):
+            return await self._call("write", {"path": path, "content": change.after})
+        try:
+            return await self._call(
+                "edit", {"path": path, "edits": [{"oldText": piece.old, "newText": piece.new}]}
+            )
+        except ToolError as error:
+            if error.kind == "mismatch":
+                raise changed_meanwhile(path) from None
+            raise
+
+
+def changed_meanwhile(path: str) -> ToolError:
+    return ToolError(f"Someone changed {path} meanwhile, so it was left as they saved it.")
+
+
+def _removal(path: str, text: str) -> str:
+    """Pi has no tool that deletes. This fails if the file was saved while a hook held the command up.
+
+    It starts with `rm` all the same, so that a rule against `rm` knows it.
+    """
+    content, word = text.encode(errors="replace"), shell_path(path)
+    size = len(content).to_bytes((len(content).bit_length() + 7) // 8, "little")
+    # `cksum` is zlib's CRC with the bits in the other order, and with the length appended.
+    mirrored = bytes(int(f"{byte:08b}"[::-1], 2) for byte in range(256))
+    checksum = int(f"{zlib.crc32((content + size).translate(mirrored), 0xFFFFFFFF):032b}"[::-1], 2)
+    return f'rm $([ "$(cksum <{word})" = "{checksum} {len(content)}" ] || echo --changed) {word}'
+
+
+def _is_partly_written(planned: Change, found: str | None) -> bool:
+    """A write can fail when it is done, as in a hook, or halfway, as on a full disk."""
+    if found == planned.before:
+        return False
+    return is_alike(found, planned.after) or (found is not None and (planned.after or "").startswith(found))

@@ -1,0 +1,90 @@
+"""`src.replace`: puts new text in place of a definition, a section, a key or a range, indented to fit."""
+
+from collections.abc import Sequence
+
+from pi_retype.edits.planning import Plan
+from pi_retype.edits.planning.code import is_program, masked_lines, with_comma
+from pi_retype.edits.planning.indentation import indented, least_indent
+from pi_retype.edits.planning.keys import replace_key
+from pi_retype.edits.planning.splicing import Splice, line_splice, lines_of, spliced, without_blank_ends
+from pi_retype.edits.planning.targets import Target, find_targets, line_or_definition
+from pi_retype.runs.change import Change
+from pi_retype.source.file import CallTool, SourceFile
+from pi_retype.source.outline import Definition, span
+from pi_retype.tools import ToolError
+
+_QUOTED_CHARACTERS = 300
+
+
+async def plan_replace(call: CallTool, place: str, text: str, *, unseen: Sequence[Change] = ()) -> Plan:
+    """The text stands for all that `src.show` gives of the place, with its decorators and comments."""
+    if not text.strip():
+        raise ToolError("src.replace got no text. To delete a place, use src.remove.")
+    target, *others = await find_targets(call, [place], "Nothing replaced.", unseen)
+    if others:
+        raise ToolError("src.replace takes one place.")
+    file, definition, lines, lost = target.file, target.definition, lines_of(text), ""
+    try:
+        if not definition:
+            splices = [_range(target, lines)]
+        elif definition.kind == "key":
+            splices = [replace_key(file, definition, without_blank_ends(lines))]
+        else:
+            splices, lost = _definition(target, definition, without_blank_ends(lines))
+    except ToolError as error:
+        raise ToolError(f"Nothing replaced. {error}") from None
+    *earlier, new = splices
+    start = file.line_at(new.start) - sum(file.line_at(s.end) - file.line_at(s.start) for s in earlier)
+    end = start + new.text.removesuffix("\n").count("\n")
+    old, now = span(file.line_at(splices[0].start), target.end), span(start, end)
+    summary = f"Replaced {file.path}:{old}" + (f", now {now}" if now != old else "")
+    notes = (f"Replacing {place} also took what stood above it: {lost[:_QUOTED_CHARACTERS]}",) if lost else ()
+    return Plan((spliced(file, splices),), summary, {"path": file.path, "start": start, "end": end}, notes)
+
+
+def _range(target: Target, lines: list[str]) -> Splice:
+    """Flush-left text moves to the level of the old lines. Indented text is taken at its word."""
+    file, at = target.file, target.start - 1
+    around = file.around(target.start) if target.is_one_number else None
+    if around and around.end > around.start and _namesakes(file, around, lines):
+        raise line_or_definition(target, around)
+    if not least_indent(file, at, lines):
+        lines = indented(file, at, lines, least_indent(file, at, file.lines[at : target.end]), base="")
+    return line_splice(file, target.start, target.end, lines)
+
+
+def _definition(target: Target, definition: Definition, lines: list[str]) -> tuple[list[Splice], str]:
+    """The splices, and the old decorators or comments if the text has none."""
+    file = target.file
+    if definition.kind == "section":
+        return [_section(file, definition, lines)], ""
+    old_lead = [line.strip() for line in file.lines[definition.start - 1 : definition.line - 1]]
+    namesakes = _namesakes(file, definition, lines)
+    lines = indented(file, target.start - 1, lines, file.indent(definition.line))
+    if is_program(file) and masked_lines(file)[definition.end - 1].rstrip().endswith(","):
+        lines = with_comma(file, lines, True)  # it is a member of an object
+    # The old overloads stay, unless the text brings its own.
+    old_overloads = [d for d in target.overloads if len(namesakes) > 1 and d.start < target.start]
+    splices = [line_splice(file, d.start, file.text_below(d.end) - 1) for d in old_overloads]
+    splices.append(line_splice(file, target.start, target.end, lines))
+    new_lead = lines[: namesakes[0].line - 1] if namesakes else lines
+    marks = {line.strip()[:1] for line in new_lead}
+    return splices, " ".join(line for line in old_lead if line[:1] in "@#/" and line[:1] not in marks)
+
+
+def _section(file: SourceFile, section: Definition, lines: Sequence[str]) -> Splice:
+    """A text that does not open with a heading is the section's new body."""
+    added = SourceFile(file.path, "\n".join(lines)).definitions
+    if added and added[0].start == 1:
+        return line_splice(file, section.start, section.end, lines)
+    heading_end = file.heading_end(section)
+    body = file.text_below(heading_end)
+    if 0 < body <= section.end:
+        return line_splice(file, body, section.end, lines)
+    return line_splice(file, heading_end + 1, heading_end, lines)
+
+
+def _namesakes(file: SourceFile, definition: Definition, lines: Sequence[str]) -> list[Definition]:
+    """The new text's definitions of the old name."""
+    added = SourceFile(file.path, "\n".join(lines)).definitions
+    return [d for d in added if d.name == definition.name and not d.depth]

@@ -1,0 +1,143 @@
+"""Finds the lines that a place names, for a change. Unlike `src.show`, it never guesses."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass
+from posixpath import normpath
+
+from pi_retype.runs.change import Change
+from pi_retype.source.file import CallTool, SourceFile, extent
+from pi_retype.source.outline import Definition
+from pi_retype.source.paths import explain_failure
+from pi_retype.source.places import Files, Place
+from pi_retype.source.views import without_overloads
+from pi_retype.tools import ToolError
+
+_MAX_CHOICES = 10
+
+
+@dataclass(frozen=True)
+class Target:
+    """A range of lines, and the definition that it is, if it was named as one."""
+
+    file: SourceFile
+    start: int
+    end: int
+    definition: Definition | None = None
+    overloads: tuple[Definition, ...] = ()
+    """The definition's bodiless signatures."""
+    is_one_number: bool = False
+    """Whether the place was written as `a.py:120`, which `src.show` takes for the definition around it."""
+
+
+async def find_targets(
+    call: CallTool, places: Sequence[str], refusal: str, unseen: Sequence[Change]
+) -> list[Target]:
+    """Every place's lines, or one error that opens with `refusal` and names each bad place.
+
+    `unseen` are the stage's changes since it last looked at any file, oldest first. The line numbers that it
+    wrote date from before them.
+    """
+    files = Files(call)
+    last_seen = {normpath(change.path): change.before for change in reversed(unseen)}
+
+    async def resolve(written: str) -> list[Target | str]:
+        place, file = await files.open(written)
+        if isinstance(file, ToolError):
+            return [await explain_failure(call, place.path, file)]
+        is_list = "," in place.symbol and not file.named(place.symbol, exactly=True)
+        found: list[Target | str] = []
+        for symbol in place.symbol.split(",") if is_list else [place.symbol]:
+            try:
+                check_exact(file)
+                found.append(
+                    _symbol(file, symbol.strip())
+                    if symbol
+                    else _lines(file, place, last_seen.get(normpath(file.path)))
+                )
+            except ToolError as error:
+                found.append(str(error))
+        return found
+
+    found = [each for some in await asyncio.gather(*map(resolve, dict.fromkeys(places))) for each in some]
+    if problems := list(dict.fromkeys(each for each in found if isinstance(each, str))):
+        raise ToolError(("\n" if len(problems) > 1 else " ").join([refusal, *problems]))
+    return [each for each in found if isinstance(each, Target)]
+
+
+def check_exact(file: SourceFile) -> None:
+    if not file.exact:
+        raise ToolError(
+            f"What was read of {file.path} is not its exact content (it is not UTF-8, or a hook rewrote it). "
+            "Use tools.edit or a command."
+        )
+
+
+def check_certain(file: SourceFile, definition: Definition) -> None:
+    if not definition.certain:
+        raise ToolError(
+            f"{file.path}#{definition.label} may not be exactly lines {definition.span}: it shares one, "
+            "or its end is unclear. Show them, then name a range or use tools.edit."
+        )
+
+
+def sole(file: SourceFile, symbol: str, named: Sequence[Definition]) -> Target:
+    """The one definition among those that a symbol names, if its range is certain."""
+    bodies = without_overloads(file, named)
+    if len(bodies) > 1:
+        choices = ", ".join(f"{d.label} {extent(d)}" for d in bodies[:_MAX_CHOICES])
+        raise ToolError(f"#{symbol} is ambiguous in {file.path}: {choices}. Name one, or its lines.")
+    for definition in named:
+        check_certain(file, definition)
+    body = bodies[0]
+    return Target(file, body.start, body.end, body, tuple(d for d in named if d is not body))
+
+
+def end_with_comments(file: SourceFile, definition: Definition) -> int:
+    """The last line of a definition, with the comments that trail its body."""
+    end, depth = definition.end, len(file.indent(definition.line))
+    while (
+        definition.kind != "section"
+        and end < len(file.lines)
+        and file.lines[end].lstrip().startswith(("#", "//"))
+        and len(file.indent(end + 1)) > depth
+    ):
+        end += 1
+    return end
+
+
+def _symbol(file: SourceFile, symbol: str) -> Target:
+    if not (named := file.named(symbol, exactly=True)):
+        raise ToolError(file.missing(symbol))
+    return sole(file, symbol, named)
+
+
+def _lines(file: SourceFile, place: Place, last_seen: str | None) -> Target:
+    path, length = file.path, len(file.lines)
+    if not place.lines:
+        raise ToolError(f"{path} is a whole file. Name a part: {path}#name or {path}:10-20.")
+    start, end = place.range_in(length)
+    if "," in place.lines or not 1 <= start <= end <= length:
+        raise ToolError(f"{path}:{place.lines} is not a range within lines 1-{length}.")
+    if last_seen and not place.lines.startswith("-") and _has_moved(file, last_seen, start, end):
+        raise ToolError(
+            f"This stage has already changed or moved {path}:{place.lines}. "
+            "Change ranges from the last to the first, or show the file again."
+        )
+    target = Target(file, start, end, is_one_number=place.lines.isdigit())
+    around = file.around(start) if target.is_one_number else None
+    if around and around.line == start and around.end > start:
+        raise line_or_definition(target, around)
+    return target
+
+
+def _has_moved(file: SourceFile, old_text: str, start: int, end: int) -> bool:
+    """Whether a range may hold other lines than it did. Changes below it do not matter."""
+    old = SourceFile(file.path, old_text).lines
+    first = start - 1 if len(old) == len(file.lines) else 0
+    return old[first:end] != file.lines[first:end]
+
+
+def line_or_definition(target: Target, around: Definition) -> ToolError:
+    path, line = target.file.path, target.start
+    return ToolError(f"{path}:{line} is ambiguous. Write {path}#{around.label} or {path}:{line}-{line}.")

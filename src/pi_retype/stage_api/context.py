@@ -1,0 +1,56 @@
+"""What the handler of a stage function works with."""
+
+import asyncio
+import os
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from pi_retype.runs.change import Change
+from pi_retype.runs.recorder import Recorder
+from pi_retype.runs.run import Run
+from pi_retype.settings import Settings
+from pi_retype.stage_api.caller import Caller
+from pi_retype.tools.paths import path_below
+
+if TYPE_CHECKING:
+    from pi_retype.conversation import Conversation
+
+
+@dataclass(frozen=True)
+class Regex:
+    """A regular expression in the stage's language. Only the worker can apply it as the stage means it."""
+
+    source: str
+    flags: str = ""
+
+
+Substitute = Callable[[Regex, str, Sequence[str]], Awaitable[list[tuple[int, str]]]]
+"""Replaces every match in each text. Gives the number of matches, and the new text if there were any."""
+
+
+class Context:
+    substitute: Substitute
+    """Set once the run has a worker."""
+
+    def __init__(self, run: Run, conversation: "Conversation", settings: Settings, record: Recorder) -> None:
+        self.run = run
+        self.conversation = conversation
+        self.settings = settings
+        self.record = record
+        call_seconds = settings.bridge_timeout_ms / 1000
+        self.caller = Caller(run, conversation.toolbox, conversation.clock, call_seconds, record.add_call)
+        self.planning = asyncio.Lock()
+        """Makes the changes of `src` happen one by one, in the order in which the stage asked for them."""
+        self.unseen: list[Change] = []
+        """The stage's changes to files since it last looked at them. Its line numbers are older."""
+
+    def has_seen(self, paths: Iterable[str]) -> None:
+        if self.unseen:
+            seen = {*map(self.name_of, set(paths))}
+            self.unseen[:] = [change for change in self.unseen if self.name_of(change.path) not in seen]
+
+    def name_of(self, path: str) -> str:
+        """One name for a file, however it was spelled: from the working folder if it is inside."""
+        toolbox = self.conversation.toolbox
+        return path_below("", toolbox.locate(path).removeprefix(os.path.join(toolbox.locate("."), "")))

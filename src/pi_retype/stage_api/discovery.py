@@ -1,0 +1,76 @@
+"""`describeTools` and `searchTools`. Code gets the schemas, and the reply shows them as signatures."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from pi_retype.languages import Language
+from pi_retype.stage_api import catalog
+from pi_retype.stage_api.context import Context
+from pi_retype.stage_api.signatures import write_handbook
+from pi_retype.tools import Tool, ToolError
+
+_SHARE_OF_REPLY = 0.9
+_RESOURCES = "MCP resources: list_mcp_resources({server?}), read_mcp_resource({server, uri}), in tools"
+
+
+async def describe(context: Context, names: list[str]) -> list[dict[str, Any]]:
+    """One wrong name does not cost the others' schemas."""
+    tools: dict[str, Tool] = {}
+    problems = []
+    for name in names:
+        try:
+            found = await _group(context, name) if "*" in name else [await context.caller.resolve(name)]
+            tools |= {tool.name: tool for tool in found}
+        except ToolError as error:
+            problems.append(str(error))
+    if problems and not tools:
+        raise ToolError("\n".join(problems))
+    for problem in problems:
+        context.run.note(problem)
+    return _hand_over(context, [*tools.values()] or await context.caller.tools(""))
+
+
+async def search(context: Context, query: str) -> list[dict[str, Any]]:
+    return _hand_over(context, catalog.search(query, await context.caller.tools("")))
+
+
+async def _group(context: Context, pattern: str) -> list[Tool]:
+    start = pattern.partition("*")[0]
+    names_a_server = start.startswith("mcp__") and start.count("__") > 1
+    tools = await context.caller.tools(start if names_a_server else "")
+    if names_a_server and await context.caller.has("read_mcp_resource"):
+        context.run.note(_RESOURCES)
+    return catalog.matching(pattern, tools, context.run.language)
+
+
+def _hand_over(context: Context, tools: list[Tool]) -> list[dict[str, Any]]:
+    if not isinstance(context.run.abridge, _LookedUp):
+        room = int(context.settings.max_output_bytes * _SHARE_OF_REPLY)
+        context.run.abridge = _LookedUp(context.run.language, room)
+    context.run.abridge.tools |= {tool.name: tool for tool in tools}
+    return [*map(_described, tools)]
+
+
+def _described(tool: Tool) -> dict[str, Any]:
+    description = "\n".join([tool.description, *tool.guidelines])
+    fields = {"name": tool.name, "description": description, "parameters": tool.parameters}
+    return fields | ({"outputSchema": tool.output_schema} if tool.output_schema else {})
+
+
+@dataclass
+class _LookedUp:
+    """The tools that one run was given. Called with a value that is some of them, it gives their handbook."""
+
+    language: Language
+    room: int
+    tools: dict[str, Tool] = field(default_factory=dict)
+
+    def __call__(self, value: Any) -> str | None:
+        found = []
+        for item in value if isinstance(value, list) else [value]:
+            tool = self.tools.get(str(item.get("name"))) if isinstance(item, dict) else None
+            # The schemas are not compared, because JavaScript rounds the large numbers in them.
+            if not tool or item.keys() != _described(tool).keys():
+                return None
+            found.append(tool)
+        return write_handbook(found, self.language, self.room) if found else None

@@ -1,0 +1,40 @@
+"""Adds to a failed call's message what the model needs to fix it in one turn."""
+
+import contextlib
+
+from pi_retype import source
+from pi_retype.languages import Language
+from pi_retype.tools import STANDARD_TOOLS, Arguments, Tool, ToolError
+from pi_retype.tools.notation import signature
+
+_HINTED_EDITS = 3
+
+
+async def explain(
+    error: ToolError, tool: Tool, arguments: Arguments, call: source.CallTool, language: Language
+) -> str:
+    if error.kind == "arguments":
+        return f"{error}. Use {signature(tool, language)}"
+    path = arguments.get("path")
+    if not isinstance(path, str) or tool.name not in STANDARD_TOOLS:
+        return str(error)
+    if error.kind == "missing" and tool.name != "write":
+        near = await source.near_paths(call, path)
+        return f"ENOENT: {path} does not exist." + (f" Nearest: {', '.join(near)}" if near else "")
+    if error.kind == "mismatch":
+        with contextlib.suppress(ToolError):
+            if mismatches := _mismatches((await call("read", {"path": path})).text, arguments):
+                return f"{path} is unchanged. " + "\n".join(mismatches)
+    return str(error)
+
+
+def _mismatches(text: str, arguments: Arguments) -> list[str]:
+    edits = arguments["edits"] if isinstance(arguments.get("edits"), list) else [arguments]
+    found = []
+    for index, edit in enumerate(edits):
+        old = edit.get("oldText") if isinstance(edit, dict) else None
+        if isinstance(old, str) and (explanation := source.explain_mismatch(text, old, arguments["path"])):
+            found.append(f"edits[{index}]: {explanation}" if len(edits) > 1 else explanation)
+        if len(found) == _HINTED_EDITS:
+            break
+    return found

@@ -1,0 +1,86 @@
+"""`recall` and `searchRuns`: the way back to runs that have left the model's context."""
+
+import asyncio
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from pi_retype.runs.records import NoRecord, Records
+from pi_retype.stage_api.context import Context, Regex
+from pi_retype.tools import Result, ToolError
+
+_SHOWN_HITS = 40
+_SHOWN_IN_A_RUN = 8
+_LINE_CHARS = 200
+_BATCH_CHARS = 4_000_000
+
+
+async def recall(context: Context, id: str) -> dict[str, Any]:
+    await context.conversation.jobs.refresh(id)
+    try:
+        found = await context.conversation.history.recall(id)
+    except NoRecord as error:
+        raise ToolError(str(error)) from None
+    if reason := found.pop("incomplete", None):
+        context.run.note(f'recall("{id}"): {reason}')
+    return found
+
+
+async def search_runs(context: Context, pattern: str | Regex) -> Result:
+    regex = pattern if isinstance(pattern, Regex) else Regex(pattern)
+    runs = await context.conversation.history.runs()
+    runs.pop(context.run.id, None)
+    hits: list[dict[str, Any]] = []
+    batches = _in_batches(_lines(context.conversation.records, runs))
+    while batch := await asyncio.to_thread(next, batches, None):
+        matches = await context.substitute(regex, "\0", [text for *_, text in batch])
+        for (id, part, line, text), (count, replaced) in zip(batch, matches, strict=True):
+            if count:
+                hits.append({"id": id, "part": part, "line": line, "text": text, "at": replaced.find("\0")})
+    return Result(_listed(hits) or f"No matches in {len(runs)} earlier runs.", hits)
+
+
+_Line = tuple[str, str, int, str]
+
+
+def _lines(records: Records, runs: Mapping[str, Mapping[str, Any]]) -> Iterator[_Line]:
+    for id, stored in reversed([*runs.items()]):
+        try:
+            run: Mapping[str, Any] = records.transcript(id)
+        except NoRecord:
+            run = stored
+        parts = {part: run.get(part) or "" for part in ("code", "reply", "diff")}
+        parts |= {f"texts.{name}": text for name, text in (run.get("texts") or {}).items()}
+        for part, text in parts.items():
+            yield from ((id, part, n, line) for n, line in enumerate(text.split("\n"), 1) if line.strip())
+
+
+def _in_batches(lines: Iterator[_Line]) -> Iterator[list[_Line]]:
+    batch, size = [], 0
+    for line in lines:
+        batch.append(line)
+        if (size := size + len(line[-1])) > _BATCH_CHARS:
+            yield batch
+            batch, size = [], 0
+    yield batch
+
+
+def _listed(hits: list[dict[str, Any]]) -> str:
+    """Each distinct line once, around its match. This takes the matches' positions out of `hits`."""
+    rows: dict[str, list[str]] = {}
+    seen: set[str] = set()
+    room, left_out = _SHOWN_HITS, 0
+    for hit in hits:
+        start = max(0, hit.pop("at") - _LINE_CHARS // 2) if len(hit["text"]) > _LINE_CHARS else 0
+        if (bare := re.sub(r"^[-+]?\s*", "", hit["text"])) in seen:
+            continue
+        seen.add(bare)
+        if not room or len(rows.get(hit["id"], ())) == _SHOWN_IN_A_RUN:
+            left_out += 1
+            continue
+        room -= 1
+        end = start + _LINE_CHARS
+        text = "…" * (start > 0) + hit["text"][start:end].strip() + "…" * (end < len(hit["text"]))
+        rows.setdefault(hit["id"], []).append(f"{hit['id']} {hit['part']}:{hit['line']}: {text}")
+    more = [f"+{left_out} more in .data"] if left_out else []
+    return "\n".join([*(row for of_run in rows.values() for row in of_run), *more])

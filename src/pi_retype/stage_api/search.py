@@ -1,0 +1,30 @@
+"""`src.find` and `src.show`."""
+
+from typing import Any
+
+from pi_retype import source
+from pi_retype.stage_api.context import Context, Regex
+from pi_retype.tools import Result
+
+
+async def find(run_context: Context, /, pattern: str | Regex, context: float = 0, **options: Any) -> Result:
+    if isinstance(pattern, Regex):
+        options.setdefault("ignore_case", "i" in pattern.flags)
+        pattern = pattern.source
+    call = run_context.caller.call_inner
+    room = run_context.settings.max_output_bytes
+    return _as_result(
+        run_context, await source.find(call, pattern, context=int(context), room=room, **options)
+    )
+
+
+async def show(context: Context, places: list[str]) -> Result:
+    listing = await source.show(context.caller.call_inner, places)
+    if not listing.data:
+        context.conversation.toolbox.doubt(listing.text)
+    return _as_result(context, listing)
+
+
+def _as_result(context: Context, listing: source.Listing) -> Result:
+    context.has_seen(each["path"] for each in listing.data)
+    return Result(listing.text, listing.data, truncated=listing.truncated, render=listing.render)

@@ -1,0 +1,23 @@
+"""Several toolboxes as one. Where two have a tool of the same name, the earlier one's is used."""
+
+from collections.abc import Sequence
+
+from pi_retype.tools import Arguments, OnOutput, Result, Tool, Toolbox, ToolError
+
+
+class CombinedToolbox:
+    def __init__(self, *toolboxes: Toolbox) -> None:
+        self._toolboxes = toolboxes
+
+    async def tools(self, wait_for: str | None = None) -> Sequence[Tool]:
+        tools: dict[str, Tool] = {}
+        for toolbox in self._toolboxes:
+            for tool in await toolbox.tools(wait_for):
+                tools.setdefault(tool.name, tool)
+        return list(tools.values())
+
+    async def call(self, name: str, arguments: Arguments, on_output: OnOutput) -> Result:
+        for toolbox in self._toolboxes:
+            if any(tool.name == name for tool in await toolbox.tools(name)):
+                return await toolbox.call(name, arguments, on_output)
+        raise ToolError(f"Tool {name} not found")

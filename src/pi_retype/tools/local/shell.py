@@ -1,0 +1,127 @@
+"""`bash`: runs a command in a process group of its own, and keeps the two ends of what it prints."""
+
+import asyncio
+import os
+import shutil
+import subprocess
+import threading
+from typing import Annotated
+
+from pydantic import Field
+
+from pi_retype.limits import FILE_BYTES, MIB, format_size
+from pi_retype.tools import PRELUDE, OnOutput, Result, ToolError, cut_mark
+from pi_retype.tools.local.context import Setting
+from pi_retype.worker.processes import ProcessGroup
+
+_KEPT_BYTES_PER_END = FILE_BYTES // 2
+_TAIL_BYTES = 4096
+_REPORT_SECONDS = 0.1
+_STRAGGLER_SECONDS = 0.1  # for output that trails the shell's exit, as with `> >(tee log)`
+
+
+class _Output:
+    """Reads a pipe until `close`, and reports the tail as it grows."""
+
+    def __init__(self, pipe: int, on_output: OnOutput) -> None:
+        self._pipe = pipe
+        self._on_output = on_output
+        self._kept = bytearray()
+        self._loop = asyncio.get_running_loop()
+        self._report: asyncio.TimerHandle | None = None
+        self.dropped = 0
+        self.ended: asyncio.Future[None] = self._loop.create_future()
+        self._loop.add_reader(pipe, self._read)
+
+    def _read(self) -> None:
+        chunk = os.read(self._pipe, MIB)
+        if not chunk:
+            self._loop.remove_reader(self._pipe)
+            self.ended.set_result(None)
+            return
+        self._kept += chunk
+        if len(self._kept) > 3 * _KEPT_BYTES_PER_END:  # the slack keeps moves of the tail rare
+            self._drop_middle()
+        self._report = self._report or self._loop.call_later(_REPORT_SECONDS, self._report_tail)
+
+    def _drop_middle(self) -> None:
+        self.dropped += max(0, len(self._kept) - 2 * _KEPT_BYTES_PER_END)
+        del self._kept[_KEPT_BYTES_PER_END:-_KEPT_BYTES_PER_END]
+
+    def _report_tail(self) -> None:
+        self._report = None
+        self._on_output(self._kept[-_TAIL_BYTES:].decode(errors="replace"))
+
+    def text(self) -> str:
+        self._drop_middle()
+        gap = f"\n{cut_mark(f'{format_size(self.dropped)} is missing')}\n".encode() if self.dropped else b""
+        return (self._kept[:_KEPT_BYTES_PER_END] + gap + self._kept[_KEPT_BYTES_PER_END:]).decode(
+            errors="replace"
+        )
+
+    def close(self) -> None:
+        self._loop.remove_reader(self._pipe)
+        if self._report:
+            self._report.cancel()
+        os.close(self._pipe)
+
+    def discard_the_rest(self) -> None:
+        """A server started with `&` would die of a pipe that nobody reads, so a `cat` reads it for life."""
+        drain = subprocess.Popen(
+            [shutil.which("cat", path=os.defpath) or "cat"],
+            stdin=self._pipe,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            cwd="/",
+            start_new_session=True,
+        )
+        threading.Thread(target=drain.wait, daemon=True).start()
+
+
+async def bash(
+    setting: Setting,
+    command: str,
+    timeout: Annotated[float | None, Field(description="In seconds")] = None,
+) -> Result:
+    """Run a shell command. Gives its exit status, and stdout and stderr as one text."""
+    if timeout is not None and timeout <= 0:
+        raise ToolError("Invalid timeout: give a positive number of seconds, or none.")
+    if not setting.cwd.is_dir():
+        raise ToolError(f"Working directory does not exist: {setting.cwd}")
+    reading, writing = os.pipe()
+    output = _Output(reading, setting.on_output)
+    try:
+        try:
+            shell = shutil.which("bash") or shutil.which("bash", path=os.defpath) or "/bin/sh"
+            group = ProcessGroup(
+                [shell, "-c", PRELUDE.get() + command],
+                cwd=setting.cwd,
+                stdin=subprocess.DEVNULL,
+                stdout=writing,
+                stderr=writing,
+            )
+        finally:
+            os.close(writing)
+        status = await _finish(group, output, timeout)
+    finally:
+        output.close()
+    return Result(
+        output.text(), exit_code=128 - status if status < 0 else status, truncated=output.dropped > 0
+    )
+
+
+async def _finish(group: ProcessGroup, output: _Output, timeout: float | None) -> int:
+    try:
+        async with asyncio.timeout(timeout):
+            status = await group.wait()
+        await asyncio.wait([output.ended], timeout=_STRAGGLER_SECONDS)
+        if not output.ended.done():
+            output.discard_the_rest()
+        group.release()
+    except TimeoutError:
+        raise ToolError(
+            f"{output.text()}\n\nCommand timed out after {timeout:g} seconds".lstrip("\n"), kind="stopped"
+        ) from None
+    finally:
+        group.kill()
+    return status

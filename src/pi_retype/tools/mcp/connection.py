@@ -1,0 +1,186 @@
+"""The connection to one upstream server. It lives in a task of its own, so that its faults reach no other."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from mcp import Client, MCPError, types
+from mcp.client import NotificationFilter
+from mcp.client.subscriptions import SubscriptionLost
+from mcp.shared.exceptions import ConnectionClosedError, SessionNotFoundError
+from mcp.types.version import MODERN_PROTOCOL_VERSIONS
+
+from pi_retype.tools import Tool, ToolError
+from pi_retype.tools.mcp.error_stream import ErrorStream
+from pi_retype.tools.mcp.listing import list_tools, repair_listing
+from pi_retype.tools.mcp.servers_file import Address, Entry
+from pi_retype.tools.mcp.transport import Refused, child_transport, http_transport
+from pi_retype.version import VERSION
+
+CONNECT_SECONDS = 60
+
+_log = logging.getLogger(__name__)
+
+
+class Connection:
+    def __init__(self, entry: Entry, cwd: Path) -> None:
+        self.entry = entry
+        self.name = entry.name
+        self.tools: dict[str, Tool] = {}
+        """Under the server's own names. They stay after a crash, since the next call starts it again."""
+        self.instructions = ""
+        self.may_have_resources = not entry.is_hidden
+        """True until the server has said that it has none."""
+        self.failure: str | None = None
+        self._cwd = cwd
+        self._client: Client | None = None
+        self._errors: ErrorStream | None = None
+        self._tools_changed = False
+        self._listing = asyncio.Lock()
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._start()
+
+    async def connect(self) -> Client:
+        """Waits for the attempt that is under way. After a failure, makes a new one."""
+        if self._client is None and self.settled.is_set():
+            self._start()
+        await self.settled.wait()
+        if self._client is None:
+            raise ToolError(self.failure or f"MCP server {self.name} has closed.")
+        return self._client
+
+    @asynccontextmanager
+    async def client(self) -> AsyncIterator[Client]:
+        """The client, for one request. Its failures become `ToolError`."""
+        client = await self.connect()
+        try:
+            yield client
+        except (ConnectionClosedError, SessionNotFoundError) as error:
+            if client is self._client:
+                self._hang_up()
+            # The request is not repeated here: it may have taken effect.
+            raise ToolError(
+                f"Lost MCP server {self.name}: {_cause(error)}. The next call reconnects.{self._last_words()}"
+            ) from error
+        except (MCPError, RuntimeError, ValueError, TimeoutError) as error:
+            raise ToolError(f"MCP server {self.name}: {_cause(error)}") from error
+
+    async def refresh(self, *, anyway: bool = False) -> None:
+        """Lists the tools again, if the server is connected and has said that they changed."""
+        async with self._listing:
+            if self._client and (self._tools_changed or anyway):
+                self._tools_changed = False
+                try:
+                    async with self.client() as client, asyncio.timeout(CONNECT_SECONDS):
+                        self.tools = await list_tools(client, self.entry.address(self._cwd))
+                except BaseException:
+                    self._tools_changed = True
+                    raise
+
+    async def close(self) -> None:
+        self._hang_up()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+
+    def _start(self) -> None:
+        self.failure = self._errors = None
+        self.settled = settled = asyncio.Event()
+        self._task = asyncio.create_task(self._live(settled))
+        self._task.add_done_callback(lambda _: settled.set())
+        self._tasks.add(self._task)
+        self._task.add_done_callback(self._tasks.discard)
+
+    def _hang_up(self) -> None:
+        self._client = None
+        # A second cancel would cut short the SDK's stopping of the process.
+        if not self._task.cancelling():
+            self._task.cancel()
+
+    async def _live(self, settled: asyncio.Event) -> None:
+        try:
+            address = self.entry.address(self._cwd)
+            try:
+                # The handshake goes first, because old servers never answer the newer opening.
+                await self._hold_open(address, "legacy", settled)
+            except Exception as error:
+                if settled.is_set() or not _is_rejection(error):
+                    raise
+                await self._hold_open(address, "auto", settled)
+        except Exception as error:
+            if settled is self.settled:
+                self._client = None
+                failure = f"MCP server {self.name} is unavailable: {_cause(error)}"
+                _log.warning("%s", failure)
+                self.failure = failure + self._last_words()
+
+    async def _hold_open(self, address: Address, mode: str, settled: asyncio.Event) -> None:
+        async with AsyncExitStack() as stack:
+            async with asyncio.timeout(CONNECT_SECONDS):
+                client = Client(
+                    await self._transport(address, stack),
+                    mode=mode,
+                    list_roots_callback=self._roots,
+                    middleware=[repair_listing, NotificationFilter(self._notice)],
+                    validate_tool_results=False,
+                    client_info=types.Implementation(name="pi-retype", version=VERSION),
+                )
+                await stack.enter_async_context(client)
+                self.tools = await list_tools(client, address)
+            self.instructions = client.instructions or ""
+            self.may_have_resources = not self.entry.is_hidden and bool(client.server_capabilities.resources)
+            self._client = client
+            settled.set()
+            await _subscribe_to_changes(client)
+            await asyncio.Event().wait()
+
+    async def _transport(self, address: Address, stack: AsyncExitStack) -> Any:
+        if not address.command:
+            return await http_transport(address, stack)
+        self._errors = ErrorStream(self.name)
+        stack.callback(self._errors.close)
+        return child_transport(address, self._cwd, self._errors)
+
+    async def _roots(self, context: object) -> types.ListRootsResult:
+        folders = self.entry.address(self._cwd).roots(self._cwd)
+        return types.ListRootsResult.model_validate(
+            {"roots": [{"uri": f.as_uri(), "name": f.name} for f in folders]}
+        )
+
+    def _notice(self, message: Any) -> Any:
+        """Sees each notification before any result that the server sent after it."""
+        self._tools_changed |= message.method == "notifications/tools/list_changed"
+        return message
+
+    def _last_words(self) -> str:
+        return self._errors.last_words() if self._errors else ""
+
+
+async def _subscribe_to_changes(client: Client) -> None:
+    """Since protocol 2026-07-28, a server says that its tools changed only while a client listens."""
+    tools = client.server_capabilities.tools
+    if client.protocol_version in MODERN_PROTOCOL_VERSIONS and tools and tools.list_changed:
+        with suppress(MCPError, SubscriptionLost, TimeoutError):
+            async with client.listen(tools_list_changed=True) as changes:
+                async for _ in changes:
+                    pass
+
+
+def _innermost(error: BaseException) -> BaseException:
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    return error.__cause__ if isinstance(error.__cause__, Refused) else error
+
+
+def _is_rejection(error: BaseException) -> bool:
+    """Whether the server did answer the handshake, with an error or with a protocol that has none."""
+    error = _innermost(error)
+    return isinstance(error, MCPError | RuntimeError) and not isinstance(error, ConnectionClosedError)
+
+
+def _cause(error: BaseException) -> str:
+    error = _innermost(error)
+    if isinstance(error, TimeoutError):
+        return f"no answer in {CONNECT_SECONDS} s"
+    return str(error) or type(error).__name__

@@ -1,0 +1,65 @@
+"""Pi's tools. Every call goes through Pi, so that its validation, hooks and overrides apply."""
+
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from pi_retype.tools import PRELUDE, Arguments, OnOutput, Result, Tool
+from pi_retype.tools.pi.answer import Answer
+from pi_retype.tools.pi.mcp import other_result
+from pi_retype.tools.pi.reading import read
+from pi_retype.tools.pi.shell import command_result
+
+Ask = Callable[[str, Mapping[str, Any], OnOutput | None], Awaitable[Any]]
+"""Sends the extension a request."""
+
+
+class PiToolbox:
+    def __init__(self, ask: Ask, cwd: Path) -> None:
+        self._ask = ask
+        self._cwd = cwd
+        self._tools: list[Tool] = []
+        self._reads_locally = True
+
+    def update(self, tools: Iterable[Mapping[str, Any]]) -> None:
+        """Takes the extension's list of the tools that can be called now."""
+        self._tools = []
+        for tool in tools:
+            self._tools.append(
+                Tool(
+                    tool["name"],
+                    tool["description"],
+                    tool["parameters"],
+                    tool.get("outputSchema"),
+                    tuple(tool.get("guidelines", ())),
+                    tool.get("instructions") or "",
+                    takes_prelude=tool["name"] == "bash",
+                )
+            )
+            if tool["name"] == "read":
+                self._reads_locally = tool["builtIn"]
+
+    async def tools(self, wait_for: str | None = None) -> Sequence[Tool]:
+        if wait_for is not None:
+            self.update(await self._ask("tools", {"waitFor": wait_for}, None))
+        return self._tools
+
+    async def call(self, name: str, arguments: Arguments, on_output: OnOutput) -> Result:
+        async def execute(tool: str, arguments: Arguments) -> Answer:
+            # Only the call itself reports progress, and not those that fetch the rest of its result.
+            report = on_output if tool == name else None
+            request = {"name": tool, "args": arguments, "prelude": PRELUDE.get() if tool == "bash" else ""}
+            return Answer.from_json(await self._ask("tool", request, report))
+
+        if name == "read":
+            return await read(execute, arguments, self._cwd, is_local=self._reads_locally)
+        if name in ("grep", "find", "ls"):
+            from pi_retype.tools.pi.searching import search_result
+
+            return await search_result(execute, name, arguments, self._cwd)
+        answer = await execute(name, arguments)
+        if name == "bash":
+            return await command_result(execute, answer)
+        if name in ("edit", "write"):
+            return Result(answer.unless_error().text, answer.structured)
+        return await other_result(execute, name, answer.unless_error())

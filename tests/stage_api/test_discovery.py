@@ -1,0 +1,97 @@
+"""What a model sees when it looks tools up, and when its code trips over a result."""
+
+import pytest
+
+from pi_retype.gateway import Gateway
+from pi_retype.languages import TYPESCRIPT
+from pi_retype.stage_api.signatures import write_handbook
+from pi_retype.tools import Result, Tool
+from tests.gateways import PRINT, both_languages
+
+pytestmark = pytest.mark.slow
+
+ORDER = {
+    "title": "Order",
+    "properties": {
+        "id": {"type": "string", "description": "The id of the order"},
+        "total": {"type": "integer", "description": "In cents"},
+        "state": {"enum": ["open", "paid"]},
+    },
+    "required": ["id", "total", "state"],
+}
+PAGING = {"properties": {"limit": {"type": "integer", "maximum": 50}}}
+PAGE = {
+    "properties": {"orders": {"items": {"$ref": "#/$defs/Order"}}},
+    "required": ["orders"],
+    "$defs": {"Order": ORDER},
+}
+TOOLS = [
+    Tool("mcp__shop__list_orders", "Newest first.", PAGING, PAGE, instructions="Sells fruit."),
+    Tool(
+        "mcp__shop__get_order",
+        "",
+        {"properties": {"id": {"type": "string"}}},
+        ORDER,
+        instructions="Sells fruit.",
+    ),
+    Tool("notes", "Keeps notes.", {}, guidelines=("Read them first.",)),
+]
+HANDBOOK = """\
+// mcp__shop: Sells fruit.
+// A field with no type is a string. With no →, data is the text parsed, if that is JSON.
+Order = {id, total: integer, state: "open"|"paid"}
+// Every total: In cents
+tools.mcp__shop__list_orders({limit?: integer}) → data: {orders: [Order]} // Newest first.
+  limit: max 50
+tools.mcp__shop__get_order({id?}) → data: Order"""
+
+
+class Shop:
+    async def tools(self, wait_for=None):
+        return TOOLS
+
+    async def call(self, name, arguments, on_output):
+        return Result("none yet") if name == "notes" else Result("…", {"orders": [{"id": "a", "total": 1}]})
+
+
+@pytest.fixture
+async def reply(project, language):
+    async with Gateway(Shop(), cwd=project, language=language) as gateway:
+
+        async def run(code):
+            return (await gateway.run(code, timeout_ms=200_000)).text
+
+        yield run
+
+
+@both_languages
+async def test_the_reply_shows_signatures_and_code_gets_the_schemas(reply, language):
+    expected = HANDBOOK
+    if language == "python":
+        expected = expected.replace("//", "#").replace("integer", "int")
+        expected = expected.replace("{limit?: int}", "limit?=int").replace("{id?}", "id?=")
+    look = 'await describeTools(["mcp__shop__*"])'
+    assert await reply(f"return {look}") == expected
+    assert await reply(f"{PRINT[language]}({look})") == expected
+    assert await reply(f'return {{"shop": {look}}}') == f"shop:\n{expected}"
+    assert await reply(f'return ({look})[1]["outputSchema"]["required"]') == '["id","total","state"]'
+    assert (await reply('return await searchTools("notes")')).endswith("Keeps notes.\n  - Read them first.")
+
+
+@both_languages
+async def test_code_that_trips_over_a_result_is_shown_its_shape(reply, language):
+    number = "float" if language == "python" else "number"
+    text = await reply('await tools.notes()\nreturn (await tools.mcp__shop__list_orders()).data["rows"][0]')
+    assert f"\nmcp__shop__list_orders gave .data: {{orders: [{{id, total: {number}}}]}}\n" in text
+    assert '\nnotes gave no .data, only .text: "none yet"\n' in text
+    assert " gave " not in await reply("await tools.notes()\nawait tools.unknown()")
+
+
+@pytest.mark.parametrize(("count", "ending"), [(40, "gives more.]"), (120, "gives more.]"), (900, "t899}")])
+def test_prose_gives_way_before_signatures_and_signatures_before_names(count, ending):
+    wordy = "Lists the orders of a customer, newest first. " * 30
+    tools = [Tool(f"mcp__shop__t{n}", wordy, PAGING, PAGE, instructions=wordy) for n in range(count)]
+    text = write_handbook(tools, TYPESCRIPT, 14_000)
+    assert len(text.encode()) <= 14_000
+    assert text.endswith(ending)
+    assert text.count("({limit?: integer}) → data: T1") == (count if count < 900 else 0)
