@@ -14,6 +14,7 @@ from tests.driver.model import Model, Respond, Turn, script
 
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAMS = ROOT / ".tools/conda/bin"
+PACKAGES = ROOT / ".tools/packages"
 
 
 def _entry_point(version: str | None) -> Path:
@@ -38,6 +39,7 @@ class Pi:
             "PATH": f"{PROGRAMS}{os.pathsep}{os.environ['PATH']}",
             "PI_CODING_AGENT_DIR": str(self.agent_dir),
             "PI_OFFLINE": "1",
+            "RETYPE_PACKAGES": str(PACKAGES),
             **self.env,
         }
         model = {"id": "model", "input": ["text", "image"], "contextWindow": 1_000_000}

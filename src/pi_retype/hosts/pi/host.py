@@ -11,6 +11,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from pi_retype import packages
 from pi_retype.gateway import Gateway
 from pi_retype.hosts.pi import command, raw_source
 from pi_retype.hosts.pi.channel import Channel
@@ -52,6 +53,7 @@ class Host:
         # A version manager's shim changes the environment on its way to Python.
         os.environ.clear()
         os.environ.update(env)
+        packages.provide(Path(agent_dir))
         self._cwd = cwd
         self._toolbox = PiToolbox(self._ask, Path(cwd))
         self._gateway = Gateway(
