@@ -4,11 +4,13 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+from pi_retype.source.outline.captures import definitions
 from pi_retype.source.outline.definition import MAX_DEPTH, Definition, Kind, span
 from pi_retype.source.outline.extent import extent_of
 from pi_retype.source.outline.headers import Header, group_member, header_at, nested_headers
 from pi_retype.source.outline.headings import Heading, headings_of
 from pi_retype.source.outline.keys import is_json, json_keys
+from pi_retype.source.outline.parsing import parse
 from pi_retype.source.outline.signatures import WINDOW
 from pi_retype.source.outline.structure import Structure
 from pi_retype.source.outline.syntax import syntax_of
@@ -28,6 +30,8 @@ def outline(path: str, text: str) -> list[Definition]:
 
 
 def _outline(path: str, text: str) -> list[Definition]:
+    if parsed := parse(path, text):
+        return definitions(parsed)
     if is_json(path):
         return json_keys(text)
     if path.lower().endswith((".yml", ".yaml")):

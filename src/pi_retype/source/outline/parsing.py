@@ -1,0 +1,131 @@
+"""Parses a text with tree-sitter, and runs its language's query over the tree."""
+
+from __future__ import annotations
+
+import re
+import warnings
+from bisect import bisect_right
+from collections.abc import Iterable
+from functools import cache, cached_property
+from importlib import import_module as load
+from itertools import accumulate
+from typing import TYPE_CHECKING, NamedTuple
+
+from pi_retype.source.outline.grammars import Grammar, grammar_of
+
+if TYPE_CHECKING:
+    from tree_sitter import Language, Node, Query
+
+STRING = "\x01"
+"""Stands for each character of a string in masked text."""
+
+
+class Match(NamedTuple):
+    """What one pattern of the query captured, and the pattern's `#set!` settings."""
+
+    captures: dict[str, list[Node]]
+    settings: dict[str, str | None]
+
+
+def parse(path: str, text: str) -> Parsed | None:
+    """A text's syntax tree, or None if the path's language has no query file."""
+    grammar = grammar_of(path, text)
+    return Parsed(grammar, text) if grammar else None
+
+
+@cache
+def _language(grammar: Grammar) -> Language:
+    module, _, function = grammar.words("grammar")[0].partition(".")
+    with warnings.catch_warnings(action="ignore"):  # some wheels hand their grammar over in a deprecated way
+        language: Language = load("tree_sitter").Language(getattr(load(module), function or "language")())
+    return language
+
+
+@cache
+def _query(grammar: Grammar) -> Query:
+    query: Query = load("tree_sitter").Query(_language(grammar), grammar.patterns)
+    return query
+
+
+class Parsed:
+    """A text with its tree. Offsets count bytes of UTF-8, and rows count from 0."""
+
+    def __init__(self, grammar: Grammar, text: str) -> None:
+        self.grammar = grammar
+        self.source = text.encode(errors="replace")
+        self.visible = self.source
+        """The source as the parser sees it, with spaces for what the query file says to `ignore`."""
+        if ignored := grammar.regex("ignore"):
+            self.visible = re.sub(ignored.encode(), lambda m: _blank(m[0]), self.source, flags=re.MULTILINE)
+        parsable = self.visible
+        if embedded := grammar.regex("only"):
+            scripts = [m.span(1) for m in re.finditer(embedded.encode(), parsable, re.MULTILINE)]
+            edges = [0, *(edge for span in scripts for edge in span), len(parsable)]
+            parsable = _blanked(parsable, zip(edges[::2], edges[1::2], strict=True))
+        self.root: Node = load("tree_sitter").Parser(_language(grammar)).parse(parsable + b"\n").root_node
+
+    @cached_property
+    def matches(self) -> list[Match]:
+        """In the order of the query's patterns."""
+        query = _query(self.grammar)
+        settings = [query.pattern_settings(index) for index in range(query.pattern_count)]
+        found = sorted(load("tree_sitter").QueryCursor(query).matches(self.root), key=lambda each: each[0])
+        return [Match(captures, settings[index]) for index, captures in found]
+
+    def nodes(self, capture: str) -> list[Node]:
+        return [node for match in self.matches for node in match.captures.get(capture, ())]
+
+    def spans(self, capture: str) -> list[tuple[int, int]]:
+        """The ranges of a capture's outermost nodes, in order."""
+        spans: list[tuple[int, int]] = []
+        for node in sorted(self.nodes(capture), key=lambda node: (node.start_byte, -node.end_byte)):
+            if not spans or node.start_byte >= spans[-1][1]:
+                spans.append((node.start_byte, min(node.end_byte, len(self.source))))
+        return spans
+
+    def text_of(self, node: Node) -> str:
+        return self.source[node.start_byte : node.end_byte].decode(errors="replace")
+
+    @cached_property
+    def offsets(self) -> list[int]:
+        """Where each row starts, and last where one more would."""
+        return [0, *accumulate([len(line) + 1 for line in self.source.split(b"\n")])]
+
+    def row_at(self, offset: int) -> int:
+        return bisect_right(self.offsets, min(offset, len(self.source))) - 1
+
+    @cached_property
+    def code(self) -> bytes:
+        """What the parser sees, with spaces for the comments."""
+        return _blanked(self.visible, self.spans("comment"))
+
+    @cached_property
+    def masked(self) -> str:
+        """The text at its own length and with its rows: comments as spaces, and strings as `STRING`."""
+        literals = [(*span, " ") for span in self.spans("comment")]
+        literals += [(*span, STRING) for span in self.spans("string")]
+        pieces, position = [], 0
+        for start, end, mask in sorted(literals):
+            if start >= position:
+                literal = self.source[start:end].decode(errors="replace")
+                pieces += [self.source[position:start].decode(errors="replace"), re.sub(".", mask, literal)]
+                position = end
+        return "".join([*pieces, self.source[position:].decode(errors="replace")])
+
+    @cached_property
+    def masked_lines(self) -> list[str]:
+        return self.masked.split("\n")
+
+
+_SPACES = bytes(byte if byte == ord("\n") else ord(" ") for byte in range(256))
+
+
+def _blank(text: bytes) -> bytes:
+    return text.translate(_SPACES)
+
+
+def _blanked(text: bytes, spans: Iterable[tuple[int, int]]) -> bytes:
+    result = bytearray(text)
+    for start, end in spans:
+        result[start:end] = _blank(text[start:end])
+    return bytes(result)
