@@ -44,7 +44,7 @@ def test_definitions_and_their_lines(path, text, expected):
 @pytest.mark.parametrize(
     ("path", "text", "expected"),
     [
-        ("a.py", "def f():\n    g(1,\n\ndef h():\n    pass\n", "f 1-2?, h 4-5?"),
+        ("a.py", "def f():\n    g(1,\n\ndef h():\n    pass\n", "f 1-5?"),
         ("a.ts", "class A {\n  f() {\n    if (x) {\n  }\n  g() {\n  }\n}\n", "A 1-7?, A.f 2-4?, A.g 5-6?"),
         ("a.go", "func f() {\n\tx()\n\t}\n}\nfunc g() {\n}\n", "f 1-3?, g 5-6?"),
     ],

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+from pi_retype.packages import Unavailable
 from pi_retype.source.outline.captures import definitions
 from pi_retype.source.outline.definition import MAX_DEPTH, Definition, Kind, span
 from pi_retype.source.outline.extent import extent_of
@@ -30,8 +31,11 @@ def outline(path: str, text: str) -> list[Definition]:
 
 
 def _outline(path: str, text: str) -> list[Definition]:
-    if parsed := parse(path, text):
-        return definitions(parsed)
+    try:
+        if parsed := parse(path, text):
+            return definitions(parsed)
+    except Unavailable:
+        return []
     if is_json(path):
         return json_keys(text)
     if path.lower().endswith((".yml", ".yaml")):

@@ -7,10 +7,10 @@ import warnings
 from bisect import bisect_right
 from collections.abc import Iterable
 from functools import cache, cached_property
-from importlib import import_module as load
 from itertools import accumulate
 from typing import TYPE_CHECKING, NamedTuple
 
+from pi_retype.packages import load
 from pi_retype.source.outline.grammars import Grammar, grammar_of
 
 if TYPE_CHECKING:

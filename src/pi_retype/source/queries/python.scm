@@ -1,0 +1,14 @@
+;; grammar: tree_sitter_python
+;; files: .py .pyi .pyw .bzl
+;; shebang: python
+
+(function_definition name: (_) @name) @function
+(class_definition name: (_) @name) @class
+(type_alias_statement left: (type [(identifier) @name (generic_type (identifier) @name)])) @class
+(expression_statement (assignment left: [(identifier) (attribute)] @name right: (assignment))) @value @uncertain
+(expression_statement (assignment left: [(identifier) (attribute)] @name)) @value
+
+(decorated_definition) @wrapper
+[(if_statement) (for_statement) (while_statement) (try_statement) (with_statement) (match_statement)] @local
+(comment) @comment
+(string) @string
