@@ -73,7 +73,8 @@ def from_tool(id: str, result: Fields, call: Fields, cwd: str, has_gateway: bool
     else:
         status = "error" if result.get("isError") else "ok"
         calls = [{"name": name, "args": call.get("arguments"), "status": status, "text": text}]
-    run = digest(id, calls, [change for call in calls for change in _changes(call)], cwd)
+    seen = "\n".join([*(part for _, part in _strings(call.get("arguments"))), text])
+    run = digest(id, seen, calls, [change for call in calls for change in _changes(call)], cwd)
     is_direct = has_gateway and name not in _GATEWAY_TOOLS
     pinned = is_direct or run.instructs or _ASKS_THE_USER.search(name) is not None
     whole = plain(id, "result", result.get("content"))

@@ -1,6 +1,9 @@
+import json
+
 import pytest
 
-from pi_retype.archive import digest, note, tokens_in
+from pi_retype import archive
+from pi_retype.archive import note, tokens_in
 from pi_retype.runs.change import Change
 
 SHOP = """\
@@ -36,6 +39,12 @@ def call(name, args, **fields):
 
 def sh(command, text="", code=0):
     return call("bash", {"command": command}, text=text, exitCode=code)
+
+
+def digest(id, calls, changes, cwd=""):
+    """Of a run of which the model has seen everything."""
+    seen = [json.dumps(calls, ensure_ascii=False), *(change.after or "" for change in changes)]
+    return archive.digest(id, "\n".join(seen), calls, changes, cwd)
 
 
 def body(*digests):
@@ -164,3 +173,20 @@ def test_the_note_stays_bounded_and_keeps_the_newest():
     assert tokens_in(text) < 1600
     assert all(newest in text for newest in ("m299.py (a000299): Shop.price", "make t299", "r299.md"))
     assert text.count(" more") == 3
+
+
+def test_the_note_quotes_nothing_that_the_model_has_not_seen():
+    calls = [
+        sh("deploy --token hunter2 --fast", "1 failed: hunter2", 1),
+        call("mcp__db__login", {"user": "ann", "password": "hunter2"}),
+    ]
+    changes = [
+        Change(".env", "URL=pg://ann:hunter2@localhost\n", "URL=pg://ann:hunter2@db\n"),
+        Change("db.py", "def connect(key='hunter2'): pass\n", "def connect(key='hunter2', n=1): pass\n"),
+    ]
+    seen = "sh(`deploy --token ${key} --fast`); tool('login', {user: 'ann', password}); localhost db n=1"
+    text = note([archive.digest("a1", seen, calls, changes)], "typescript")
+    assert "hunter2" not in text
+    assert ".env (a1)" in text and "db.py (a1): connect" in text
+    assert "deploy --token … --fast → exit 1 (a1)" in text
+    assert 'mcp__db__login {"user": "ann", "password": "…"}' in text

@@ -179,3 +179,12 @@ def test_compaction_lists_the_changes_of_archived_stages_large_writes_src_and_jo
         compacted = rpc.expect("response", command="compact")["data"]
     assert compacted["details"]["modifiedFiles"] == ["archived.txt", "job.txt", "large.txt", "src.txt"]
     assert any(NOTE in sent(request) for request in model.requests[asked:])
+
+
+def test_the_note_sends_no_password_that_the_model_never_saw(eager, model, project):
+    (project / ".env").write_text("URL=postgres://shop:hunter2@localhost/shop\n")
+    edit = 'await tools.edit({path: ".env", edits: [{oldText: "localhost", newText: "db"}]});'
+    use = 'await sh(`test -n ${(await tools.read({path: ".env"})).text.trim()}`); return "ok"'
+    eager.play(stage(edit + use), *many(0, 8))
+    assert NOTE in sent(model.requests[-1]) and ".env (" in sent(model.requests[-1])
+    assert not any("hunter2" in sent(request) for request in model.requests)

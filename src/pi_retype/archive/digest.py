@@ -1,4 +1,8 @@
-"""What is worth remembering of one run."""
+"""What is worth remembering of one run.
+
+A record holds text that the model never saw, and that a hook might have kept from it. So apart from paths,
+names of definitions and exit statuses, a digest holds only text that occurs in the run's stage or reply.
+"""
 
 import json
 import re
@@ -23,6 +27,7 @@ _ONLY_LOOKS = re.compile(
     r"|git (?:diff|log|show|status|grep))\b[^<>]*"
 )
 _VERDICT = re.compile(r"\b\d+ (?:passed|failed|passing|failing|errors?)\b|^(?:ok|OK|FAIL|FAILED|PASS)\b")
+_UNQUOTED_WORD = re.compile(r"""[^\s"'\\]*\w[^\s"'\\,}\]]*""")
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _TOLD_OTHERWISE = ("read", "edit", "write", "grep", "find", "ls", "recall", "undo")
 
@@ -43,8 +48,10 @@ class Digest:
         return any(map(instructs, self.reads))
 
 
-def digest(id: str, calls: Sequence[_RecordedCall], changes: Sequence[Change], cwd: str = "") -> Digest:
-    """`calls` are as the record has them. Paths under `cwd` are shortened."""
+def digest(
+    id: str, seen: str, calls: Sequence[_RecordedCall], changes: Sequence[Change], cwd: str = ""
+) -> Digest:
+    """`seen` is what the model wrote and read of the run. `calls` are as the record has them."""
 
     def short(path: str) -> str:
         return (path.removeprefix(cwd.rstrip("/") + "/") if cwd else path).removeprefix("./")
@@ -54,7 +61,9 @@ def digest(id: str, calls: Sequence[_RecordedCall], changes: Sequence[Change], c
         path = short(change.path)
         net[path] = replace(net.get(path, change), path=path, after=change.after)
     edits = [
-        edit_of(change, len(net) <= WIDE_FILES) for change in net.values() if change.before != change.after
+        edit_of(change, seen, len(net) <= WIDE_FILES)
+        for change in net.values()
+        if change.before != change.after
     ]
 
     calls = [call for call in calls if isinstance(call.get("args"), Mapping)]
@@ -67,7 +76,7 @@ def digest(id: str, calls: Sequence[_RecordedCall], changes: Sequence[Change], c
     shown = [(short(path), where) for call in own for path, where in _shown(call)]
     found = [(short(path), where) for call in own for path, where in _found(call)]
     recalled = [str(call["args"].get("id")) for call in own if call["name"] == "recall"]
-    commands = [told for call in calls if not call.get("inner") and (told := _command(call, cwd))]
+    commands = [told for call in calls if not call.get("inner") and (told := _command(call, seen, cwd))]
     last_of_kind = {kind_of(command): (command, verdict) for command, verdict in commands}
     if len(commands) > WIDE_FILES:
         commands = [*last_of_kind.values()]
@@ -108,19 +117,28 @@ def _found(call: _RecordedCall) -> Iterator[tuple[str, str]]:
         yield from ((hit["path"], hit.get("symbol", "")) for hit in call.get("data") or ())
 
 
-def _command(call: _RecordedCall, cwd: str) -> tuple[str, str] | None:
+def _command(call: _RecordedCall, seen: str, cwd: str) -> tuple[str, str] | None:
     name, arguments = call["name"], call["args"]
     if name in _TOLD_OTHERWISE or name.startswith("src."):
         return None
     if name != "bash":
-        text = f"{name} {json.dumps(arguments, ensure_ascii=False)}"
-        return _clip(text, 80), str(call.get("status"))
+        text = _seen_words(json.dumps(arguments, ensure_ascii=False), seen, 80)
+        return f"{name} {text}", str(call.get("status"))
     command = str(arguments.get("command")).removeprefix(f"cd {cwd} && ")
     steps = re.split(r"&&|[;|\n]+", re.sub(r"""2>\S+|"[^"]*"|'[^']*'""", "", command))
-    return None if all(map(_ONLY_LOOKS.fullmatch, steps)) else (_clip(command, 120), _verdict(call))
+    if all(map(_ONLY_LOOKS.fullmatch, steps)):
+        return None
+    return _seen_words(command, seen, 120), _verdict(call, seen)
 
 
-def _verdict(call: _RecordedCall) -> str:
+def _seen_words(text: str, seen: str, chars: int) -> str:
+    """The start of `text`, with "…" for each word that a stage computed and the model never saw."""
+    return _clip(
+        _UNQUOTED_WORD.sub(lambda word: word[0] if word[0] in seen else "…", text[: 5 * chars]), chars
+    )
+
+
+def _verdict(call: _RecordedCall, seen: str) -> str:
     if call["args"].get("background") and (id := (call.get("data") or {}).get("id")):
         return f"started as job {id}"
     code = call.get("exitCode")
@@ -131,9 +149,13 @@ def _verdict(call: _RecordedCall) -> str:
     told = [line for line in last if _VERDICT.search(line)] or (
         [] if ending in ("ok", "exit 0") else last[-1:]
     )
+    told = [line for line in told if line in seen]
     return f"{ending}: {_clip('; '.join(told), 140)}" if told else ending
 
 
 def _clip(text: str, chars: int) -> str:
     line = " ".join(text[: 4 * chars].split())
-    return line if len(line) <= chars and len(text) <= 4 * chars else f"{line[:chars]}…"
+    if len(line) <= chars and len(text) <= 4 * chars:
+        return line
+    # Between words: a hook that redacts the request would not recognise half of a key.
+    return line[: chars + 1].rpartition(" ")[0] + "…"

@@ -1,6 +1,6 @@
 """A change to a file, told in a few words: the definitions that it touched, and its text if that is short."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from pi_retype.runs.change import Change
@@ -30,7 +30,8 @@ class Edit:
     """The new text at `line`, whole or not at all, so that it can anchor the next edit."""
 
 
-def edit_of(change: Change, in_detail: bool = True) -> Edit:
+def edit_of(change: Change, seen: str, in_detail: bool = True) -> Edit:
+    """It quotes only what occurs in `seen`."""
     if change.after is None:
         return Edit(change.path, "deleted")
     verb: Literal["created", ""] = "created" if change.before is None else ""
@@ -39,7 +40,13 @@ def edit_of(change: Change, in_detail: bool = True) -> Edit:
     before, after = (
         text.removeprefix("\ufeff").replace("\r\n", "\n") for text in (change.before or "", change.after)
     )
-    return Edit(change.path, verb, _touched(change.path, before, after), *_new_text(before, after))
+    touched = tuple(
+        each if each.header in seen else replace(each, header="")
+        for each in _touched(change.path, before, after)
+    )
+    line, quote = _new_text(before, after)
+    is_seen = all(row.strip() in seen for row in quote.split("\n"))
+    return Edit(change.path, verb, touched, line, quote if is_seen else "")
 
 
 def _touched(path: str, before: str, after: str) -> tuple[Touched, ...]:

@@ -57,17 +57,21 @@ class Archive:
 
     async def _digest(self, ids: Iterable[str]) -> None:
         if new := [id for id in dict.fromkeys(ids) if id not in self._digests]:
-            self._digests |= await asyncio.to_thread(self._from_records, new)
+            seen = await self._session.seen(new)
+            self._digests |= await asyncio.to_thread(self._from_records, new, seen)
         if gone := [id for id in new if id not in self._digests]:
             stored = await self._session.calls(gone)
-            self._digests |= {id: digest(id, stored.get(id, []), [], self._cwd) for id in gone}
+            self._digests |= {
+                id: digest(id, seen.get(id, ""), stored.get(id, []), [], self._cwd) for id in gone
+            }
 
-    def _from_records(self, ids: list[str]) -> dict[str, Digest]:
+    def _from_records(self, ids: list[str], seen: dict[str, str]) -> dict[str, Digest]:
         digests = {}
         for id in ids:
             try:
                 self._records.summary(id)
-                digests[id] = digest(id, self._records.calls(id), self._records.changes(id).done, self._cwd)
+                calls, changes = self._records.calls(id), self._records.changes(id).done
+                digests[id] = digest(id, seen.get(id, ""), calls, changes, self._cwd)
             except (NoRecord, OSError):
                 continue
         return digests

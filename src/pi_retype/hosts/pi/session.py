@@ -16,6 +16,11 @@ class Session:
         """The `id`, `code`, `texts`, `reply` and `diff` of each run on the branch, oldest first."""
         return [_transcript(run) for run in await self._channel.ask("runs", {}, None)]
 
+    async def seen(self, ids: list[str]) -> dict[str, str]:
+        """What the model wrote and read of each run."""
+        runs = await self._channel.ask("runs", {"ids": ids}, None)
+        return {run["id"]: f"{run['code']}\n{run['texts']}\n{run['reply']}" for run in runs}
+
     async def calls(self, ids: list[str]) -> dict[str, list[Json]]:
         """Each run's drawn calls, and a write for each of its changes, in the form that a record gives."""
         runs = await self._channel.ask("runs", {"ids": ids}, None)
