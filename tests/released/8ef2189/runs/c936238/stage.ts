@@ -1,0 +1,1 @@
+await src.replaceAll("total", "basket_total"); await tools.write({path: "notes.md", content: texts.note}); state.basket = ["fig", "pêche"]; return "renamed"

@@ -1,0 +1,1 @@
+await src.replace("stock.txt:1", "fig 5"); return "counted"

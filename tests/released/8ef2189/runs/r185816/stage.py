@@ -1,0 +1,1 @@
+return await undo("g522570")
