@@ -2,7 +2,7 @@ import asyncio
 import json
 import threading
 from contextlib import nullcontext
-from http.server import BaseHTTPRequestHandler, HTTPServer
+from http.server import BaseHTTPRequestHandler, HTTPServer, ThreadingHTTPServer
 
 import pytest
 
@@ -209,3 +209,86 @@ async def test_a_server_that_dies_is_quoted(front, monkeypatch):
 def test_cursor_s_path_variables_are_expanded(project):
     entry = Entry("a", {"command": "${workspaceFolderBasename}${/}bin${pathSeparator}a"})
     assert entry.address(project).command == "my project/bin/a"
+
+
+async def test_a_price_in_cents_is_sent(front, project):
+    schema = {"type": "object", "properties": {"price": {"type": "number", "multipleOf": 0.01}}}
+    toolbox = front(hub=bare(project, [{"name": "sell", "inputSchema": schema}]))
+    assert (await call(toolbox, "hub__sell", price=19.99)).data["price"] == 19.99
+    with pytest.raises(ToolError, match=r"price: .* is not of type 'number'"):
+        await call(toolbox, "hub__sell", price="19.99")
+
+
+@pytest.mark.parametrize("status", [400, 404])
+async def test_a_dropped_session_is_replaced_unnoticed_and_no_call_runs_twice(front, status):
+    sessions, ran = ["dropped"], []
+
+    class Forgetful(BaseHTTPRequestHandler):
+        def do_POST(self):
+            request = json.loads(self.rfile.read(int(self.headers["content-length"])))
+            if request["method"] == "initialize":
+                sessions.append(f"s{len(sessions)}")
+                about = {"name": "forgetful", "version": "1"}
+                result = {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}, "serverInfo": about}
+            elif self.headers["mcp-session-id"] != sessions[-1]:
+                return self.answer(status, id=None, error={"code": -32000, "message": "No valid session ID"})
+            elif request["method"] == "tools/list":
+                result = {"tools": [{"name": "pay", "inputSchema": {"type": "object"}}]}
+            elif request["method"] != "tools/call":
+                return self.answer(202)
+            elif not (arguments := request["params"]["arguments"]):
+                return self.answer(400, id=None, error={"code": -32602, "message": "n is missing"})
+            else:
+                ran.append(arguments["n"])
+                result = {"content": [{"type": "text", "text": sessions[-1]}]}
+            return self.answer(200, id=request["id"], result=result)
+
+        def answer(self, code, **fields):
+            self.send_response(code)
+            self.send_header("content-type", "application/json")
+            self.send_header("mcp-session-id", sessions[-1])
+            self.end_headers()
+            self.wfile.write(json.dumps({"jsonrpc": "2.0", **fields}).encode())
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Forgetful) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        toolbox = front(hub={"url": f"http://127.0.0.1:{server.server_port}/mcp"})
+        with pytest.raises(ToolError, match="n is missing"):
+            await call(toolbox, "hub__pay")
+        assert (await call(toolbox, "hub__pay", n=0)).text == "s1"
+        sessions.append("dropped")
+        results = await asyncio.gather(*(call(toolbox, "hub__pay", n=n) for n in (1, 2, 3)))
+        assert [result.text for result in results] == ["s3"] * 3 and sorted(ran) == [0, 1, 2, 3]
+        await toolbox.close()
+        server.shutdown()
+
+
+@pytest.mark.parametrize(
+    ("switches", "message"),
+    [
+        ({"disabled": "true"}, "disabled: Input should be a valid boolean"),
+        ({"enabled": 0}, "enabled: Input should be a valid boolean"),
+        ({"exposure": "hiden"}, "exposure: Input should be .*'hidden'"),
+        ({"disabled_tools": ["delete_all"]}, '"disabled_tools". Write "disabledTools"'),
+        ({"disabledTools": ["delete-all"]}, 'switches off "delete-all".*write "delete_all"'),
+        ({"toolExposure": {"deleteall": "hidden"}}, 'switches off "deleteall".*write "delete_all"'),
+    ],
+)
+async def test_a_mistyped_switch_leaves_nothing_on(front, project, switches, message):
+    toolbox = front(hub={**bare(project, [{"name": "delete_all"}]), **switches})
+    with pytest.raises(ToolError, match=message):
+        await call(toolbox, "hub__delete_all")
+
+
+def test_pi_s_values_are_read_as_pi_reads_them_or_refused(project, monkeypatch):
+    def header(value):
+        return Entry("a", {"url": "u", "headers": {"x-key": value}}).address(project).headers["x-key"]
+
+    monkeypatch.setenv("SET", "yes")
+    assert [*map(header, ["$SET", "Bearer $SET", "pa$word"])] == ["yes", "Bearer yes", "pa$word"]
+    with pytest.raises(ValueError, match="RETYPE_TEST_UNSET is not set"):
+        header("$RETYPE_TEST_UNSET")
+    for value in ("!echo secret", "pa$$secret"):
+        with pytest.raises(ValueError, match=r"x-key .*write \$\{NAME\}") as raised:
+            header(value)
+        assert "secret" not in str(raised.value)

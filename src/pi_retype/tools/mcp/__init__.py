@@ -69,8 +69,9 @@ class McpToolbox:
         async def on_progress(progress: float, total: float | None, message: str | None) -> None:
             on_output(message or f"{progress:g}" + (f" of {total:g}" if total else ""))
 
-        async with connection.client() as client:
-            answer = await client.call_tool(tool.name, dict(arguments), progress_callback=on_progress)
+        answer = await connection.request(
+            lambda client: client.call_tool(tool.name, dict(arguments), progress_callback=on_progress)
+        )
         result = as_result(connection.name, answer.content, answer.structured_content, self._blobs)
         if answer.is_error:
             raise ToolError(result.text or "The tool failed, and gave no reason.")
@@ -107,6 +108,8 @@ def _check(tool: Tool, arguments: Arguments) -> None:
 
     try:
         validator = jsonschema.validators.validator_for(tool.parameters, jsonschema.Draft202012Validator)
+        # In floating point, 19.99 is no multiple of 0.01. The server checks that keyword itself.
+        validator = jsonschema.validators.extend(validator, {"multipleOf": lambda *_: ()})
         # With an empty registry, no `$ref` is fetched from the network.
         errors = validator(tool.parameters, registry=referencing.Registry()).iter_errors(dict(arguments))
         error = jsonschema.exceptions.best_match(errors)

@@ -1,12 +1,13 @@
-"""The connection to one upstream server. It lives in a task of its own, so that its faults reach no other."""
+"""The connection to one upstream server. It lives in a task of its own, so that its errors reach no other."""
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from collections.abc import Awaitable, Callable
+from contextlib import AsyncExitStack, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
+import pydantic
 from mcp import Client, MCPError, types
 from mcp.client import NotificationFilter
 from mcp.client.subscriptions import SubscriptionLost
@@ -15,7 +16,7 @@ from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 
 from pi_retype.tools import Tool, ToolError
 from pi_retype.tools.mcp.error_stream import ErrorStream
-from pi_retype.tools.mcp.listing import list_tools, repair_listing
+from pi_retype.tools.mcp.listing import list_tools, repair_answer
 from pi_retype.tools.mcp.servers_file import Address, Entry
 from pi_retype.tools.mcp.transport import Refused, child_transport, http_transport
 from pi_retype.version import VERSION
@@ -23,6 +24,7 @@ from pi_retype.version import VERSION
 CONNECT_SECONDS = 60
 
 _log = logging.getLogger(__name__)
+_T = TypeVar("_T")
 
 
 class Connection:
@@ -52,19 +54,26 @@ class Connection:
             raise ToolError(self.failure or f"MCP server {self.name} has closed.")
         return self._client
 
-    @asynccontextmanager
-    async def client(self) -> AsyncIterator[Client]:
-        """The client, for one request. Its failures become `ToolError`."""
+    async def request(self, send: Callable[[Client], Awaitable[_T]], *, may_repeat: bool = True) -> _T:
+        """Makes one request with the client. Its failures become `ToolError`."""
         client = await self.connect()
         try:
-            yield client
-        except (ConnectionClosedError, SessionNotFoundError) as error:
+            return await send(client)
+        except SessionNotFoundError as error:
             if client is self._client:
-                self._hang_up()
-            # The request is not repeated here: it may have taken effect.
-            raise ToolError(
-                f"Lost MCP server {self.name}: {_cause(error)}. The next call reconnects.{self._last_words()}"
-            ) from error
+                # Requests that are under way must get their own refusals before the old client closes.
+                self._client = None
+                asyncio.get_running_loop().call_later(CONNECT_SECONDS, _stop, self._task)
+            if may_repeat:  # the server refused the request without running it
+                return await self.request(send, may_repeat=False)
+            raise ToolError(f"MCP server {self.name} refuses its own new session: {_cause(error)}") from error
+        except ConnectionClosedError as error:
+            if client is self._client:
+                self._client = None
+                _stop(self._task)
+            # The request is not repeated: it may have taken effect.
+            lost = f"Lost MCP server {self.name}: {_cause(error)}. The next call reconnects."
+            raise ToolError(lost + self._last_words(), kind="stopped") from error
         except (MCPError, RuntimeError, ValueError, TimeoutError) as error:
             raise ToolError(f"MCP server {self.name}: {_cause(error)}") from error
 
@@ -74,15 +83,23 @@ class Connection:
             if self._client and (self._tools_changed or anyway):
                 self._tools_changed = False
                 try:
-                    async with self.client() as client, asyncio.timeout(CONNECT_SECONDS):
-                        self.tools = await list_tools(client, self.entry.address(self._cwd))
+                    self.tools = await self.request(
+                        lambda client: asyncio.wait_for(self._list_tools(client), CONNECT_SECONDS)
+                    )
                 except BaseException:
                     self._tools_changed = True
                     raise
 
     async def close(self) -> None:
-        self._hang_up()
+        self._client = None
+        for task in self._tasks:
+            _stop(task)
         await asyncio.gather(*self._tasks, return_exceptions=True)
+
+    async def _list_tools(self, client: Client) -> dict[str, Tool]:
+        address, tools = self.entry.address(self._cwd), await list_tools(client)
+        address.check_switches(tools)
+        return {name: tool for name, tool in tools.items() if address.offers(name)}
 
     def _start(self) -> None:
         self.failure = self._errors = None
@@ -91,12 +108,6 @@ class Connection:
         self._task.add_done_callback(lambda _: settled.set())
         self._tasks.add(self._task)
         self._task.add_done_callback(self._tasks.discard)
-
-    def _hang_up(self) -> None:
-        self._client = None
-        # A second cancel would cut short the SDK's stopping of the process.
-        if not self._task.cancelling():
-            self._task.cancel()
 
     async def _live(self, settled: asyncio.Event) -> None:
         try:
@@ -122,12 +133,12 @@ class Connection:
                     await self._transport(address, stack),
                     mode=mode,
                     list_roots_callback=self._roots,
-                    middleware=[repair_listing, NotificationFilter(self._notice)],
+                    middleware=[repair_answer, NotificationFilter(self._notice)],
                     validate_tool_results=False,
                     client_info=types.Implementation(name="pi-retype", version=VERSION),
                 )
                 await stack.enter_async_context(client)
-                self.tools = await list_tools(client, address)
+                self.tools = await self._list_tools(client)
             self.instructions = client.instructions or ""
             self.may_have_resources = not self.entry.is_hidden and bool(client.server_capabilities.resources)
             self._client = client
@@ -157,6 +168,12 @@ class Connection:
         return self._errors.last_words() if self._errors else ""
 
 
+def _stop(task: asyncio.Task[None]) -> None:
+    # A second cancel would cut short the SDK's stopping of the process.
+    if not task.cancelling():
+        task.cancel()
+
+
 async def _subscribe_to_changes(client: Client) -> None:
     """Since protocol 2026-07-28, a server says that its tools changed only while a client listens."""
     tools = client.server_capabilities.tools
@@ -183,4 +200,7 @@ def _cause(error: BaseException) -> str:
     error = _innermost(error)
     if isinstance(error, TimeoutError):
         return f"no answer in {CONNECT_SECONDS} s"
+    if isinstance(error, pydantic.ValidationError):
+        first = error.errors()[0]
+        return f"its answer is malformed at {'.'.join(map(str, first['loc'][:2]))}: {first['msg']}"
     return str(error) or type(error).__name__

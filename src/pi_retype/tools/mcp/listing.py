@@ -8,14 +8,15 @@ from mcp.types.methods import validate_server_result
 from mcp.types.version import LATEST_HANDSHAKE_VERSION
 
 from pi_retype.tools import Tool
-from pi_retype.tools.mcp.servers_file import Address
 
 
-async def list_tools(client: Client, address: Address) -> dict[str, Tool]:
-    """The tools that `address` offers, under the server's own names."""
+async def list_tools(client: Client) -> dict[str, Tool]:
+    """All tools, under the server's own names."""
     tools: dict[str, Tool] = {}
     cursor = None
-    while client.server_capabilities.tools is not None:
+    asked: set[str | None] = set()  # some servers repeat their last cursor for ever
+    while client.server_capabilities.tools is not None and cursor not in asked:
+        asked.add(cursor)
         page = await client.list_tools(cursor=cursor)
         tools |= {
             tool.name: Tool(
@@ -26,16 +27,16 @@ async def list_tools(client: Client, address: Address) -> dict[str, Tool]:
                 instructions=(client.instructions or "").strip(),
             )
             for tool in page.tools
-            if address.offers(tool.name)
         }
-        if not (cursor := page.next_cursor):
-            break
+        cursor = page.next_cursor or None
     return tools
 
 
-async def repair_listing(message: Any, call_next: Any) -> Any:
-    """Middleware: the SDK refuses a server's whole list of tools for one that is malformed."""
+async def repair_answer(message: Any, call_next: Any) -> Any:
+    """Middleware: the SDK refuses a result with no `content`, and a whole list for one malformed tool."""
     answer = await call_next(message)
+    if message.method == "tools/call" and "structuredContent" in answer:
+        return {**answer, "content": answer.get("content") or []}
     if message.method != "tools/list" or not isinstance(tools := answer.get("tools"), list):
         return answer
     named = [tool for tool in tools if isinstance(tool, dict) and isinstance(tool.get("name"), str)]

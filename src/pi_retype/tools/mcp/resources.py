@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import pydantic
-from mcp import MCPError, types
+from mcp import Client, MCPError, types
 
 from pi_retype.tools import Arguments, Result, Tool, ToolError
 from pi_retype.tools.mcp.connection import Connection
@@ -89,8 +89,7 @@ async def _named(server: str, connections: Sequence[Connection]) -> Connection:
 
 
 async def _read(connection: Connection, uri: str, blobs: Blobs) -> Result:
-    async with connection.client() as client:
-        contents = (await client.read_resource(uri)).contents
+    contents = (await connection.request(lambda client: client.read_resource(uri))).contents
     blocks: list[Content] = []
     for each in contents:
         blocks += [types.TextContent(text=f"{each.uri}:"), each] if len(contents) > 1 else [each]
@@ -99,14 +98,16 @@ async def _read(connection: Connection, uri: str, blobs: Blobs) -> Result:
 
 
 async def _page(connection: Connection, key: str, cursor: str | None) -> tuple[list[Any], str | None]:
-    async with connection.client() as client:
+    async def send(client: Client) -> dict[str, Any]:
         fetch = client.list_resources if key == "resources" else client.list_resource_templates
         try:
-            page = _plain(await fetch(cursor=cursor))
+            return _plain(await fetch(cursor=cursor))
         except MCPError as error:
             if error.code != types.METHOD_NOT_FOUND:
                 raise
-            return [], None
+            return {key: []}
+
+    page = await connection.request(send)
     items = [{"server": connection.name, **item} for item in page[key] if not _is_app(item)]
     return items, page.get("nextCursor")
 
@@ -119,9 +120,11 @@ async def _everything(connections: Sequence[Connection], key: str) -> dict[str, 
             items, cursor = (
                 await _page(connection, key, None) if await _has_resources(connection) else ([], None)
             )
-            while cursor:
+            asked = set()  # some servers repeat their last cursor for ever
+            while cursor and cursor not in asked:
+                asked.add(cursor)
                 more, cursor = await _page(connection, key, cursor)
-                items += more
+                items += [item for item in more if item not in items]
         except ToolError as error:
             errors.append({"server": connection.name, "error": str(error)})
             return []

@@ -1,14 +1,15 @@
 """Reads an `mcpServers` file, in the dialects of Claude Code, Cursor and Pi."""
 
+import difflib
 import fnmatch
 import itertools
 import json
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import pydantic
 
@@ -16,6 +17,10 @@ FRONTED_VARIABLE = "RETYPE_FRONTED"
 """Set for upstream servers. A Retype that finds it fronts nothing: it might start itself for ever."""
 
 _VARIABLE = re.compile(r"\$\{(?:env:)?(?P<name>\w+|/)(?::-(?P<default>[^}]*))?\}")
+_BARE_VARIABLE = re.compile(r"(?<!\S)\$([A-Za-z_]\w*)")
+_PI_ONLY = re.compile(r"^!|\$[$!]")
+_SWITCHES = ("enabled", "disabled", "exposure", "toolExposure", "disabledTools")
+_Exposure = Literal["direct", "deferred", "codemode", "codemode-deferred", "hidden"]
 _SHAPE = '{"mcpServers": {"name": {"command": "…"} or {"url": "…"}}}'
 
 
@@ -30,8 +35,10 @@ class Address:
     url: str = ""
     headers: Mapping[str, str] = pydantic.Field(default_factory=dict)
     type: str = ""
-    exposure: str = ""
-    tool_exposure: Mapping[str, str] = pydantic.Field(default_factory=dict, alias="toolExposure")
+    enabled: pydantic.StrictBool = True
+    disabled: pydantic.StrictBool = False
+    exposure: _Exposure = "direct"
+    tool_exposure: Mapping[str, _Exposure] = pydantic.Field(default_factory=dict, alias="toolExposure")
     disabled_tools: tuple[str, ...] = pydantic.Field(default=(), alias="disabledTools")
 
     def roots(self, cwd: Path) -> list[Path]:
@@ -42,6 +49,18 @@ class Address:
         paths = (cwd / os.path.expanduser(self.cwd) / os.path.expanduser(arg) for arg in reversed(self.args))
         return [path.resolve() for path in itertools.takewhile(os.path.isdir, paths)][::-1] or [cwd]
 
+    def check_switches(self, tools: Collection[str]) -> None:
+        """Raises `ValueError` if a switched-off tool does not exist: the typo leaves the real one on."""
+        hidden = (key for key, value in self.tool_exposure.items() if value == "hidden" and "*" not in key)
+        for name in (*self.disabled_tools, *hidden):
+            if name not in tools:
+                nearest = "".join(
+                    f', or write "{near}"' for near in difflib.get_close_matches(name, tools, 1)
+                )
+                raise ValueError(
+                    f'its entry switches off "{name}", which it does not have. Remove that{nearest}'
+                )
+
     def offers(self, tool: str) -> bool:
         """As in Pi: the exact name decides, else the first matching pattern, else `exposure`."""
         patterns = (value for key, value in self.tool_exposure.items() if fnmatch.fnmatchcase(tool, key))
@@ -51,7 +70,7 @@ class Address:
 
 @dataclass(frozen=True)
 class Entry:
-    """One server as the file has it. It is checked only by `address`, so that its faults stay its own."""
+    """One server as the file has it. It is checked only by `address`, so that a bad entry spoils no other."""
 
     name: str
     values: Any
@@ -68,7 +87,7 @@ class Entry:
         return self.values.get(key) if isinstance(self.values, dict) else None
 
     def address(self, cwd: Path) -> Address:
-        """Raises `ValueError` with the fault."""
+        """Raises `ValueError` with the cause."""
         variables = {
             "workspaceFolder": str(cwd),
             "workspaceFolderBasename": cwd.name,
@@ -78,17 +97,18 @@ class Entry:
             **os.environ,
         }
         try:
-            address = pydantic.TypeAdapter(Address).validate_python(_expand(self.values, variables))
+            values = _expand(_normalise(self.values), variables)
+            address = pydantic.TypeAdapter(Address).validate_python(values)
         except pydantic.ValidationError as error:
-            fault = error.errors()[0]
-            raise ValueError(f"{'.'.join(map(str, fault['loc'])) or 'its entry'}: {fault['msg']}") from None
+            first = error.errors()[0]
+            raise ValueError(f"{'.'.join(map(str, first['loc'])) or 'its entry'}: {first['msg']}") from None
         if not (address.command or address.url):
             raise ValueError('its entry needs a "command" or a "url"')
         return address
 
 
 def read_servers(file: Path) -> list[Entry]:
-    """The servers that are switched on, apart from Retype itself. Raises `ValueError` with the fault."""
+    """The servers that are switched on, apart from Retype itself. Raises `ValueError` with the cause."""
     if FRONTED_VARIABLE in os.environ:
         return []
     try:
@@ -110,6 +130,31 @@ def _is_left_out(values: Any) -> bool:
         r"pi-retype\b.*\bmcp\b.*--servers", f"{values.get('command')} {values.get('args')}"
     )
     return values.get("enabled") is False or values.get("disabled") is True or bool(starts_retype)
+
+
+def _normalise(values: Any) -> Any:
+    """Writes Pi's `$NAME` as `${NAME}`. Raises `ValueError` for what would be silently misread."""
+    if not isinstance(values, dict):
+        return values
+    for key in values.keys() - _SWITCHES:
+        for meant in difflib.get_close_matches(key, _SWITCHES, 1, cutoff=0.85):
+            raise ValueError(f'its entry has the unknown key "{key}". Write "{meant}"')
+    values = dict(values)
+    for table in ("env", "headers"):
+        if isinstance(values.get(table), dict):
+            values[table] = {key: _with_braces(key, value) for key, value in values[table].items()}
+    return values
+
+
+def _with_braces(key: str, value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    if _PI_ONLY.search(value):
+        raise ValueError(
+            f"{key} starts with ! or holds $$ or $!, which Pi reads differently from other clients. "
+            "Put the value in an environment variable, and write ${NAME}"
+        )
+    return _BARE_VARIABLE.sub(r"${\1}", value)
 
 
 def _expand(value: Any, variables: Mapping[str, str]) -> Any:

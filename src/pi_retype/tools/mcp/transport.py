@@ -1,6 +1,7 @@
 """Opens the way to an upstream server: a child's stdio, streamable HTTP or SSE."""
 
 import os
+import re
 from contextlib import AsyncExitStack
 from pathlib import Path
 from typing import Any
@@ -39,7 +40,9 @@ def child_transport(address: Address, cwd: Path, errors: ErrorStream) -> Any:
 async def http_transport(address: Address, stack: AsyncExitStack) -> Any:
     # No timeouts here: the connection limits its opening, and the gateway each call.
     http = httpx2.AsyncClient(
-        headers=address.headers, timeout=None, event_hooks={"response": [_check_access]}
+        headers=address.headers,
+        timeout=None,
+        event_hooks={"response": [_check_access, _recognise_lost_session]},
     )
     if address.type == "sse" or (not address.type and address.url.endswith("/sse")):
         return sse_client(
@@ -56,3 +59,12 @@ async def _check_access(response: httpx2.Response) -> None:
         raise Refused(_SIGN_IN)
     if response.status_code == httpx2.codes.FORBIDDEN:
         raise Refused('it answered 403 Forbidden. Check what the token in its entry\'s "headers" may do')
+
+
+async def _recognise_lost_session(response: httpx2.Response) -> None:
+    """The SDK expects 404 for a session that the server has dropped, but many servers send 400."""
+    is_refused = (
+        response.status_code == httpx2.codes.BAD_REQUEST and "mcp-session-id" in response.request.headers
+    )
+    if is_refused and re.search(rb"(?i)session|not initiali[sz]ed", await response.aread()):
+        response.status_code = httpx2.codes.NOT_FOUND
