@@ -1,168 +1,146 @@
-"""Grades the outline against tree-sitter on published source.
+"""Grades the outline on published source: what it finds, and what removing each definition does."""
 
-Run `python -m bench.outline`; add a language's name to list its faults in the source tuned on.
-"""
-
+import argparse
+import asyncio
+import json
+import subprocess
 import sys
-import sysconfig
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from bench.outline_reference import Parsed, Reference, parse
-from pi_retype.source.outline import Definition, outline
+from bench.outline_corpus import SUBJECTS
+from bench.outline_reference import Function, functions, reference_name
+from bench.outline_removal import bare, damage, is_same
+from pi_retype.source.file import SourceFile
 
-ROOT = Path(__file__).parent.parent
-PYTHON = Path(sysconfig.get_path("purelib"))
-NODE = ROOT / "node_modules"
-CORPUS = ROOT / ".tools/corpus"
-
-
-@dataclass(frozen=True)
-class Subject:
-    """A language's grammar, and the folders to grade it on."""
-
-    grammar: str
-    suffixes: Sequence[str]
-    tuned_on: Sequence[Path]
-    held_out: Sequence[Path]
-
-    def files(self, *, held_out: bool) -> list[Path]:
-        folders = self.held_out if held_out else self.tuned_on
-        if missing := [folder for folder in folders if not folder.is_dir()]:
-            raise FileNotFoundError(f"{missing[0]} is missing. Run scripts/setup.")
-        return sorted(p for folder in folders for p in folder.rglob("*") if p.suffix in self.suffixes)
-
-
-def _corpus(folders: str) -> list[Path]:
-    return [CORPUS / folder for folder in folders.split()]
-
-
-SUBJECTS = {
-    "python": Subject(
-        "python",
-        [".py"],
-        [PYTHON / "_pytest", PYTHON / "rich", PYTHON / "pydantic"],
-        [PYTHON / "matplotlib", PYTHON / "hypothesis"],
-    ),
-    "typescript": Subject(
-        "typescript",
-        [".ts"],
-        [NODE / "openai/src", NODE / "zod/src", NODE / "ajv/lib"],
-        [NODE / "@gotgenes/pi-permission-system/src", NODE / "@tintinweb/pi-subagents/src"],
-    ),
-    "tsx": Subject(
-        "tsx",
-        [".tsx"],
-        _corpus("@blueprintjs/core @docusaurus/theme-classic react-native-paper"),
-        _corpus("ra-ui-materialui"),
-    ),
-    "jsx": Subject("javascript", [".jsx"], _corpus("@plone/volto"), _corpus("@edx/paragon")),
-    "javascript": Subject(
-        "javascript",
-        [".js"],
-        _corpus("@plone/volto @wordpress/block-editor"),
-        _corpus("@edx/paragon semantic-ui-react"),
-    ),
-    "go": Subject(
-        "go",
-        [".go"],
-        _corpus("go/net go/go go/text"),
-        _corpus("go/cmd/vendor/github.com go/cmd/vendor/golang.org/x/tools"),
-    ),
-    "rust": Subject(
-        "rust",
-        [".rs"],
-        _corpus("rust-src/alloc rust-src/std rust-src/portable-simd"),
-        _corpus("rust-src/core rust-src/proc_macro"),
-    ),
-    "java": Subject("java", [".java"], _corpus("react-native"), _corpus("cordova-android")),
-    "c": Subject("c", [".c"], [PYTHON / "mypyc", *_corpus("tree-sitter lmdb")], _corpus("argon2 hiredis")),
-    "cpp": Subject(
-        "cpp",
-        [".cpp", ".h"],
-        [CORPUS / "react-native", PYTHON / "numpy", ROOT / ".tools/conda/include/node/cppgc"],
-        [PYTHON / "pyarrow/include"],
-    ),
-    "ruby": Subject(
-        "ruby",
-        [".rb"],
-        _corpus("ruby/rubygems ruby/net ruby/bundler"),
-        _corpus("ruby/prism ruby/psych ruby/syntax_suggest ruby/did_you_mean"),
-    ),
-}
+MAX_BYTES_TO_REMOVE_IN = 40_000
+"""Each removal parses its file again, so the time for a file grows with the square of its size."""
+_OTHER_OUTLINE = """
+import json, sys
+sys.path.insert(0, sys.argv[1])
+from pi_retype.source.outline import outline
+for path in sys.stdin.read().splitlines():
+    text = open(path, encoding="utf-8-sig", errors="replace", newline="").read()
+    print(json.dumps([(d.name, d.line) for d in outline(path, text)]))
+"""
 
 
 @dataclass
 class Grade:
-    """Counts over the outline's definitions and those that it missed. Each fault is a line of text."""
+    """Each entry of a list is one line of text that names a place."""
 
-    listed: int = 0
-    doubted: list[str] = field(default_factory=list)
+    functions: int = 0
     missed: list[str] = field(default_factory=list)
-    wrong: list[str] = field(default_factory=list)
-    """Listed with a wrong first or last line, or listed though there is no such definition."""
-    wrong_but_certain: list[str] = field(default_factory=list)
-    """These include right lines that also hold other code."""
+    uncertain: list[str] = field(default_factory=list)
+    certain_definitions: int = 0
+    removed: int = 0
+    damaged: list[str] = field(default_factory=list)
 
     @property
-    def right(self) -> float:
-        return (self.listed - len(self.wrong)) / (self.listed + len(self.missed))
+    def found_and_certain(self) -> float:
+        return 1 - (len(self.missed) + len(self.uncertain)) / self.functions
 
-    @property
-    def certain(self) -> float:
-        return 1 - len(self.doubted) / self.listed
+    def look_for(self, path: Path, file: SourceFile, reference: Sequence[Function]) -> None:
+        self.functions += len(reference)
+        self.certain_definitions += sum(definition.certain for definition in file.definitions)
+        for function in reference:
+            same = [definition for definition in file.definitions if is_same(definition, function)]
+            if not same or not same[-1].certain:
+                place = (
+                    f"{path}:{function.line} {function.name}: {file.lines[function.line - 1].strip()[:80]}"
+                )
+                (self.uncertain if same else self.missed).append(place)
 
-    def add(self, path: Path, definitions: Sequence[Definition], parsed: Parsed) -> None:
-        """Grades one file, but for the statements that tree-sitter cannot parse."""
-        misparsed = {line for lines in parsed.misparsed for line in lines}
-        by_name: dict[str, list[Reference]] = defaultdict(list)
-        for reference in parsed.references:
-            by_name[reference.name].append(reference)
-        unlisted = {r for r in parsed.references if r.required and misparsed.isdisjoint((r.start, r.end))}
-        for ours in (d for d in definitions if d.line not in misparsed):
-            near = [r for r in by_name[ours.name] if r.start <= ours.line <= r.end]
-            same = [r for r in near if (r.start, r.end) == (ours.start, ours.end)]
-            unlisted.difference_update(same or near)
-            if not misparsed.isdisjoint(range(ours.start, ours.line)):  # such as a macro in its return type
-                continue
-            truth = f"should be {near[-1].start}-{near[-1].end}" if near else "is no definition"
-            place = f"{path}:{ours.start}-{ours.end} {ours.name}"
-            self.listed += 1
-            if not same:
-                self.wrong.append(f"{place} {truth}")
-            if not ours.certain:
-                self.doubted.append(place)
-            elif not any(r.alone for r in same):
-                self.wrong_but_certain.append(f"{place} {'shares a line' if same else truth}")
-        self.missed += sorted(f"{path}:{r.start}-{r.end} {r.name}" for r in unlisted)
+    async def remove_each(
+        self, language: str, path: Path, file: SourceFile, reference: Sequence[Function]
+    ) -> None:
+        for definition in file.definitions:
+            if definition.certain:
+                self.removed += 1
+                if harm := await damage(language, file, definition, reference):
+                    self.damaged.append(f"{path}:{definition.span} {definition.label}: {harm}")
 
 
-def grade(language: str, *, held_out: bool = False, every: int = 1) -> Grade:
-    subject, result = SUBJECTS[language], Grade()
-    for path in subject.files(held_out=held_out)[::every]:
-        source = path.read_bytes()
-        definitions = outline(path.name, source.decode("utf-8-sig", errors="replace"))
-        result.add(path, definitions, parse(subject.grammar, source))
+def sample(paths: Sequence[Path], count: int | None) -> list[Path]:
+    """Files that are spread evenly over a list."""
+    if count is None or count >= len(paths):
+        return list(paths)
+    return [paths[index * len(paths) // count] for index in range(count)]
+
+
+def _read(path: Path) -> SourceFile:
+    return SourceFile(path.name, path.read_bytes().decode(errors="replace"))
+
+
+def grade(language: str, paths: Sequence[Path], remove_in: int | None) -> Grade:
+    """Looks for the functions of all the files, and removes every certain definition in a sample of them."""
+    result, reference = Grade(), functions(language, paths)
+    for path in paths:
+        result.look_for(path, _read(path), reference[path])
+    small = [path for path in paths if reference[path] and path.stat().st_size <= MAX_BYTES_TO_REMOVE_IN]
+    for path in sample(small, remove_in):
+        asyncio.run(result.remove_each(language, path, _read(path), reference[path]))
     return result
 
 
-def main(arguments: Sequence[str]) -> None:
-    if arguments:
-        result = grade(arguments[0])
-        for title in ("wrong_but_certain", "wrong", "missed", "doubted"):
-            print(f"== {title}", *getattr(result, title), sep="\n")
-        return
-    print(
-        "| Language | Source | Listed | Missed | Right | Certain | Certain but wrong |\n" + "|---" * 7 + "|"
-    )
-    for language in SUBJECTS:
-        for source in ("tuned on", "held out"):
-            g = grade(language, held_out=source == "held out")
-            figures = f"{g.listed:,} | {len(g.missed)} | {g.right:.2%} | {g.certain:.2%}"
-            print(f"| {language} | {source} | {figures} | {len(g.wrong_but_certain)} |")
+def lost_since(checkout: Path, paths: Sequence[Path]) -> tuple[int, list[str]]:
+    """How many definitions another checkout's outline finds, and those of them that no name shows here."""
+    command = [sys.executable, "-c", _OTHER_OUTLINE, str(checkout / "src")]
+    listed = "\n".join(map(str, paths))
+    output = subprocess.run(command, input=listed, stdout=subprocess.PIPE, text=True, check=True).stdout
+    total, lost = 0, []
+    for path, found in zip(paths, map(json.loads, output.splitlines()), strict=True):
+        definitions = _read(path).definitions
+        total += len(found)
+        for name, line in found:
+            if not any(d.start <= line <= d.end and bare(d.name) == bare(name) for d in definitions):
+                lost.append(f"{path}:{line} {name}")
+    return total, lost
+
+
+def _options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="python -m bench.outline", description=__doc__)
+    add = parser.add_argument
+    add("languages", nargs="*", metavar="LANGUAGE", help=f"default: all of {', '.join(SUBJECTS)}")
+    add("--held-out", action="store_true", help="grade the held-out source, not the tuning source")
+    add("--folder", type=Path, action="append", help="grade the source in this folder instead")
+    add("--files", type=int, metavar="N", help="grade a sample of N files (default: all)")
+    add("--remove-in", type=int, default=30, metavar="N", help="remove definitions in N files (default: 30)")
+    add("--other", type=Path, metavar="CHECKOUT", help="for C and C++, compare with this checkout's outline")
+    add("--list", action="store_true", help="list what was missed, uncertain, damaged or lost")
+    options = parser.parse_args()
+    if unknown := [language for language in options.languages if language not in SUBJECTS]:
+        parser.error(f"unknown language: {unknown[0]}")
+    return options
+
+
+def main() -> None:
+    options = _options()
+    print("| Language | Reference | Files | Functions | Missed | Uncertain | Found and certain ", end="")
+    print("| Removed | Of all certain | Damaged |\n" + "|---" * 10 + "|")
+    for language in options.languages or SUBJECTS:
+        subject = SUBJECTS[language]
+        folders = options.folder or (subject.held_out if options.held_out else subject.tuning)
+        paths = sample(subject.files(folders), options.files)
+        result = grade(language, paths, options.remove_in)
+        if not result.functions:
+            print(f"| {language} | no source: name some with `--folder` |")
+            continue
+        print(
+            f"| {language} | {reference_name(language)} | {len(paths):,} | {result.functions:,} "
+            f"| {len(result.missed)} | {len(result.uncertain)} | {result.found_and_certain:.1%} "
+            f"| {result.removed:,} | {result.removed / max(result.certain_definitions, 1):.0%} "
+            f"| {len(result.damaged)} |",
+            flush=True,
+        )
+        lists = {"missed": result.missed, "uncertain": result.uncertain, "damaged": result.damaged}
+        if options.other and language in ("c", "cpp"):
+            total, lists["lost"] = lost_since(options.other, paths)
+            print(f"{language}: {1 - len(lists['lost']) / total:.1%} of {total:,} can still be shown by name")
+        if options.list:
+            sys.stdout.writelines(f"{title} {place}\n" for title, places in lists.items() for place in places)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    main()

@@ -12,7 +12,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from bench.outline import CORPUS, NODE, PYTHON
+from bench.outline_corpus import CORPUS, NODE, PYTHON
 from pi_retype.gateway import Gateway
 from pi_retype.languages import TYPESCRIPT
 from pi_retype.reply.render import render_reply

@@ -14,7 +14,7 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from bench.outline import CORPUS
+from bench.outline_corpus import CORPUS
 from pi_retype.gateway import Gateway
 from pi_retype.tools.local import EmbeddedToolbox
 from tests.driver import Model, Pi, Rpc, script, stage

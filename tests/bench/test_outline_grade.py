@@ -1,46 +1,62 @@
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
 
-from bench.outline import SUBJECTS, Grade, grade
-from bench.outline_reference import parse
+from bench.outline import grade, lost_since
+from bench.outline_corpus import ROOT
+from pi_retype.source import file as source_file
 from pi_retype.source.outline import outline
 
-FILES_IN_A_SAMPLE = 30
+TEXTS = {
+    "python": ("a.py", "@cached\ndef f():\n    g()\n    g()\n\ndef g():\n    pass\n"),
+    "typescript": ("a.ts", "// Why.\nfunction f() {\n  g();\n}\n\nfunction g() {\n}\n"),
+    "ruby": ("a.rb", "# Why.\ndef f\n  g\nend\n\ndef g\nend\n"),
+}
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("language", SUBJECTS)
-def test_the_outline_agrees_with_tree_sitter(language):
-    """Held-out source stays out of the tests, so that no fix is ever made for it."""
-    result = grade(language, every=len(SUBJECTS[language].files(held_out=False)) // FILES_IN_A_SAMPLE)
-    assert result.listed >= 100
-    assert result.right >= 0.99, result.wrong + result.missed
-    assert result.certain >= 0.98, result.doubted
-    assert result.wrong_but_certain == []
+def spoil(monkeypatch, **change):
+    """Makes the outline wrong about `f`."""
+
+    def wrong_outline(path, text):
+        found = outline(path, text)
+        is_original = any(text.strip() == original.strip() for _, original in TEXTS.values())
+        return [replace(d, **change) if d.name == "f" and is_original else d for d in found]
+
+    monkeypatch.setattr(source_file, "outline", wrong_outline)
 
 
+def write(folder, language):
+    name, text = TEXTS[language]
+    (folder / name).write_text(text)
+    return [folder / name]
+
+
+@pytest.mark.parametrize("language", TEXTS)
 @pytest.mark.parametrize(
-    ("change", "wrong", "missed", "wrong_but_certain"),
+    ("change", "missed", "uncertain", "damaged"),
     [
-        ({}, 0, 0, 0),
-        ({"start": 2}, 1, 0, 1),
-        ({"end": 3}, 1, 0, 1),
-        ({"end": 3, "certain": False}, 1, 0, 0),
-        ({"name": "g"}, 1, 1, 1),
+        pytest.param({}, 0, 0, 0, id="right"),
+        pytest.param({"name": "h"}, 1, 0, 0, id="not found"),
+        pytest.param({"end": 7}, 0, 0, 1, id="swallows its neighbour"),
+        pytest.param({"end": 3}, 0, 0, 1, id="leaves its end"),
+        pytest.param({"end": 3, "certain": False}, 0, 1, 0, id="uncertain"),
     ],
 )
-def test_the_grade_sees_first_lines_last_lines_and_false_definitions(
-    change, wrong, missed, wrong_but_certain
-):
-    text = "// Why.\nfunction f() {\n  g()\n}\n"
-    result = Grade()
-    result.add(
-        Path("a.js"), [replace(outline("a.js", text)[0], **change)], parse("javascript", text.encode())
-    )
-    assert [len(result.wrong), len(result.missed), len(result.wrong_but_certain)] == [
-        wrong,
-        missed,
-        wrong_but_certain,
-    ]
+def test_the_grade_fails_a_wrong_outline(language, change, missed, uncertain, damaged, tmp_path, monkeypatch):
+    spoil(monkeypatch, **change)
+    result = grade(language, write(tmp_path, language), remove_in=1)
+    assert result.functions == 2
+    assert (len(result.missed), len(result.uncertain)) == (missed, uncertain)
+    assert len([harm for harm in result.damaged if " f: " in harm]) == damaged
+
+
+def test_the_grade_sees_a_decorator_that_passes_to_the_next_function(tmp_path, monkeypatch):
+    spoil(monkeypatch, start=2)
+    harm = grade("python", write(tmp_path, "python"), remove_in=1).damaged[0]
+    assert harm.endswith("f: changes g")
+
+
+def test_the_grade_sees_what_another_checkout_finds_and_this_one_does_not(tmp_path, monkeypatch):
+    spoil(monkeypatch, name="h")
+    paths = write(tmp_path, "python")
+    assert lost_since(ROOT, paths) == (2, [f"{paths[0]}:2 f"])
