@@ -65,11 +65,9 @@ KINDS = (
     Kind("failed", "return ("),
     Kind("failed", "process.exit(3)", "raise SystemExit(3)"),
     Kind("rejected", 'return [\n"forbidden",\n]'),
+    Kind("failed", 'require("node:child_process")', "import subprocess"),
     Kind(
-        "cancelled",
-        'require("node:child_process").spawn("sleep", ["600"]); while (true) {}',
-        'import subprocess; subprocess.Popen(["sleep", "600"])\nwhile True: pass',
-        timeout_ms=250,
+        "cancelled", 'sh("sleep 600"); while (true) {}', 'sh("sleep 600")\nwhile True: pass', timeout_ms=250
     ),
     Kind("cancelled", 'await sh("sleep 600; true")', timeout_ms=250),
     _in_background("seq 200000; echo up; while sleep 0.05; do seq 500; done"),

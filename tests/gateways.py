@@ -15,9 +15,10 @@ from tests.tools.waiting import is_gone, until
 
 both_languages = pytest.mark.parametrize("language", ["typescript", "python"])
 
+UNRESTRICTED = {"sandbox": "off"}
 BUSY_LOOP = {"typescript": "while (true) {}", "python": "while True: pass"}
 SPAWN_SLEEP = {
-    "typescript": 'require("node:child_process").spawn("sleep", ["100"])',
+    "typescript": 'require("node:child_process").spawn("sleep", ["100"]).unref()',
     "python": 'import subprocess; child = subprocess.Popen(["sleep", "100"])',
 }
 PRINT = {"typescript": "console.log", "python": "print"}

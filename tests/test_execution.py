@@ -8,7 +8,7 @@ import signal
 import psutil
 import pytest
 
-from tests.gateways import BUSY_LOOP, PRINT, Gate, both_languages, gateway_in, processes_in
+from tests.gateways import BUSY_LOOP, PRINT, UNRESTRICTED, Gate, both_languages, gateway_in, processes_in
 from tests.tools.waiting import is_gone, until
 
 ENDINGS = [
@@ -18,13 +18,18 @@ ENDINGS = [
     ("python", "raise SystemExit(3)", "exit status 3"),
     ("typescript", "process.exit(250)", "exit status 250"),
     ("python", "import os; os._exit(0)", "exit status 0"),
+]
+SIGNALS = [
     ("typescript", 'process.kill(process.pid, "SIGKILL")', "signal 9"),
     ("python", "import os; os.kill(os.getpid(), 9)", "signal 9"),
 ]
 
 
-@pytest.mark.parametrize("sandbox", ["off", "bubblewrap"])
-@pytest.mark.parametrize(("language", "code", "cause"), ENDINGS)
+@pytest.mark.parametrize(
+    ("sandbox", "language", "code", "cause"),
+    [*(("runtime", *case) for case in ENDINGS)]
+    + [(sandbox, *case) for sandbox in ("off", "bubblewrap") for case in ENDINGS + SIGNALS],
+)
 async def test_a_stage_that_cannot_go_on_fails_with_the_cause(project, sandbox, language, code, cause):
     async with gateway_in(project, language, settings={"sandbox": sandbox}) as gateway:
         reply = await gateway.run(f'{PRINT[language]}("so " + "far");\n{code}')
@@ -52,7 +57,10 @@ async def test_a_killed_worker_fails_its_run_and_the_next_stage_works(project, l
     ("language", "code"),
     [
         ("typescript", "setInterval(() => {}, 10);"),
-        ("python", "import threading, time; threading.Thread(target=time.sleep, args=[500]).start()"),
+        (
+            "python",
+            "import threading, time; threading.Thread(target=time.sleep, args=[500], daemon=True).start()",
+        ),
     ],
 )
 async def test_what_is_left_running_after_return_does_not_hold_the_reply(project, language, code):
@@ -70,7 +78,7 @@ async def test_what_is_left_running_after_return_does_not_hold_the_reply(project
     ],
 )
 async def test_input_ends_at_once(project, language, code):
-    async with gateway_in(project, language) as gateway:
+    async with gateway_in(project, language, settings=UNRESTRICTED) as gateway:
         assert (await gateway.run(code)).text == "0"
 
 
@@ -123,7 +131,7 @@ async def test_the_project_and_the_environment_do_not_reach_into_retype(project,
     monkeypatch.setenv("PYTHONPATH", str(project))
     monkeypatch.setenv("NODE_OPTIONS", "--require ./missing.js")
     own = {"typescript": "process.env.NODE_OPTIONS", "python": '__import__("os").environ["NODE_OPTIONS"]'}
-    async with gateway_in(project, language) as gateway:
+    async with gateway_in(project, language, settings=UNRESTRICTED) as gateway:
         reply = await gateway.run(f'return [(await sh("printf %s \\"$PYTHONPATH\\"")).text, {own[language]}]')
     assert json.loads(reply.text) == [str(project), "--require ./missing.js"]
 

@@ -6,7 +6,7 @@ import pytest
 
 from pi_retype import limits
 from pi_retype.limits import MIB
-from tests.gateways import PRINT, Gate, both_languages, gateway_in
+from tests.gateways import PRINT, UNRESTRICTED, Gate, both_languages, gateway_in
 from tests.tools.waiting import until
 
 pytestmark = pytest.mark.slow
@@ -56,7 +56,7 @@ async def test_one_file(project):
     ],
 )
 async def test_printing_without_end_takes_bounded_memory_and_disk(project, language, code):
-    async with gateway_in(project, language) as gateway:
+    async with gateway_in(project, language, settings=UNRESTRICTED) as gateway:
         id = (await gateway.run(code, timeout_ms=1)).run_id
         printed, log = gateway.jobs.running[id].printed, gateway.records.folder / id / "logs.txt"
         await until(lambda: log.exists() and log.stat().st_size >= 63 * MIB)

@@ -52,6 +52,8 @@ class Conversation:
         """What the next stage sees as `state`."""
         self.default_language: str | None = None
         """Used where the settings name none. A host that sets it saves us the time to look for Node."""
+        self.default_sandbox = Settings.sandbox
+        """Used where the settings name none."""
         self.chat: Chat | None = None
         """How `ask` reaches a model, if the host has one."""
         self.cwd = Path(cwd).absolute()
@@ -75,7 +77,7 @@ class Conversation:
     def settings(self) -> Settings:
         """Read afresh each time. Raises `SettingsError`."""
         try:
-            settings = load_settings(self.agent_dir, self.cwd, self.trust)
+            settings = load_settings(self.agent_dir, self.cwd, self.trust, self.default_sandbox)
         except SettingsError as error:
             self.notify(f"{error} Stages are refused until then.")
             raise
@@ -116,7 +118,7 @@ class Conversation:
         return self._pool.take(self._recipe(settings))
 
     def _recipe(self, settings: Settings) -> Recipe:
-        return Recipe(self.language(settings).find_runtime(), self.cwd, settings.sandbox != "off")
+        return Recipe(self.language(settings).find_runtime(), self.cwd, settings.sandbox)
 
     def _prune_records(self, settings: Settings) -> None:
         if settings.keep_days and time.time() >= self._prune_at:

@@ -14,6 +14,7 @@ from pi_retype.runs.run import Failure, Outcome, failed, rejected
 from pi_retype.stage_api import table, tools
 from pi_retype.stage_api.context import Context, Regex
 from pi_retype.tools import Tool, ToolError
+from pi_retype.worker.runtimes import address_space_limit
 from pi_retype.worker.wire import Frame, WireError, encode_frame
 from pi_retype.worker.worker import Listener, Worker
 
@@ -52,7 +53,7 @@ class Execution:
                     "state": self._context.conversation.state,
                     "tools": [tool.name for tool in known_tools],
                     "cwd": str(cwd),
-                    "env": {} if worker.recipe.sandboxed else dict(os.environ),
+                    "env": dict(os.environ) if worker.recipe.sandbox == "off" else {},
                     "limits": _LIMITS,
                     "functions": self._functions,
                     "aliases": table.RESULT_ALIASES,
@@ -153,6 +154,9 @@ class Execution:
         encode_frame(changes)  # every later stage is sent them
         if isinstance(unsent := frame.get("unsent"), int) and unsent:
             self._run.note(f"Its last {unsent} calls were still waiting their turn, and were not made.")
+        for refusal in map(str, frame.get("refusals", ())):
+            if not any(refusal in failure.message for failure in failures):
+                self._run.note(refusal)  # the stage caught it, and may have drawn a wrong conclusion
         if failures:
             return Outcome("failed", "value" in frame, frame.get("value"), failures)
         return Outcome(
@@ -168,9 +172,11 @@ class Execution:
 
     async def _watch_exit(self) -> None:
         status = await self._worker.exited()
-        run, sandboxed = self._run, self._worker.recipe.sandboxed
+        run, sandboxed = self._run, self._worker.recipe.sandbox == "bubblewrap"
         if sandboxed and status - 128 in signal.valid_signals():  # how bubblewrap passes a signal on
             status = 128 - status
+        if limit := address_space_limit():
+            run.note(f"`ulimit -v` allows a process only {format_size(limit)}, which may be the cause.")
         if status < 0 and run.printed.drop_from(_V8_HEAP_REPORT):
             run.finish(failed(f"Out of memory: a stage's heap is limited to {format_size(HEAP_BYTES)}."))
         elif status < 0:

@@ -24,6 +24,7 @@ from pi_retype.worker.runtimes import Unavailable
 
 _PUSHED = "Its reply will reach you even if you end your turn."
 _NOT_PUSHED = "Use retype_job wait, or its reply comes with a later one."
+_ONLY_TOOLS = " Only tools reach files, network and env."
 _log = logging.getLogger("pi_retype")
 
 
@@ -155,6 +156,7 @@ class Gateway(Conversation):
         standard = any(tool.name in STANDARD_TOOLS for tool in callable_tools)
         text = prompt.load_prompt(self.agent_dir, self.cwd, self.trust, language.name, self.notify, standard)
         text = text.replace("{maxOutput}", f"{round(settings.max_output_bytes / 1024, 1):g} KB")
+        text = text.replace("{sandbox}", "" if settings.sandbox == "off" else _ONLY_TOOLS)
         if self.chat and settings.ask_tokens:
             text += f"\n{ask.prompt_line(language)}"
         tools = [tool for tool in callable_tools if tool.name not in settings.direct_tools]

@@ -16,7 +16,7 @@ from pi_retype.limits import SETTINGS_BYTES, format_size
 Trust = Literal["trusted", "undecided", "refused"]
 
 RULE_MODES = ("off", "comment", "reject")  # each stricter than the last
-SANDBOXES = ("off", "bubblewrap")
+SANDBOXES = ("off", "runtime", "bubblewrap")  # likewise
 MIN_OUTPUT_BYTES = 512
 MAX_INTEGER = 2**31 - 1
 
@@ -36,7 +36,7 @@ class Settings:
     direct_tools: tuple[str, ...] = ()
     language: str | None = None
     """None leaves the choice to the host."""
-    sandbox: str = "off"
+    sandbox: str = "runtime"
     enabled: bool = True
     keep_days: int | None = None
     archive_tokens: int | None = 40_000
@@ -116,16 +116,19 @@ def read_small_file(path: Path) -> str:
     return text
 
 
-def load_settings(agent_dir: Path, cwd: Path, trust: Trust) -> Settings:
+def load_settings(
+    agent_dir: Path, cwd: Path, trust: Trust, default_sandbox: str = Settings.sandbox
+) -> Settings:
     user_file, project_file = agent_dir / "retype.json", cwd / ".pi/retype.json"
     user, project = _read(user_file), _read(project_file)
+    inherited: dict[str, Any] = {"sandbox": default_sandbox} | user
     notices: tuple[str, ...] = ()
     if trust != "trusted":
-        allowed = _without_loosening(project, user)
+        allowed = _without_loosening(project, inherited)
         if ignored := [key for key in project if key not in allowed]:
             notices = (f"Ignored {', '.join(ignored)} in {project_file}: the project is not trusted.",)
         project = allowed
-    values = user | project
+    values = inherited | project
     values["askTokens"] = _ask_tokens(values)
     return Settings(
         **{snake_case(key): value for key, value in values.items()},
@@ -136,8 +139,8 @@ def load_settings(agent_dir: Path, cwd: Path, trust: Trust) -> Settings:
 
 
 def _ask_tokens(values: Mapping[str, Any]) -> int:
-    """The sandbox keeps a stage off the network, so there `ask` is off unless it is asked for."""
-    return int(values.get("askTokens", Settings.ask_tokens if values.get("sandbox", "off") == "off" else 0))
+    """Bubblewrap is for stages that must send nothing out, so there `ask` is off unless it is asked for."""
+    return int(values.get("askTokens", 0 if values["sandbox"] == "bubblewrap" else Settings.ask_tokens))
 
 
 def _without_loosening(project: dict[str, Any], user: dict[str, Any]) -> dict[str, Any]:

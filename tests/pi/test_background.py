@@ -54,8 +54,9 @@ def test_a_dev_server_serves_an_edit_is_missed_when_it_crashes_and_dies_with_pi(
     serve = start("npm run dev", r"ready: /Local:.*\/\n/")
     edit_and_fetch = """const [url] = state.server.text.match(/http:\\S+/);
         await tools.edit({ path: "index.html", edits: [{ oldText: "Before", newText: "After" }] });
-        await (await fetch(`${url}main.js`)).text();
-        return (await fetch(url)).text()"""
+        const get = (url) => sh(`node -e "fetch('${url}').then((r) => r.text()).then(console.log)"`);
+        await get(`${url}main.js`);
+        return get(url)"""
 
     def servers():
         return [each for each in processes_in(project) if "/.bin/vite" in " ".join(each.cmdline())]

@@ -16,6 +16,11 @@ BUSY = f'{SPAWN} require("node:fs").writeFileSync("started", ""); while (true) {
 IN_PI = f'{SPAWN} await sh("touch started; sleep 100")'
 
 
+@pytest.fixture(autouse=True)
+def stages_may_start_children(pi):
+    pi.configure("retype.json", sandbox="off")
+
+
 def start(rpc, project):
     """Prompts, and gives all that runs below Pi once the stage is under way."""
     rpc.send("prompt", message="go")

@@ -160,6 +160,7 @@ def test_a_job_shows_in_the_footer_until_it_ends_and_wakes_the_model(pi, model, 
 
 
 def test_escape_cancels_the_stage_and_keeps_a_reply_that_is_due(pi, model, project, agent_dir):
+    pi.configure("retype.json", sandbox="off")
     code = 'require("node:child_process").spawn("sleep", ["100"]);\nawait sh("echo under way; sleep 100")'
     model.respond = script(JOB, stage(code, timeout_ms=FOREGROUND))
     with Terminal(pi) as terminal:

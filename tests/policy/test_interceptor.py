@@ -21,7 +21,7 @@ async def test_what_it_prints_is_what_runs_texts_included(project, language):
 
 
 @pytest.mark.parametrize(
-    ("language", "first"), [("typescript", 'import fs from "node:fs"'), ("python", "import os")]
+    ("language", "first"), [("typescript", 'import path from "node:path"'), ("python", "import os")]
 )
 async def test_inlined_texts_leave_imports_and_line_numbers_alone(project, language, first):
     async with gateway_in(project, language, settings={"interceptor": ["cat"]}) as gateway:

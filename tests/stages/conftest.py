@@ -38,6 +38,9 @@ class Stages:
     def limit_replies(self, size):
         (self._agent_dir / "retype.json").write_text(json.dumps({"maxOutputBytes": size}))
 
+    def switch_sandbox_off(self):
+        (self._agent_dir / "retype.json").write_text('{"sandbox": "off"}')
+
     async def run(self, typescript, python=None, **texts):
         return await self.gateway.run(self.pick(typescript, python), texts=texts, timeout_ms=200_000)
 

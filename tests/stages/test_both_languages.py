@@ -94,6 +94,7 @@ async def test_absolute_paths_work_when_the_working_directory_is_gone(stages, pr
     shutil.rmtree(project)
     note = f"\n[The working directory {project} no longer exists. Use absolute paths.]"
     assert await stages.reply(f'return await tools.read({{"path": "{tmp_path}/kept"}})') == "here" + note
+    stages.switch_sandbox_off()
     own_write = 'require("node:fs").writeFileSync("lost", "")', 'open("lost", "w")'
     assert (await stages.failure(*own_write)).endswith(note)
 

@@ -27,6 +27,7 @@ async def test_a_fence_and_imports_leave_the_line_numbers(stages):
 
 
 async def test_every_form_of_import_works(typescript, project):
+    typescript.switch_sandbox_off()
     (project / "local.mjs").write_text("export default 1; export const two = 2;")
     (project / "data.json").write_text("[3]")
     code = """import one, { two, type Three } from "./local.mjs"

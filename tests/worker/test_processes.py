@@ -13,6 +13,7 @@ from tests.gateways import (
     BUSY_LOOP,
     PRINT,
     SPAWN_SLEEP,
+    UNRESTRICTED,
     both_languages,
     gateway_in,
     processes_in,
@@ -61,7 +62,7 @@ def start_core(project):
 @both_languages
 @pytest.mark.parametrize("how", ["interrupt", "close"])
 async def test_cancelling_kills_a_busy_stage_and_its_children(project, language, how):
-    async with gateway_in(project, language) as gateway:
+    async with gateway_in(project, language, settings=UNRESTRICTED) as gateway:
         replying = asyncio.create_task(gateway.run(f"{SPAWN_SLEEP[language]}\n{BUSY_LOOP[language]}"))
         await until(lambda: runs_in(project, "sleep"))
         family = processes_in(project)
@@ -77,7 +78,7 @@ async def test_cancelling_kills_a_busy_stage_and_its_children(project, language,
 
 @both_languages
 async def test_a_child_of_the_stage_ends_with_the_run(project, language):
-    async with gateway_in(project, language) as gateway:
+    async with gateway_in(project, language, settings=UNRESTRICTED) as gateway:
         assert (await gateway.run(f"{SPAWN_SLEEP[language]}\nreturn 1")).text == "1"
         await until(lambda: not runs_in(project, "sleep"))
 
@@ -91,10 +92,10 @@ async def test_cancelling_stops_a_command_under_way(project):
 
 
 @both_languages
-@pytest.mark.parametrize("sandbox", ["off", "bubblewrap"])
+@pytest.mark.parametrize("sandbox", ["off", "runtime", "bubblewrap"])
 async def test_a_killed_core_takes_a_busy_stage_with_it(project, agent_dir, start_core, language, sandbox):
     save_settings(agent_dir / "retype.json", sandbox=sandbox)
-    spawn = SPAWN_SLEEP[language] if sandbox == "off" else ""  # the sandbox has no `sleep`
+    spawn = SPAWN_SLEEP[language] if sandbox == "off" else ""
     steps = ['await sh("true");', spawn, f'{PRINT[language]}("looping");', BUSY_LOOP[language]]
     core, records = start_core(language, "\n".join(steps)), Records(agent_dir)
     await until(lambda: any(records.read(id, "logs.txt") for id in records.ids()))

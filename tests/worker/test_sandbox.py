@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 from pi_retype.worker.runtimes import node_runtime
-from tests.gateways import both_languages, gateway_in, save_settings
+from tests.gateways import UNRESTRICTED, both_languages, gateway_in, save_settings
 from tests.tools.waiting import is_gone, until
 
 pytestmark = [pytest.mark.linux, pytest.mark.slow]
@@ -43,7 +43,7 @@ async def test_a_stage_cannot_see(project, agent_dir, monkeypatch, language, pro
     with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as bystander:
         texts = {"file": str(agent_dir / "secret"), "port": str(port), "pid": str(bystander.pid)}
         code = PROBES[probe][language == "python"]
-        async with server, gateway_in(project, language) as gateway:
+        async with server, gateway_in(project, language, settings=UNRESTRICTED) as gateway:
             assert (await gateway.run(code, texts=texts)).text == "swordfish"
             gateway.warm_up()
             await asyncio.sleep(0.05)  # a worker from before the setting must not be used

@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 from pi_retype.worker.wire import FrameReader, WireError, encode_frame
-from tests.gateways import gateway_in
+from tests.gateways import UNRESTRICTED, gateway_in
 
 pytestmark = pytest.mark.slow
 
@@ -71,7 +71,7 @@ def writing(language, expression):
     ],
 )
 async def test_a_stage_that_writes_to_the_wire_fails_alone(project, language, expression, complaint):
-    async with gateway_in(project, language) as gateway:
+    async with gateway_in(project, language, settings=UNRESTRICTED) as gateway:
         reply = await gateway.run(writing(language, expression), timeout_ms=200_000)
         assert reply.is_error
         assert complaint in reply.text

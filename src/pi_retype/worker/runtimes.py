@@ -3,6 +3,7 @@
 import functools
 import os
 import re
+import resource
 import shutil
 import subprocess
 import sys
@@ -14,6 +15,7 @@ from pi_retype.version import VERSION
 
 _HERE = Path(__file__).resolve().parent
 _OLDEST_NODE = (22, 18)
+_OLDEST_NODE_23 = (23, 11)  # earlier ones lack what was added to 22 later
 
 
 class Unavailable(Exception):
@@ -28,6 +30,8 @@ class Runtime:
     argv: tuple[str, ...]
     reads: tuple[Path, ...]
     """The files and folders that it needs, beyond itself and shared libraries."""
+    boundary_flags: tuple[str, ...]
+    """The program's own flags for `"sandbox": "runtime"`."""
 
 
 def node_runtime() -> Runtime:
@@ -41,12 +45,13 @@ def python_runtime() -> Runtime:
         f"Python {sys.version.split()[0]} ({sys.executable}), Retype {VERSION}",
         (sys.executable, "-I", "-X", "utf8", str(folder / "main.py")),
         (folder, Path(os.__file__).parent),
+        ("-S",),
     )
 
 
 @functools.cache
 def _node(name: str, search_path: str | None) -> Runtime:
-    fix = 'Install Node 22.18 or later, name it in RETYPE_NODE, or set "language": "python".'
+    fix = 'Install Node 22.18+ or 24+, name it in RETYPE_NODE, or set "language": "python".'
     executable = shutil.which(name, path=search_path)
     if not executable:
         raise Unavailable(f"TypeScript stages need Node, and `{name}` was not found. {fix}")
@@ -61,17 +66,28 @@ def _node(name: str, search_path: str | None) -> Runtime:
         ).stdout.strip()
     except (OSError, subprocess.TimeoutExpired) as error:
         raise Unavailable(f"{executable} does not run: {error}. {fix}") from None
-    if tuple(map(int, re.findall(r"\d+", answer)[:2])) < _OLDEST_NODE:
+    version = tuple(map(int, re.findall(r"\d+", answer)[:2]))
+    if version < _OLDEST_NODE or (23, 0) <= version < _OLDEST_NODE_23:
         raise Unavailable(f"{executable} is {answer or 'not Node'}, too old for TypeScript stages. {fix}")
     folder = _HERE / "node"
-    flags = ("--no-warnings", f"--max-old-space-size={HEAP_BYTES // MIB}")
+    flags = ["--no-warnings", f"--max-old-space-size={HEAP_BYTES // MIB}"]
+    if address_space_limit():
+        # The type stripper is WebAssembly, whose faster bounds checks reserve 10 GB of address space.
+        flags.append("--disable-wasm-trap-handler")
     return Runtime(
         f"Node {answer} ({executable}), Retype {VERSION}",
         (os.path.abspath(executable), *flags, str(folder / "main.mjs")),
         (folder,),
+        ("--permission", f"--allow-fs-read={folder}"),
     )
 
 
+def address_space_limit() -> int | None:
+    """The bytes that `ulimit -v` allows a process, if it is set."""
+    limit, _ = resource.getrlimit(resource.RLIMIT_AS)
+    return None if limit == resource.RLIM_INFINITY else limit
+
+
 def worker_environment() -> dict[str, str]:
-    """The user's environment, less what would change Node. The stage gets the whole of it back."""
+    """The user's environment, less what would change Node. With the sandbox off, a stage gets all of it."""
     return {name: value for name, value in os.environ.items() if name != "NODE_OPTIONS"}

@@ -25,7 +25,14 @@ class Recipe:
 
     runtime: Runtime
     cwd: Path
-    sandboxed: bool
+    sandbox: str
+
+    def argv(self) -> list[str]:
+        program, *arguments = self.runtime.argv
+        if self.sandbox == "bubblewrap":
+            return [*confine(self.runtime, self.cwd), self.sandbox]
+        flags = self.runtime.boundary_flags if self.sandbox == "runtime" else ()
+        return [program, *flags, *arguments, self.sandbox]
 
 
 @dataclass(frozen=True)
@@ -48,7 +55,7 @@ class Worker:
         self._unsent: deque[memoryview] = deque()
         self._closed = False
         self._listener = _NOBODY
-        argv = confine(recipe.runtime, recipe.cwd) if recipe.sandboxed else recipe.runtime.argv
+        argv = recipe.argv()
         stdin, self._to_worker = os.pipe()
         self._output, stdout = os.pipe()
         self._from_worker, stderr = os.pipe()
@@ -59,7 +66,7 @@ class Worker:
                 stdout=stdout,
                 stderr=stderr,
                 cwd=recipe.cwd if recipe.cwd.is_dir() else "/",
-                env={} if recipe.sandboxed else worker_environment(),
+                env={} if recipe.sandbox == "bubblewrap" else worker_environment(),
             )
         except OSError as error:
             self._close_pipes()

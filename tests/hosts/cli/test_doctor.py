@@ -31,7 +31,7 @@ def test_all_is_well_and_each_setting_has_its_origin(pi, project, agent_dir):
 def test_python_alone_is_enough(project):
     done = pi_retype("doctor", cwd=project, PATH="", RETYPE_NODE="")
     assert done.returncode == 0
-    assert re.findall(r"^- (\w+)", done.stdout, re.MULTILINE) == ["Node", "Pi", "Sandbox"]
+    assert re.findall(r"^- (\w+)", done.stdout, re.MULTILINE) == ["Node", "Pi"]
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,5 @@
 // The names that a stage sees. Each only forwards: the rules live in the core.
 import { Console } from "node:console";
-import { createRequire } from "node:module";
 import { format } from "node:util";
 import { lastValue } from "./ending.mjs";
 import { request } from "./requests.mjs";
@@ -106,9 +105,9 @@ export function capturePrinting() {
 /**
  * Globals, so that a stage's own variables may shadow them.
  * @param {import("./wire.mjs").Frame} run
- * @param {string} filename
+ * @param {(specifier: string) => unknown} require
  */
-export function defineApi({ functions, aliases, tools, texts, state }, filename) {
+export function defineApi({ functions, aliases, tools, texts, state }, require) {
   Result.aliases = aliases;
   const src = {};
   for (const [spelling, name] of Object.entries(functions)) {
@@ -124,6 +123,6 @@ export function defineApi({ functions, aliases, tools, texts, state }, filename)
     __texts: (/** @type {object} */ inlined) => Object.assign(texts, inlined),
     __last: lastValue,
     state,
-    require: createRequire(filename),
+    require,
   });
 }

@@ -1,15 +1,18 @@
 // A TypeScript worker: warms up, executes the one stage that it is sent, reports, and waits to be killed.
-import { mkdtempSync, rmdirSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { createRequire } from "node:module";
 import { join } from "node:path";
+import process from "node:process";
 import { capturePrinting, defineApi } from "./api.mjs";
+import { enforceBoundary, refusals, restrictedRequire } from "./boundary.mjs";
 import { CompileError, compile } from "./compile.mjs";
 import { REHEARSAL, rehearsedAnswer } from "./rehearsal.mjs";
 import { allAnswered, answer, closeRequests } from "./requests.mjs";
+import { enterFolder, pendingIoFinished, trackTimers } from "./unrestricted.mjs";
 import { describeError, toSettledData } from "./values.mjs";
 import { expectAnswers, limits, receive, send, withoutCore } from "./wire.mjs";
 
 const STAGE_FILE = "[stage]";
+const sandbox = process.argv[2];
 let hasFailed = false;
 
 /** @param {unknown} error */
@@ -23,7 +26,7 @@ function failureOf(error) {
 async function fail(error) {
   if (hasFailed) return;
   hasFailed = true;
-  send({ type: "end", failures: [failureOf(error)], unsent: await closeRequests() });
+  send({ type: "end", failures: [failureOf(error)], refusals: [...refusals], unsent: await closeRequests() });
 }
 
 /** @param {Record<string, string>} before Each key's JSON. */
@@ -40,32 +43,25 @@ async function stateChanges(before) {
 // A rejection may find its handler later, so it counts only if it has none at the end.
 const unhandled = new Map();
 
-/** @param {import("./wire.mjs").Frame} run */
-async function execute(run) {
+/**
+ * @param {import("./wire.mjs").Frame} run
+ * @param {() => Promise<unknown>} finished Resolves when the work that the stage left behind is done.
+ */
+async function execute(run, finished) {
   Object.assign(limits, run.limits);
   Object.assign(process.env, run.env);
   const filename = join(run.cwd, STAGE_FILE);
   const before = Object.fromEntries(Object.entries(run.state).map(([k, v]) => [k, JSON.stringify(v)]));
-  defineApi(run, filename);
+  defineApi(run, sandbox === "runtime" ? restrictedRequire : createRequire(filename));
   expectAnswers(false);
 
   const returned = await compile(run.code, filename)();
   await allAnswered();
   const value = returned === undefined ? undefined : await toSettledData(returned);
-  await allAnswered();
+  await finished();
   const changes = await stateChanges(before);
   const failures = [...unhandled.values()].slice(0, 100).map(failureOf);
-  send({ type: "end", value, failures, unawaited: true, ...changes });
-}
-
-/** @param {string} folder If it is gone, relative paths must fail, and not mean some other folder. */
-function enter(folder) {
-  try {
-    process.chdir(folder);
-  } catch {
-    process.chdir(mkdtempSync(join(tmpdir(), "retype-")));
-    rmdirSync(process.cwd());
-  }
+  send({ type: "end", value, failures, refusals: [...refusals], unawaited: true, ...changes });
 }
 
 /** @param {import("./wire.mjs").Frame} frame */
@@ -82,14 +78,24 @@ function substitute({ id, source, flags, replacement, texts }) {
   }
 }
 
+function failAsStuck() {
+  fail(unhandled.values().next().value ?? new Error("The stage awaits a promise that nothing can settle."));
+}
+
+async function ownIoFinished() {
+  process.off("beforeExit", failAsStuck);
+  await pendingIoFinished();
+  process.once("beforeExit", failAsStuck);
+}
+
 /** @param {import("./wire.mjs").Frame} run */
 async function perform(run) {
-  enter(run.cwd);
+  if (sandbox === "runtime")
+    process.cwd = () => run.cwd; // `--permission` forbids chdir
+  else enterFolder(run.cwd);
   process.on("uncaughtException", fail);
-  process.once("beforeExit", () => {
-    fail(unhandled.values().next().value ?? new Error("The stage awaits a promise that nothing can settle."));
-  });
-  await execute(run);
+  process.once("beforeExit", failAsStuck);
+  await execute(run, sandbox === "off" ? ownIoFinished : allAnswered);
   closeRequests();
 }
 
@@ -97,7 +103,9 @@ Error.stackTraceLimit = 50;
 process.on("unhandledRejection", (reason, promise) => unhandled.set(promise, reason));
 process.on("rejectionHandled", (promise) => unhandled.delete(promise));
 capturePrinting();
-await withoutCore(rehearsedAnswer, answer, () => execute(REHEARSAL));
+if (sandbox === "runtime") enforceBoundary();
+if (sandbox === "off") trackTimers();
+await withoutCore(rehearsedAnswer, answer, () => execute(REHEARSAL, allAnswered));
 expectAnswers(true);
 receive((frame) => {
   if (frame.type === "run") perform(frame).catch(fail);

@@ -13,8 +13,10 @@ import traceback
 from typing import Any
 
 from .api import capture_printing, stage_globals
+from .boundary import enforce_boundary, refusals
 from .compiling import compile_stage
 from .requests import STAGE_FILE, Requests, ToolError
+from .unrestricted import flush_files, join_threads
 from .values import describe_error, to_settled_data
 from .wire import Fields, limits, receive, send
 
@@ -69,8 +71,9 @@ def _check_memory(*_: object) -> None:
 class _Worker(selectors.DefaultSelector):
     """Also the event loop's selector: that is where a stage that can never go on shows."""
 
-    def __init__(self) -> None:
+    def __init__(self, sandbox: str) -> None:
         super().__init__()
+        self._sandbox = sandbox
         self._requests = Requests()
         self._task: asyncio.Task[None] | None = None
         self._unawaited: list[BaseException] = []
@@ -109,13 +112,15 @@ class _Worker(selectors.DefaultSelector):
 
     async def _execute(self, run: Fields) -> None:
         try:
-            send({"type": "end", "unawaited": True, **await self._outcome(run)})
+            outcome = await self._outcome(run)
+            send({"type": "end", "unawaited": True, "refusals": [*refusals], **outcome})
         except SystemExit as stop:
             if not isinstance(stop.code, int | None):
                 print(stop.code)
             os._exit(stop.code if isinstance(stop.code, int) else int(stop.code is not None))
         except BaseException as error:
-            send({"type": "end", "failures": [_failure(error)], "unsent": await self._requests.close()})
+            unsent = await self._requests.close()
+            send({"type": "end", "failures": [_failure(error)], "refusals": [*refusals], "unsent": unsent})
         self._requests.closed = True
 
     async def _outcome(self, run: Fields) -> dict[str, Any]:
@@ -126,11 +131,19 @@ class _Worker(selectors.DefaultSelector):
         signal.setitimer(signal.ITIMER_VIRTUAL, 0.02, 0.02)
         before = {key: json.dumps(value) for key, value in dict.items(run["state"])}
         names = stage_globals(run, self._requests)
+        if self._sandbox == "runtime":
+            enforce_boundary(names)
 
-        returned = await compile_stage(run["code"], names)()
-        await self._requests.all_answered()
-        value = {} if returned is None else {"value": await to_settled_data(returned)}
-        await self._requests.all_answered()
+        try:
+            returned = await compile_stage(run["code"], names)()
+            await self._requests.all_answered()
+            value = {} if returned is None else {"value": await to_settled_data(returned)}
+            await self._requests.all_answered()
+            if self._sandbox == "off":
+                join_threads()
+        finally:
+            if self._sandbox == "off":
+                flush_files()
         after = await to_settled_data(dict(names["state"]))
         return {
             **value,
@@ -144,5 +157,5 @@ def main() -> None:
     sys.set_int_max_str_digits(0)
     capture_printing()
     compile_stage("warm = await up()", {})
-    worker = _Worker()
+    worker = _Worker(sandbox=sys.argv.pop())
     asyncio.SelectorEventLoop(worker).run_until_complete(worker.serve())
