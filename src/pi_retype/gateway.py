@@ -5,6 +5,7 @@ import contextlib
 import json
 import logging
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, Self
 
 from pi_retype import policy, prompt
@@ -48,7 +49,7 @@ class Gateway(Conversation):
                 tools = await self.toolbox.tools()
             worker = self._take_worker(settings)
             record.add_code(stage.code, worker.recipe.runtime.description)
-            with self.clock.after(foreground_seconds, lambda: self._to_background(run, settings)):
+            with self.clock.after(foreground_seconds, lambda: self.to_background(run, settings)):
                 await Execution(Context(run, self, settings, record), worker, stage).complete(tools)
             await self._add_news(run)
         except Ended:
@@ -89,7 +90,7 @@ class Gateway(Conversation):
             run.notes |= dict.fromkeys(await asyncio.to_thread(syntax_notes, run.changes.done))
         run.notes |= dict.fromkeys((await self.history.take_undos()).values())
 
-    def _to_background(self, run: Run, settings: Settings) -> None:
+    def to_background(self, run: Run, settings: Settings | None = None) -> None:
         if run.become_job():
             self.jobs.add(run)
             self.warm_up(settings)
@@ -100,11 +101,13 @@ class Gateway(Conversation):
         *,
         texts: Mapping[str, str] | None = None,
         timeout_ms: float | None = None,
+        call_limit_ms: float = 0,
         watch: Watch | None = None,
     ) -> Reply:
         """Runs a stage, after those sent before it. Cancelling this call cancels the run.
 
         After `timeout_ms` (`math.inf` for never) the reply is a notice that the run goes on as a job.
+        `call_limit_ms` raises the time limit of the stage's calls.
         """
         try:
             settings = self.settings()
@@ -114,6 +117,8 @@ class Gateway(Conversation):
         if self._pool.closed:
             return _refusal("Nothing ran: the gateway is closed.")
 
+        if call_limit_ms > settings.bridge_timeout_ms:
+            settings = replace(settings, bridge_timeout_ms=int(min(call_limit_ms, MAX_INTEGER)))
         record = Recorder(self.records, self.notify)
         run = Run(record.id, code, self.language(settings), texts, watch)
         record.open(run, self.host, self.cwd)
@@ -127,7 +132,7 @@ class Gateway(Conversation):
             async with asyncio.timeout(self.max_wait):
                 await run.left_foreground.wait()
         except TimeoutError:
-            self._to_background(run, settings)
+            self.to_background(run, settings)
         except asyncio.CancelledError:
             run.cancel()
             raise
@@ -180,7 +185,11 @@ class Gateway(Conversation):
         if not isinstance(timeout_ms, int | float):
             return _refusal("`timeout_ms` must be a number.")
         return await self.run(
-            code, texts=texts, timeout_ms=timeout_ms if timeout_ms > 0 else None, watch=watch
+            code,
+            texts=texts,
+            timeout_ms=timeout_ms if timeout_ms > 0 else None,
+            call_limit_ms=timeout_ms,
+            watch=watch,
         )
 
     async def close(self, reason: str = "") -> None:

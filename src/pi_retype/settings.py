@@ -27,7 +27,7 @@ class SettingsError(Exception):
 
 @dataclass(frozen=True)
 class Settings:
-    foreground_ms: int = 15_000
+    foreground_ms: int = 120_000
     bridge_timeout_ms: int = 300_000
     max_output_bytes: int = 16_384
     rules: tuple[str, ...] = ()

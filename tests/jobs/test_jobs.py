@@ -159,3 +159,10 @@ async def test_after_the_dialog_the_foreground_time_runs_on(gateway, gate):
     gateway.clock.resume()
     await until(replying.done)
     assert "goes on as job" in replying.result().text
+
+
+async def test_a_stage_s_timeout_lifts_the_limit_of_its_calls(project):
+    async with gateway_in(project, settings={"bridgeTimeoutMs": 50}) as gateway:
+        stage = {"code": 'return await sh("sleep 0.5; echo slept")'}
+        assert "was stopped after" in (await gateway.call("retype", stage)).text
+        assert (await gateway.call("retype", {**stage, "timeout_ms": 60_000})).text == "slept"
