@@ -17,6 +17,7 @@ from pi_retype.runs.records import Records
 from pi_retype.settings import Settings, SettingsError, Trust, default_agent_dir, load_settings
 from pi_retype.tools import Toolbox
 from pi_retype.tools.chat import Chat
+from pi_retype.tools.shapes import LearnedShapes
 from pi_retype.tools.standard import StandardToolbox
 from pi_retype.worker.pool import Pool
 from pi_retype.worker.runtimes import Unavailable
@@ -64,6 +65,7 @@ class Conversation:
         self.toolbox = StandardToolbox(toolbox, self.cwd)
         self.clock = Clock()
         self.records = Records(self.agent_dir)
+        self.shapes = LearnedShapes(self.records.folder.with_name("shapes"), self.cwd)
         self.history = History(self.records)
         self.jobs = Jobs(self.records, self.clock)
         self.commands: set[BackgroundCommand] = set()

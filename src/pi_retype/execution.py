@@ -11,7 +11,7 @@ from pi_retype.limits import CALLS_AT_ONCE, HEAP_BYTES, VALUE_BYTES, format_size
 from pi_retype.policy import Admitted
 from pi_retype.reply.values import print_values
 from pi_retype.runs.run import Failure, Outcome, failed, rejected
-from pi_retype.stage_api import table, tools
+from pi_retype.stage_api import discovery, table, tools
 from pi_retype.stage_api.context import Context, Regex
 from pi_retype.tools import Tool, ToolError
 from pi_retype.worker.runtimes import address_space_limit
@@ -62,6 +62,7 @@ class Execution:
             await run.ended.wait()
             worker.close()
             await self._let_calls_finish()
+            discovery.learn_shapes(self._context, await self._context.caller.tools())
         finally:
             worker.close()
             watcher.cancel()

@@ -1,5 +1,7 @@
 """What a model sees when it looks tools up, and when its code trips over a result."""
 
+import re
+
 import pytest
 
 from pi_retype.gateway import Gateway
@@ -95,3 +97,44 @@ def test_prose_gives_way_before_signatures_and_signatures_before_names(count, en
     assert len(text.encode()) <= 14_000
     assert text.endswith(ending)
     assert text.count("({limit?: integer}) → data: T1") == (count if count < 900 else 0)
+
+
+async def test_a_later_conversation_sees_the_shape_of_results_and_none_of_their_data(
+    project, agent_dir, tmp_path
+):
+    results = {
+        "issues": [{"id": 7, "title": "secret", "labels": ["secret"], "milestone": None}],
+        "by_state": {"secret@example.com": 1, "x": "y"},
+        "owners": {"alice": {"count": 1}, "bob": {"count": 2}},
+        "next": {"carol": [1]},
+    }
+
+    class Tracker:
+        async def tools(self, wait_for=None):
+            return [Tool("mcp__hub__list_issues", "Lists issues.", {})]
+
+        async def call(self, name, arguments, on_output):
+            return Result("…", {"issues": []} if arguments else results)
+
+    async def reply(folder, code):
+        async with Gateway(Tracker(), cwd=folder, language="python") as gateway:
+            return (await gateway.run(code)).text
+
+    look = 'return await describe_tools(["mcp__hub__*"])'
+    await reply(project, "await tools.mcp__hub__list_issues()")
+    await reply(project, "await tools.mcp__hub__list_issues(empty=True)")
+    assert (
+        "→ data: {issues: [{id: float, title, labels: [str], milestone: None}], "
+        "by_state: {[key]: float|str}, owners: {[key]: {count: float}}, next: {[key]: [float]}}"
+    ) in await reply(project, look)
+    assert "→ data" not in await reply(tmp_path, look)
+    [stored] = agent_dir.glob("retype/shapes/*")
+    assert not re.search("secret|alice|carol", stored.read_text())
+
+
+def test_a_large_server_is_described_briefly_even_where_the_reply_has_space():
+    described = {"properties": {"id": {"type": "string", "description": "Which of them is meant, exactly"}}}
+    tools = [Tool(f"mcp__shop__t{n}", "Lists the orders, newest first. " * 9, described) for n in range(36)]
+    text = write_handbook(tools, TYPESCRIPT, 46_000)
+    assert text.count("({id?}) // Lists the orders") == 36 and len(text) < 4000
+    assert "Which of them" in write_handbook(tools[:2], TYPESCRIPT, 46_000)

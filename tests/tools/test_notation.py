@@ -6,11 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pi_retype.languages import PYTHON, TYPESCRIPT
-from pi_retype.reply.shapes import shape_of
 from pi_retype.stage_api.signatures import write_handbook
 from pi_retype.tools import Tool
 from pi_retype.tools.functions import Signature
 from pi_retype.tools.notation import SHAPE_CHARS, Notation, signature
+from pi_retype.tools.shapes import infer_schema
 
 
 class Link(pydantic.BaseModel):
@@ -96,4 +96,4 @@ def test_no_schema_breaks_a_description(schema):
     ],
 )
 def test_the_shape_of_values_merges_what_they_have(values, shape):
-    assert shape_of(values, TYPESCRIPT) == shape
+    assert Notation(TYPESCRIPT).shape(infer_schema(values)) == shape

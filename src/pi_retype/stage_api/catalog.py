@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from pi_retype.languages import Language
 from pi_retype.tools import STANDARD_TOOLS, Tool, ToolError
 from pi_retype.tools.notation import signature
+from pi_retype.tools.shapes import words
 
 _SEARCH_RESULTS = 5
 _LISTED_NAMES = 40
@@ -53,10 +54,6 @@ def matching(pattern: str, tools: Sequence[Tool], language: Language) -> list[To
 def server_of(tool: Tool) -> str:
     """Such as `mcp__github`. Empty for a tool that is not an MCP server's."""
     return "__".join(tool.name.split("__")[:2]) if tool.name.startswith("mcp__") else ""
-
-
-def words(text: str) -> set[str]:
-    return {word.lower().removesuffix("s") for word in re.findall(r"[A-Z]?[a-z]+|[^\W_a-z]+", text)}
 
 
 def search(query: str, tools: Sequence[Tool]) -> list[Tool]:

@@ -1,5 +1,7 @@
 """`describeTools` and `searchTools`. Code gets the schemas, and the reply shows them as signatures."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -7,7 +9,7 @@ from pi_retype.languages import Language
 from pi_retype.stage_api import catalog
 from pi_retype.stage_api.context import Context
 from pi_retype.stage_api.signatures import write_handbook
-from pi_retype.tools import Tool, ToolError
+from pi_retype.tools import STANDARD_TOOLS, Tool, ToolError
 
 _SHARE_OF_REPLY = 0.9
 _RESOURCES = "MCP resources: list_mcp_resources({server?}), read_mcp_resource({server, uri}), in tools"
@@ -34,6 +36,17 @@ async def search(context: Context, query: str) -> list[dict[str, Any]]:
     return _hand_over(context, catalog.search(query, await context.caller.tools("")))
 
 
+def learn_shapes(context: Context, tools: Sequence[Tool]) -> None:
+    """Learns from the results that the run's code got, which the host's hooks have passed."""
+    values = defaultdict(list)
+    for call in context.run.calls:
+        if call.name not in STANDARD_TOOLS and call.result and call.result.data is not None:
+            values[call.name].append(call.result.data)
+    for tool in tools:
+        if tool.name in values and not tool.output_schema:
+            context.conversation.shapes.learn(tool, values[tool.name])
+
+
 async def _group(context: Context, pattern: str) -> list[Tool]:
     start = pattern.partition("*")[0]
     names_a_server = start.startswith("mcp__") and start.count("__") > 1
@@ -44,6 +57,7 @@ async def _group(context: Context, pattern: str) -> list[Tool]:
 
 
 def _hand_over(context: Context, tools: list[Tool]) -> list[dict[str, Any]]:
+    tools = [*map(context.conversation.shapes.completed, tools)]
     if not isinstance(context.run.abridge, _LookedUp):
         room = int(context.settings.max_output_bytes * _SHARE_OF_REPLY)
         context.run.abridge = _LookedUp(context.run.language, room)

@@ -6,11 +6,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from pi_retype.languages import Language
-from pi_retype.stage_api.catalog import server_of, words
+from pi_retype.stage_api.catalog import server_of
 from pi_retype.tools import Tool
 from pi_retype.tools.notation import SHAPE_CHARS, Notation, field_notes
+from pi_retype.tools.shapes import words
 
 _NAMED_FROM_CHARS = 32
+_BRIEF_BYTES = 6000
+"""A longer account leaves out the notes on fields: few of a large server's tools will be used."""
+_FEW_TOOLS = 8
 _WHOLE = 2**31
 _FILLERS = words("a an the of to for in array list whether")
 
@@ -28,7 +32,7 @@ _DETAILS = (
     _Detail(_WHOLE, _WHOLE, 5 * SHAPE_CHARS),
     _Detail(400, 200),
     _Detail(160, 100),
-    _Detail(100, 0),
+    _Detail(70, 0),
     _Detail(0, 0, SHAPE_CHARS // 3),
 )
 
@@ -40,7 +44,8 @@ def write_handbook(tools: Sequence[Tool], language: Language, room: int) -> str:
         text = "\n".join(_lines(tools, language, detail, room))
         if detail != _DETAILS[0]:
             text += f"\n[Shortened: {lookup} with fewer names gives more.]"
-        if len(text.encode(errors="replace")) <= room:
+        is_long = detail.note and len(tools) > _FEW_TOOLS
+        if len(text.encode(errors="replace")) <= (min(room, _BRIEF_BYTES) if is_long else room):
             return text
     heading = f"{len(tools)} tools, too many to describe. Give {lookup} some of their names:"
     return "\n".join([heading, *_names(tools)])
