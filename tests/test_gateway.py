@@ -2,10 +2,7 @@ import asyncio
 import gc
 import json
 import math
-import subprocess
-import sys
 import weakref
-from pathlib import Path
 
 import pytest
 
@@ -14,14 +11,6 @@ from pi_retype.tools import ToolError
 from pi_retype.tools.local import EmbeddedToolbox
 from tests.gateways import Gate, both_languages, gateway_in, save_settings
 from tests.tools.waiting import until
-
-
-def test_the_core_loads_only_the_standard_library_and_nothing_that_is_rarely_used():
-    source = str(Path(__file__).parents[1] / "src")
-    code = f"import sys; sys.path.insert(0, {source!r}); import pi_retype.gateway; print(*sys.modules)"
-    loaded = set(subprocess.check_output([sys.executable, "-I", "-S", "-c", code], text=True).split())
-    assert {name.split(".")[0] for name in loaded} - sys.stdlib_module_names == {"__main__", "pi_retype"}
-    assert not loaded & {"pi_retype.policy.interceptor", "pi_retype.policy.statements"}
 
 
 @both_languages

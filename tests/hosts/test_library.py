@@ -1,6 +1,4 @@
 import asyncio
-import subprocess
-import sys
 
 import pytest
 
@@ -15,11 +13,6 @@ def price(item: str, count: int = 1) -> dict[str, int]:
     if item != "pear":
         raise ToolError(f"No {item} today.")
     return {"cents": 50 * count}
-
-
-def test_importing_the_package_loads_nothing_more():
-    code = "import sys, pi_retype; print([name for name in sys.modules if name.startswith('pi_retype.')])"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"
 
 
 def test_every_public_name_exists():

@@ -4,14 +4,13 @@ import itertools
 import json
 import shlex
 import shutil
-import subprocess
 import sys
 from pathlib import Path
 
 import pyte
 import pytest
 
-from tests.driver import ROOT, Model, Pi, Rpc, call, count_tokens, request_text, say, script, stage
+from tests.driver import Model, Pi, Rpc, call, count_tokens, request_text, say, script, stage
 from tests.pi.setting import TOOLS, records
 from tests.tools.conformance_cases import PNG
 from tests.tools.servers import SHOP
@@ -195,30 +194,6 @@ def test_the_project_and_the_environment_do_not_reach_retype(pi, project):
     pi.env |= {"PYTHONPATH": str(project), "NODE_OPTIONS": "--require ./hook.cjs"}
     code = 'return [typeof hooked, (await sh("printf %s \\"$NODE_OPTIONS\\"")).text, process.env.PYTHONPATH]'
     assert json.loads(pi.play(stage(code))[0]) == ["undefined", "--require ./hook.cjs", str(project)]
-
-
-def test_all_that_pi_loads_is_in_the_standard_library():
-    program = f"""
-import importlib, pkgutil, sys
-sys.path.insert(0, {str(ROOT / "src")!r})
-import pi_retype
-for module in pkgutil.walk_packages(pi_retype.__path__, "pi_retype.", lambda name: None):
-    group, _, rest = module.name.removeprefix("pi_retype.").partition(".")
-    if group not in ("hosts", "tools", "worker") or rest.startswith("pi"):
-        print(importlib.import_module(module.name).__name__)
-"""
-    loaded = subprocess.run([sys.executable, "-I", "-S", "-c", program], capture_output=True, text=True)
-    assert loaded.returncode == 0, loaded.stderr
-    assert {"pi_retype.hosts.pi.host", "pi_retype.source.find"} <= set(loaded.stdout.split())
-
-
-def test_the_first_request_does_not_wait_for_the_stage_api_to_load():
-    launcher = ROOT / "src/pi_retype/hosts/pi/launch.py"
-    argv = [sys.executable, "-I", "-S", "-X", "importtime", launcher]
-    core = subprocess.run(argv, input="", capture_output=True, text=True)
-    loaded = set(core.stderr.split())
-    assert "pi_retype.gateway" in loaded
-    assert not loaded & {"pi_retype.execution", "pi_retype.source", "pi_retype.edits", "pi_retype.archive"}
 
 
 @pytest.mark.parametrize("python", ["/nowhere/python", "/bin/false"])

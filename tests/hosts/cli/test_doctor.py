@@ -4,6 +4,7 @@ import pytest
 import typer
 
 from pi_retype.hosts.cli import doctor
+from tests.driver.pi import PACKAGES
 from tests.hosts.cli.command import pi_retype
 
 
@@ -12,12 +13,13 @@ def test_all_is_well_and_each_setting_has_its_origin(pi, project, agent_dir):
     (agent_dir / "retype.json").write_text('{"rules": ["[red]"]}')
     (project / ".pi").mkdir()
     (project / ".pi/retype.json").write_text('{"foregroundMs": 5}')
-    done = pi_retype("doctor", cwd=project)
+    done = pi_retype("doctor", cwd=project, RETYPE_PACKAGES=str(PACKAGES))
     assert done.returncode == 0
     assert re.findall(r"✓ (\w+)", done.stdout) == [
         "Python",
         "Node",
         "Pi",
+        "Parser",
         "ripgrep",
         "Sandbox",
         "Records",
@@ -31,7 +33,8 @@ def test_all_is_well_and_each_setting_has_its_origin(pi, project, agent_dir):
 def test_python_alone_is_enough(project):
     done = pi_retype("doctor", cwd=project, PATH="", RETYPE_NODE="")
     assert done.returncode == 0
-    assert re.findall(r"^- (\w+)", done.stdout, re.MULTILINE) == ["Node", "Pi"]
+    assert re.findall(r"^- (\w+)", done.stdout, re.MULTILINE) == ["Node", "Pi", "Parser"]
+    assert "RETYPE_PACKAGES=FOLDER" in done.stdout
 
 
 @pytest.mark.parametrize(

@@ -15,9 +15,11 @@ import typer
 from rich.table import Column, Table
 from rich.text import Text
 
+from pi_retype import packages
 from pi_retype.hosts.cli.options import Trusted
 from pi_retype.hosts.cli.terminal import inert, mark, out
 from pi_retype.languages import LANGUAGES, PYTHON, TYPESCRIPT, default_language, snake_case
+from pi_retype.packages import lock
 from pi_retype.runs.records import Records
 from pi_retype.settings import KEYS, Settings, SettingsError, default_agent_dir, load_settings
 from pi_retype.tools import ToolError
@@ -37,7 +39,7 @@ class Finding:
 
 
 def check_setup(trust: Trusted = False) -> None:
-    """Check Python, Node, Pi, ripgrep, the sandbox and the settings."""
+    """Check Python, Node, Pi, the parser, ripgrep, the sandbox and the settings."""
     agent_dir, cwd = default_agent_dir(), Path.cwd()
     try:
         settings = load_settings(agent_dir, cwd, "trusted" if trust else "undecided")
@@ -51,6 +53,7 @@ def check_setup(trust: Trusted = False) -> None:
         "Python": _python(),
         "Node": _node(needed=language == "typescript"),
         "Pi": _pi(agent_dir),
+        "Parser": _parser(agent_dir),
         "ripgrep": _ripgrep(),
         "Sandbox": _sandbox(language, cwd, settings.sandbox),
         "Records": _records(Records(agent_dir)),
@@ -132,14 +135,31 @@ def _pi(agent_dir: Path) -> Finding:
 def _lists_retype(folder: Path) -> bool:
     """Whether Pi's settings in `folder` name this package: by its URL, or by a path to a copy of it."""
     try:
-        packages = json.loads((folder / "settings.json").read_bytes())["packages"]
-        sources = [package["source"] if isinstance(package, dict) else package for package in packages]
+        listed = json.loads((folder / "settings.json").read_bytes())["packages"]
+        sources = [package["source"] if isinstance(package, dict) else package for package in listed]
         return any(
             "retype" in source.lower() or (folder / os.path.expanduser(source) / "src/pi_retype").is_dir()
             for source in sources
         )
     except (OSError, ValueError, LookupError, TypeError, AttributeError):
         return False
+
+
+def _parser(agent_dir: Path) -> Finding:
+    """The command line imports the wheels as ordinary dependencies, and Pi has a copy of its own."""
+    try:
+        for module in lock.wheels():
+            packages.load(module)
+    except packages.Unavailable as error:
+        return Finding("error", f"{error.__cause__}. Install Retype again, with its dependencies.")
+    folder = packages.folder(agent_dir)
+    if folder.is_dir():
+        return Finding("ok", f"tree-sitter, and Pi's copy is in {folder}")
+    return Finding(
+        "absent",
+        f"Pi has no symbols or syntax checks until {folder} is filled. Pi does that when it starts, "
+        f"unless it is offline or PI_OFFLINE is set. {packages.how_to_install()}",
+    )
 
 
 def _ripgrep() -> Finding:

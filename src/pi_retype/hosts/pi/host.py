@@ -53,7 +53,6 @@ class Host:
         # A version manager's shim changes the environment on its way to Python.
         os.environ.clear()
         os.environ.update(env)
-        packages.provide(Path(agent_dir))
         self._cwd = cwd
         self._toolbox = PiToolbox(self._ask, Path(cwd))
         self._gateway = Gateway(
@@ -78,6 +77,7 @@ class Host:
 
     async def declare(self, tools: list[Json], servers: list[Json], can_ask: bool) -> Json:
         """The two tools' descriptions, and what is added for a model that sends plain source."""
+        self._provide_parser()
         self._toolbox.update(tools)
         if not can_ask:
             self._gateway.chat = None
@@ -94,6 +94,7 @@ class Host:
         self, origin: int, name: str, args: Json, tools: list[Json] | None = None, state: Json | None = None
     ) -> Json:
         """`tools` and `state` come only when they have changed."""
+        self._provide_parser()  # a core that replaces a dead one is not asked to declare
         if tools is not None:
             self._toolbox.update(tools)
         lost = ""
@@ -179,6 +180,10 @@ class Host:
         from pi_retype.hosts.pi.archive import Archive  # a short conversation never needs it
 
         return Archive(self._gateway.records, self._cwd, self._session)
+
+    def _provide_parser(self) -> None:
+        """Not done in `open`, so that nothing is downloaded while Retype is switched off."""
+        packages.provide(self._gateway.agent_dir, self._gateway.notify)
 
     def _warm_up(self) -> None:
         self._gateway.warm_up()
