@@ -1,3 +1,5 @@
+import asyncio
+
 import pytest
 
 from pi_retype.languages import LANGUAGES
@@ -7,13 +9,16 @@ from tests.gateways import both_languages, gateway_in
 
 
 def commented(code, language):
-    return apply_rules(code, {}, ["BAD"], "comment", LANGUAGES[language]).code
+    return asyncio.run(apply_rules(code, {}, ["BAD"], "comment", LANGUAGES[language])).code
 
 
 @pytest.mark.parametrize(
     "code",
     [
         "BAD()",
+        "const a = await BAD() // why\nreturn a",
+        "a()\nBAD() /* why */\nb()",
+        "const é: Map<string, number> = new Map();\nBAD(é, () => { a(); });\nreturn é",
         "a();\nawait BAD(`x`, {y: 1});\nb();",
         "a()\r\nBAD()\r\nb()",
         "if (a) {\n  BAD()\n} else {\n  b()\n}",
@@ -51,6 +56,10 @@ def test_a_whole_typescript_statement_becomes_a_comment(code):
         "const a = 1 +\n  BAD\nb();",
         "if (BAD) {\n  a();\n}",
         "a(); BAD();",
+        "BAD(); a();",
+        "a()\nBAD();\n`b`;",
+        "/*\n*/ BAD();",
+        "BAD();\nb(",
         "BAD(); /*\nb();\n*/",
         "BAD();\rb();",
         "BAD()\u2028b()",
@@ -100,10 +109,10 @@ async def test_reject_runs_nothing_at_all(project):
     assert not (project / "ran").exists()
 
 
-def test_a_match_in_texts_rejects_unless_rules_are_off():
+async def test_a_match_in_texts_rejects_unless_rules_are_off():
     with pytest.raises(Rejected, match=r"texts\.script contains `BAD`"):
-        apply_rules("", {"script": "BAD()"}, ["BAD"], "comment", "python")
-    assert apply_rules("BAD()", {"script": "BAD()"}, ["BAD"], "off", "python").code == "BAD()"
+        await apply_rules("", {"script": "BAD()"}, ["BAD"], "comment", "python")
+    assert (await apply_rules("BAD()", {"script": "BAD()"}, ["BAD"], "off", "python")).code == "BAD()"
 
 
 @pytest.mark.parametrize("fence", ["```", "```ts", "\ufeff```python "])
@@ -114,6 +123,6 @@ def test_a_fence_goes_and_lines_keep_their_numbers(fence):
 @pytest.mark.parametrize(
     ("rule", "code"), [("rm\xa0-rf", "rm -rf"), ("cafe\u0301", "café"), ("e", "e\u0301")]
 )
-def test_a_rule_matches_however_unicode_spells_it(rule, code):
+async def test_a_rule_matches_however_unicode_spells_it(rule, code):
     with pytest.raises(Rejected):
-        apply_rules(code, {}, [rule], "reject", "python")
+        await apply_rules(code, {}, [rule], "reject", "python")

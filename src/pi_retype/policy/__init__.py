@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 
 from pi_retype.limits import STAGE_BYTES, format_size
+from pi_retype.policy.interceptor import intercept
 from pi_retype.policy.rules import Admitted, Rejected, apply_rules
 from pi_retype.policy.texts import check_texts
 from pi_retype.runs.clock import Clock
@@ -27,10 +28,10 @@ def check_size(code: str, texts: Mapping[str, str]) -> None:
 
 async def admit(run: Run, settings: Settings, clock: Clock) -> Admitted:
     """What the worker may execute. Raises `Rejected`."""
-    admitted = apply_rules(unwrap(run.code), run.texts, settings.rules, settings.rule_mode, run.language)
+    admitted = await apply_rules(
+        unwrap(run.code), run.texts, settings.rules, settings.rule_mode, run.language
+    )
     if settings.interceptor:
-        from pi_retype.policy.interceptor import intercept
-
         admitted = await intercept(admitted, settings, clock)
     check_texts(admitted, run.language)
     run.code = admitted.code.split("\n", admitted.preamble_lines)[-1]

@@ -15,7 +15,7 @@ from pi_retype.settings import Settings
 from pi_retype.worker.processes import ProcessGroup
 
 _SET_TEXTS = "__texts("  # a function in both runtimes
-_MAX_OUTPUT_BYTES = 8 * STAGE_BYTES  # room for the escapes of inlined texts
+_MAX_OUTPUT_BYTES = 8 * STAGE_BYTES  # allows for the escapes of inlined texts
 
 
 async def intercept(admitted: Admitted, settings: Settings, clock: Clock) -> Admitted:

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from pi_retype.languages import Language
+from pi_retype.policy.statements import removable
 
 
 class Rejected(Exception):
@@ -22,7 +23,7 @@ class Admitted:
     """Lines before the model's line 1."""
 
 
-def apply_rules(
+async def apply_rules(
     code: str, texts: Mapping[str, str], rules: Sequence[str], mode: str, language: Language
 ) -> Admitted:
     if mode == "off" or not rules:
@@ -35,11 +36,9 @@ def apply_rules(
     if not matches:
         return Admitted(code, texts)
 
-    from pi_retype.policy.statements import LONE_STATEMENTS
-
-    removable = LONE_STATEMENTS[language.name](code) if mode == "comment" else set()
+    lone = await removable(code, language.name, set(matches)) if mode == "comment" else set()
     for index, rule in matches.items():
-        if index not in removable:
+        if index not in lone:
             raise Rejected(f"line {index + 1} contains `{rule}`, which the user's rules forbid.")
         statement = lines[index].lstrip()
         lines[index] = lines[index].removesuffix(statement) + language.disabled_line + statement

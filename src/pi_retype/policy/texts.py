@@ -3,7 +3,9 @@
 import re
 
 from pi_retype.languages import Language
+from pi_retype.packages import Unavailable
 from pi_retype.policy.rules import Admitted, Rejected
+from pi_retype.policy.syntax import nodes_of
 
 _USE = re.compile(r"""(?<![\w.$])texts(?:\.([A-Za-z_]\w*)\b(?!\s*\()|\[["'](\w+)["']\])""")
 # A stage that binds the name, sets a text or may skip the use can be right all the same.
@@ -17,15 +19,26 @@ def check_texts(stage: Admitted, language: Language) -> None:
     missing = [use for use in _USE.finditer(stage.code) if (use[1] or use[2]) not in stage.texts]
     if not missing:
         return
-    from pi_retype.edits.planning.code import masked_lines
-    from pi_retype.source.file import SourceFile
-
-    code = "\n".join(masked_lines(SourceFile(f"stage{language.suffixes[0]}", stage.code)))
-    for use in () if _PROVIDES.search(code) else missing:
+    try:
+        code = _without_strings(stage.code, language)
+    except Unavailable:
+        return  # the stage gets the same message when it reaches the use
+    if _PROVIDES.search(code):
+        return
+    for use in missing:
         if _BRANCHES.search(code, 0, (code + "\n").index("\n", use.start())):
             return
-        is_interpolated = stage.code[use.start() - 1 : use.end() + 1] == f"{{{use[0]}}}"
-        if code.startswith("texts", use.start()) or is_interpolated:
+        if code.startswith("texts", use.start()):
             name, given = use[1] or use[2], ", ".join(stage.texts) or "none"
             fix = f'Pass it beside code: {{"code": "…", "texts": {{"{name}": "…"}}}}'
             raise Rejected(f"texts.{name} was not given (given: {given}). {fix}")
+
+
+def _without_strings(code: str, language: Language) -> str:
+    """The code at its own length, with spaces for comments and for the text of strings."""
+    source = re.sub(r"[^\0-\x7f]", "_", code).encode()  # so that an offset in bytes is one in characters
+    masked = bytearray(source)
+    for node in nodes_of(source, language.name):
+        if node.type in ("comment", "string_fragment", "string_content", "regex_pattern"):
+            masked[node.start_byte : node.end_byte] = b" " * (node.end_byte - node.start_byte)
+    return masked.decode()
