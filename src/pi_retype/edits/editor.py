@@ -11,6 +11,7 @@ from pi_retype.reply.effects import name_files
 from pi_retype.runs.change import Change
 from pi_retype.runs.run import Run
 from pi_retype.tools import Result, ToolError
+from pi_retype.tools.paths import Files
 from pi_retype.tools.standard import shell_path, unguarded
 
 if TYPE_CHECKING:
@@ -22,14 +23,15 @@ class Content:
     text: str | None
     """None where there is no file."""
     exact: bool = True
-    fault: str = ""
+    error: str = ""
     """Why the file could not be read at all."""
 
 
 class Editor:
-    def __init__(self, run: Run, call: "CallTool", *, can_edit: bool) -> None:
+    def __init__(self, run: Run, call: "CallTool", files: Files, *, can_edit: bool) -> None:
         self._run = run
         self._call = call
+        self._files = files
         self._can_edit = can_edit
 
     async def read(self, path: str) -> Content:
@@ -76,7 +78,7 @@ class Editor:
                     ledger.enter("dropped", planned)
             raise
         found = await self.read(planned.path)
-        if found.fault:
+        if found.error:
             done = replace(planned, exact=False)
         elif not (found.exact and planned.exact and is_foreseen) or is_alike(found.text, planned.after):
             done = replace(planned, after=found.text, exact=found.exact and planned.exact)

@@ -12,12 +12,13 @@ from pi_retype.runs.recorder import Recorder
 from pi_retype.runs.records import Records
 from pi_retype.runs.run import Outcome, Run, failed
 from pi_retype.tools import Arguments, Result, ToolError
+from pi_retype.tools.paths import Files
 from pi_retype.tools.saving import save
 
 
 class _LocalEditor(Editor):
     def __init__(self, run: Run, cwd: Path) -> None:
-        super().__init__(run, self._read, can_edit=False)
+        super().__init__(run, self._read, Files(cwd, is_local=True), can_edit=False)
         self._cwd = cwd
 
     async def _read(self, _: str, arguments: Arguments) -> Result:

@@ -79,7 +79,7 @@ async def _candidates(context: Context, editor: Editor, wanted: Replacement) -> 
             arguments = {"pattern": search, "path": folder, "glob": "!.git", "ignoreCase": ignore_case}
             result = await call("grep", arguments)
             paths = {hit["path"] for hit in result.data}
-        elif (content := await editor.read(folder)).text is not None and not content.fault:
+        elif (content := await editor.read(folder)).text is not None and not content.error:
             result, paths = Result(""), {folder}
         else:
             result = await call("find", {"pattern": "*", "path": folder})
@@ -113,8 +113,8 @@ def _is_binary(content: Content) -> bool:
 
 def _fault(content: Content, *, has_match: bool, is_hit: bool) -> str:
     """A match can hide in what was misread, so a hit of the search counts too."""
-    if content.fault:
-        return content.fault.split("\n")[0][:120]
+    if content.error:
+        return content.error.split("\n")[0][:120]
     if content.text is None:
         return "read does not find it by that name"
     if not content.exact and (has_match or is_hit):

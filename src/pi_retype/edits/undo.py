@@ -85,7 +85,7 @@ def _reason_to_leave(change: Change, unsettled: Change | None, now: Content) -> 
         return "not read exactly (not UTF-8, too large, or hidden by a hook)"
     if change.mixed:
         return "changed by something else during the run"
-    if now.fault:
+    if now.error:
         return "unreadable"
     # A write that was cut off has left the old text, the new one, or the empty file in between.
     was_cut_off = unsettled and (now.text in (unsettled.before, "") or is_alike(now.text, unsettled.after))

@@ -104,7 +104,7 @@ async def edit_or_write(context: Context, call: Call, path: str) -> Result:
             if before.text is None:
                 raise ToolError(f"ENOENT: {path}", kind="missing")
             if not before.exact:
-                fault = before.fault or "it is not UTF-8, or a hook rewrote what was read"
+                fault = before.error or "it is not UTF-8, or a hook rewrote what was read"
                 raise ToolError(f"Cannot replace all in {path}: {fault}")
             after, count = edited(before.text, pieces, path)
             await editor.apply([replace(planned, after=after)])
@@ -122,4 +122,5 @@ async def edit_or_write(context: Context, call: Call, path: str) -> Result:
 
 
 async def _editor(context: Context) -> Editor:
-    return Editor(context.run, context.caller.call_inner, can_edit=await context.caller.has("edit"))
+    caller, files = context.caller, context.conversation.toolbox.files
+    return Editor(context.run, caller.call_inner, files, can_edit=await caller.has("edit"))

@@ -28,7 +28,7 @@ from pi_retype.tools import (
     cut_mark,
 )
 from pi_retype.tools.guard import Guard, check_editable
-from pi_retype.tools.paths import locate
+from pi_retype.tools.paths import Files, locate
 
 _LISTED_ROWS = {"grep": 100, "find": 1000, "ls": 500}
 _CUT_LINE = re.compile(r"\.\.\. \[truncated\]$(?<=.{500})", re.MULTILINE)
@@ -55,6 +55,7 @@ class StandardToolbox:
     def __init__(self, toolbox: Toolbox, cwd: Path) -> None:
         self._toolbox = toolbox
         self._cwd = cwd
+        self.files = Files(cwd)
         self._guard = Guard()
 
     async def tools(self, wait_for: str | None = None) -> Sequence[Tool]:
