@@ -1,6 +1,7 @@
 """Diffs, anchors and the ledger's entries, on any text."""
 
 import json
+from itertools import pairwise
 
 from hypothesis import given
 from hypothesis import strategies as st
@@ -67,6 +68,22 @@ def test_the_entries_give_the_ledger_back(writes):
             ledger.enter(step, Change(path, before, after))
     read = Ledger.from_entries(map(json.loads, lines))
     assert (read.done, read.unsettled) == (ledger.done, ledger.unsettled)
+
+
+@given(st.lists(st.binary(max_size=12) | st.sampled_from([b"\0\xc3\xa9", b"\0\xc3", b"\0\xa9"]), min_size=2))
+def test_the_entries_keep_any_bytes_and_the_model_gets_none_of_them(contents):
+    ledger, lines = Ledger(), []
+    ledger.store = lambda entry: lines.append(json.dumps(entry))
+    for before, after in pairwise(content.decode(errors="surrogateescape") for content in contents):
+        ledger.enter("done", Change("a", before, after, private=True, modes=(0o100644, 0o100755)))
+    read = Ledger.from_entries(map(json.loads, lines))
+    [change] = read.net
+    assert [text.encode(errors="surrogateescape") for text in (change.before, change.after)] == [
+        contents[0],
+        contents[-1],
+    ]
+    assert change.modes == (0o100644, 0o100755)
+    assert [each.unified for each in read.done] == ["--- a\n+++ a\n"]
 
 
 def test_small_edits_of_a_large_file_take_little_room():

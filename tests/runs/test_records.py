@@ -68,7 +68,7 @@ def test_a_newer_format_asks_for_an_upgrade_and_new_fields_are_passed_over(recor
     fields = json.loads((stored / "run.json").read_text())
     (stored / "run.json").write_text(json.dumps(fields | {"mood": "fine"}))
     assert records.summary(stored.name).status == "succeeded"
-    (stored / "run.json").write_text(json.dumps(fields | {"format": 2}))
+    (stored / "run.json").write_text(json.dumps(fields | {"format": 3}))
     with pytest.raises(NoRecord, match="Upgrade Retype"):
         records.summary(stored.name)
 
@@ -103,7 +103,7 @@ async def test_a_record_is_whole_when_the_reply_comes_and_for_the_user_alone(pro
         json.loads(files.pop("calls.jsonl").splitlines()[-1]).items() >= {"text": "a\n", "bytes": 2}.items()
     )
     assert (
-        json.loads(files.pop("run.json")).items() >= {"format": 1, "status": "succeeded", "calls": 1}.items()
+        json.loads(files.pop("run.json")).items() >= {"format": 2, "status": "succeeded", "calls": 1}.items()
     )
     assert files == {"logs.txt": "hi\n", "reply.txt": reply.text}
     assert {path.stat().st_mode & 0o777 for path in [records.folder, *records.folder.rglob("*")]} == {

@@ -1,14 +1,21 @@
 """A change to one file, and its diff."""
 
+import re
+import stat
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from difflib import SequenceMatcher
 from functools import cached_property
 from itertools import groupby
 from typing import Any
 
+BYTES = "surrogateescape"
+"""The error handler with which any bytes become a text, and the same bytes again."""
 _CONTEXT_LINES = 3
 _COMPARED_LINES = 5000  # difflib can take quadratic time
+_NEW_FILE_MODE = 0o100644  # what `write` gives under the usual umask
+_NOT_TEXT = re.compile("[\0\udc80-\udcff]")
 
 _Row = tuple[str, int, int, str]
 """A sign, the line's number in the old and in the new file, and its text."""
@@ -16,7 +23,11 @@ _Row = tuple[str, int, int, str]
 
 @dataclass(frozen=True)
 class Change:
-    """`before` and `after` are the file's whole text, or None where there is no file."""
+    """`before` and `after` are the file's complete text, or None where there is no file.
+
+    In a snapshot's text, bytes that are not UTF-8 are surrogate escapes. A link's text is its target.
+    A folder's path ends with a slash, and its text is empty.
+    """
 
     path: str
     before: str | None
@@ -24,7 +35,58 @@ class Change:
     exact: bool = True
     """False if writing `before` back could do damage, because a text was not read exactly."""
     mixed: bool = False
-    """Whether something else changed the file too, between two changes of one run."""
+    """Whether something else changed the file too, between two changes that were joined."""
+    private: bool = False
+    """A text is from a snapshot, which passes no hook. The model may learn only the path."""
+    modes: tuple[int | None, int | None] = (None, None)
+    """`st_mode` before and after. None where there is no file, and for tools, which do not tell."""
+
+    @property
+    def is_folder(self) -> bool:
+        return self.path.endswith("/")
+
+    @property
+    def changes_mode(self) -> bool:
+        return None not in self.modes and self.modes[0] != self.modes[1]
+
+    @property
+    def is_empty(self) -> bool:
+        return self.exact and self.before == self.after and not self.changes_mode
+
+    @cached_property
+    def kind(self) -> str:
+        """Empty for a text file."""
+        if any(stat.S_ISLNK(mode or 0) for mode in self.modes):
+            return "link"
+        return "binary" if any(_NOT_TEXT.search(text or "") for text in (self.before, self.after)) else ""
+
+    @property
+    def remark(self) -> str:
+        """What the lines of a diff do not show."""
+        if self.private and not self.exact:
+            return "no copy was kept"
+        modes = " → ".join(f"{stat.S_IMODE(mode or 0):o}" for mode in self.modes)
+        return (self.private and self.kind) or (f"mode {modes}" if self.changes_mode else "")
+
+    def then(self, later: "Change") -> "Change":
+        """This change and a later one to the same file, as one."""
+        old_mode = self.modes[0] or (None if self.before is None else later.modes[0])
+        kept_mode = _NEW_FILE_MODE if self.after is None and not self.is_folder else self.modes[1]
+        new_mode = later.modes[1] or (None if later.after is None else kept_mode)
+        return replace(
+            self,
+            after=later.after,
+            exact=self.exact and later.exact,
+            mixed=self.mixed or later.mixed or self.after != later.before,
+            private=self.private or later.private,
+            modes=(old_mode, new_mode),
+        )
+
+    def for_model(self) -> "Change":
+        if not self.private:
+            return self
+        before, after = (None if text is None else "" for text in (self.before, self.after))
+        return Change(self.path, before, after, private=True)
 
     @property
     def counts(self) -> tuple[int, int]:
@@ -47,6 +109,7 @@ class Change:
         rows = [
             f"--- {'/dev/null' if self.before is None else self.path}",
             f"+++ {'/dev/null' if self.after is None else self.path}",
+            *([f"({self.remark})"] if self.remark else []),
         ]
         for hunk in self._hunks:
             rows += [f"@@ -{hunk[0][1]} +{hunk[0][2]} @@", *(sign + text for sign, _, _, text in hunk)]
@@ -54,6 +117,8 @@ class Change:
 
     @cached_property
     def _hunks(self) -> list[list[_Row]]:
+        if self.private and (self.kind == "binary" or not self.exact):
+            return []
         rows = list(_rows(lines_with_ends(self.before or ""), lines_with_ends(self.after or "")))
         changed = (index for index, row in enumerate(rows) if row[0] != " ")
         near = {n for index in changed for n in range(index - _CONTEXT_LINES, index + _CONTEXT_LINES + 1)}
@@ -64,7 +129,7 @@ class Change:
 def lines_with_ends(text: str) -> list[str]:
     """Unlike `splitlines`, it ends a line only at a line feed."""
     *ended, last = text.split("\n")
-    return [f"{line}\n" for line in ended] + [last] * bool(last)
+    return [f"{line}\n" for line in ended] + ([last] if last else [])
 
 
 def shared_ends(old: Sequence[Any], new: Sequence[Any]) -> tuple[int, int]:
@@ -98,6 +163,4 @@ def _matches(old: list[str], new: list[str]) -> Sequence[tuple[int, int, int]]:
             return in_place
     if min(len(old), len(new)) > _COMPARED_LINES:
         return ()
-    from difflib import SequenceMatcher  # an import delays Pi's start
-
     return SequenceMatcher(None, old, new).get_matching_blocks()

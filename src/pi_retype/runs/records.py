@@ -15,7 +15,7 @@ from pi_retype.languages import LANGUAGES
 from pi_retype.runs.ledger import Ledger
 from pi_retype.runs.run import Status
 
-FORMAT = 1
+FORMAT = 2
 ID_PATTERN = re.compile(r"[a-z][0-9]{6}")
 
 
@@ -77,6 +77,10 @@ class Records:
             return Summary(**{name: fields[name] for name in Summary.__dataclass_fields__ if name in fields})
         except (OSError, ValueError, KeyError, TypeError, AttributeError):
             raise NoRecord(f"No such run: {id}") from None
+
+    def format_of(self, id: str) -> int:
+        """Of a run that has a `summary`."""
+        return int(json.loads(self.read(id, "run.json"))["format"])
 
     def read(self, id: str, name: str) -> str:
         """One file of a record, or "" if the run had nothing to put in it."""
