@@ -1,7 +1,8 @@
 // Calls a chat model for a stage's `ask`. It is a nested tool, so that hooks can block it and redact for it.
 import { isRetryableAssistantError, type Usage } from "@earendil-works/pi-ai";
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { ASK_TOOL, type Executor, execute } from "./toolbox.ts";
+import { type Executor, execute } from "./calls.ts";
+import { ASK_TOOL } from "./toolbox.ts";
 
 const LISTED_MODELS = 20;
 const TEXT = { type: "string" };
@@ -71,7 +72,7 @@ export class Asking {
   async ask(executor: Executor, args: unknown, signal: AbortSignal) {
     this.#underWay++;
     try {
-      return await execute(executor, { name: ASK_TOOL, args }, signal, () => {});
+      return await execute(this.#pi, executor, { name: ASK_TOOL, args }, signal, () => {});
     } finally {
       this.#underWay--;
     }

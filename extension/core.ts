@@ -15,7 +15,12 @@ const ANSWER_MIB = 64;
 type Params = any;
 
 export interface Listener {
-  onRequest(method: string, params: Params, signal: AbortSignal, output: (text: string) => void): unknown;
+  onRequest(
+    method: string,
+    params: Params,
+    signal: AbortSignal,
+    output: (text: string, isUnchecked: boolean) => void,
+  ): unknown;
   onEvent(name: string, params: Params): void;
   onDeath(cause: string): void;
 }
@@ -138,8 +143,8 @@ export class Core {
   async #answer({ id, method, params }: Params): Promise<void> {
     const controller = new AbortController();
     this.#answering.set(id, controller);
-    const output = (text: string) => {
-      if (!this.#child.stdin.writableNeedDrain) this.#send({ type: "output", id, text });
+    const output = (text: string, isUnchecked: boolean) => {
+      if (!this.#child.stdin.writableNeedDrain) this.#send({ type: "output", id, text, isUnchecked });
     };
     try {
       const result = await this.listener?.onRequest(method, params, controller.signal, output);

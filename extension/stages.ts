@@ -7,15 +7,15 @@ import type {
 } from "@earendil-works/pi-coding-agent";
 import { storedRuns } from "./archive/runs.ts";
 import type { Asking } from "./asking.ts";
+import { checkOutput, type Executor, execute } from "./calls.ts";
 import type { Connection } from "./connection.ts";
 import { CoreDied } from "./core.ts";
 import { isStandard, StagedCalls } from "./declared.ts";
 import { contentOf, type Details, JOB_TOOL, type Reply, STAGE_TOOL } from "./frames.ts";
 import type { Loadout } from "./loadout.ts";
-import { withPrelude } from "./prelude.ts";
 import { store } from "./session.ts";
 import { stateOf } from "./state.ts";
-import { awaitServers, callableTools, type Executor, execute } from "./toolbox.ts";
+import { awaitServers, callableTools } from "./toolbox.ts";
 
 const INTERRUPT_MS = 3000;
 
@@ -56,6 +56,7 @@ export class Stages {
     this.#stagedCalls = new StagedCalls(() => loadout.directTools);
     connection.onRequest = async (method, params, signal, output) => {
       if (method === "runs" && connection.ctx) return storedRuns(connection.ctx, params.ids);
+      if (method === "check" && connection.ctx) return checkOutput(pi, params);
       const origin = this.#origins.get(params.origin);
       if (!origin || !connection.ctx) throw new Error("The run has ended.");
       if (method === "tools") {
@@ -64,10 +65,9 @@ export class Stages {
         return callableTools(pi);
       }
       const dialogsBefore = this.#dialogs;
-      const executor = params.prelude ? withPrelude(pi, origin.executor, params.prelude) : origin.executor;
       const answer = await (method === "chat"
         ? asking.ask(origin.executor, params.args, signal)
-        : execute(executor, params, signal, output));
+        : execute(pi, origin.executor, params, signal, output));
       if (method === "tool" && !isStandard(params.name)) {
         origin.hasAskedUser ||= this.#dialogs > dialogsBefore && loadout.directTools.includes(params.name);
         if (answer.hasDetails) this.#stagedCalls.add(params.name);

@@ -1,12 +1,8 @@
-// Pi's tools as the core sees them: which can be called, and what a call gave.
-import type { ExtensionAPI, ExtensionToolContext } from "@earendil-works/pi-coding-agent";
+// Pi's tools as the core sees them: which can be called, and which servers offer them.
+import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
 
 /** It serves `ask`. A stage that could call it as a tool would escape `askTokens`. */
 export const ASK_TOOL = "retype_ask";
-const OUTPUT_CHARS = 4096;
-
-export type Executor = Pick<ExtensionToolContext, "executeTool">;
-type Outcome = Awaited<ReturnType<Executor["executeTool"]>>;
 
 export function callableTools(pi: ExtensionAPI) {
   const active = new Set(pi.getActiveTools());
@@ -68,41 +64,4 @@ export async function awaitServers(pi: ExtensionAPI, name: string): Promise<void
     !name || !server.startsWith("mcp__") || spelling(name).startsWith(spelling(server));
   const owners = pendingServers(pi).filter(({ namespace }) => couldOwn(namespace.name));
   await Promise.allSettled(owners.map(({ ready }) => ready));
-}
-
-function textOf({ content }: Outcome["result"]): string {
-  return (content ?? []).flatMap((block) => (block.type === "text" ? block.text : [])).join("\n");
-}
-
-/** Only numbers and booleans: a hook that redacts a result's text leaves its details as they were. */
-function flagsIn(details: unknown): Record<string, unknown> {
-  const isFlag = (value: unknown) => typeof value === "number" || typeof value === "boolean";
-  return Object.fromEntries(Object.entries(Object(details)).filter(([, value]) => isFlag(value)));
-}
-
-export async function execute(
-  executor: Executor,
-  { name, args }: { name: string; args: unknown },
-  signal: AbortSignal,
-  output: (text: string) => void,
-) {
-  const onUpdate = (partial: Outcome["result"]) => output(textOf(partial).slice(-OUTPUT_CHARS));
-  const { result, isError } = await executor.executeTool(name, args, { signal, onUpdate });
-  const text = textOf(result);
-  const { truncation, fullOutputPath } = Object(result.details);
-  return {
-    text,
-    images: (result.content ?? []).filter((block) => block.type === "image"),
-    isError,
-    terminate: result.terminate,
-    hasDetails: Object.keys(Object(result.details)).length > 0,
-    ...(result.structuredContent === text
-      ? { structuredIsText: true }
-      : { structured: result.structuredContent }),
-    details: {
-      ...flagsIn(result.details),
-      truncation: truncation && flagsIn(truncation),
-      fullOutputPath: typeof fullOutputPath === "string" ? fullOutputPath : undefined,
-    },
-  };
 }

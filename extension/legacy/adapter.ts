@@ -1,32 +1,11 @@
 // Gives the rest of the extension, on Pi 0.84 to 0.87, the parts of the later API that it uses.
 // Those releases no longer change, which is why this folder may lean on how they work inside.
-import {
-  AgentSession,
-  type ExtensionAPI,
-  type ToolDefinition,
-  type ToolInfo,
-} from "@earendil-works/pi-coding-agent";
+import type { ExtensionAPI, ToolDefinition, ToolInfo } from "@earendil-works/pi-coding-agent";
+import { sessionOf } from "../hooks.ts";
 import { Declarations } from "./declarations.ts";
 import { Events } from "./events.ts";
 import { HeadlessSession } from "./headless.ts";
 import { initialTools } from "./resuming.ts";
-
-/** Pi gives an extension no handle on its session, but does ask that session for the list of tools. */
-function sessionOf(pi: ExtensionAPI): AgentSession {
-  const { getAllTools } = AgentSession.prototype;
-  let session: AgentSession | undefined;
-  AgentSession.prototype.getAllTools = function () {
-    session = this;
-    return [];
-  };
-  try {
-    pi.getAllTools();
-  } finally {
-    AgentSession.prototype.getAllTools = getAllTools;
-  }
-  if (!session) throw new Error("Retype cannot run tools in this build of Pi. Update to Pi 0.99 or later.");
-  return session;
-}
 
 export function adapt(pi: ExtensionAPI): ExtensionAPI {
   const events = new Events(pi, () => sessionOf(pi).agent.hasQueuedMessages());

@@ -13,13 +13,13 @@ import {
   SessionManager,
   type ToolDefinition,
 } from "@earendil-works/pi-coding-agent";
-import { type AfterHooks, BASH_TAKES_TURNS } from "../prelude.ts";
+import { textIn } from "../frames.ts";
+import { enableInterception } from "../hooks.ts";
 import { type OnDialog, withOneDialogAtATime } from "./dialogs.ts";
-import { textOf, wholeOutput } from "./results.ts";
 
 type Result = AgentToolResult<unknown>;
 
-interface Options extends AfterHooks {
+interface Options {
   signal?: AbortSignal;
   onUpdate?: (partial: Result) => void;
 }
@@ -71,6 +71,7 @@ export class HeadlessSession {
     });
     // Hooks and tools see the conversation's history, model and screen, and not this session's.
     session.extensionRunner.createContext = withOneDialogAtATime(extensionRunner, onDialog);
+    enableInterception(session.extensionRunner);
     return new HeadlessSession(conversation, session, runtime);
   }
 
@@ -84,7 +85,6 @@ export class HeadlessSession {
     const tool = this.#find(name);
     const run = () => this.#run(name, tool, args, options);
     if (tool?.executionMode !== "sequential") return run();
-    if (options.afterHooks) throw new Error(BASH_TAKES_TURNS);
     const outcome = this.#lastSequential.then(run, run);
     this.#lastSequential = outcome;
     return outcome;
@@ -108,30 +108,23 @@ export class HeadlessSession {
 
   /** A session has one prompt at a time and keeps its history, so each call gets an agent loop of its own. */
   async #run(name: string, tool: AgentTool | undefined, args: unknown, options: Options) {
-    const { signal, onUpdate, afterHooks } = options;
+    const { signal, onUpdate } = options;
     signal?.throwIfAborted();
     const { agent: hooks, extensionRunner } = this.#session;
     let outcome: { result: Result; isError: boolean } | undefined;
     let ownText: string | undefined;
-    let lastUpdate: Result | undefined;
     const agent = new Agent({
       initialState: { tools: tool ? [tool] : [] },
       streamFn: fauxProvider(name, args),
-      beforeToolCall: async (call, signal) => {
-        const verdict = await hooks.beforeToolCall?.(call, signal);
-        afterHooks?.(Object(call.args));
-        return verdict;
-      },
+      beforeToolCall: hooks.beforeToolCall,
       afterToolCall: async (call, signal) => {
-        ownText = textOf(call.result);
+        ownText = textIn(call.result.content ?? []);
         return hooks.afterToolCall?.(call, signal);
       },
     });
     agent.subscribe(async (event) => {
-      if (event.type === "tool_execution_update") {
-        lastUpdate = event.partialResult;
-        onUpdate?.(event.partialResult);
-      } else if (event.type === "tool_execution_end")
+      if (event.type === "tool_execution_update") onUpdate?.(event.partialResult);
+      else if (event.type === "tool_execution_end")
         outcome = { result: event.result, isError: event.isError };
       else if (event.type !== "tool_execution_start") return;
       await extensionRunner.emit(event);
@@ -141,13 +134,7 @@ export class HeadlessSession {
     await agent.prompt(name).finally(() => signal?.removeEventListener("abort", abort));
     if (!outcome) throw new Error(agent.state.errorMessage ?? `Pi did not run ${name}.`);
 
-    // As in a later Pi, this is there only for a result that no hook has changed.
-    let structuredContent: Result["structuredContent"];
-    if (["read", "bash"].includes(name) && textOf(outcome.result) === ownText) structuredContent = ownText;
-    // A hook that redacts has seen only the end of a long output.
-    if (name === "bash" && !extensionRunner.hasHandlers("tool_result")) {
-      structuredContent = (await wholeOutput(lastUpdate)) ?? structuredContent;
-    }
+    const structuredContent = name === "read" ? ownText : undefined; // as a later Pi's `read` gives it
     return { ...outcome, result: { ...outcome.result, structuredContent } };
   }
 }

@@ -96,8 +96,8 @@ def test_what_a_hook_removed_stays_removed_when_the_rest_is_fetched(project, hoo
     check = "; return [JSON.stringify(r).includes('hunter' + 2), !!r.truncated]"
     stages = [f"const [r] = {call}{check}" for call in calls]
     replies = play("pi", project, stages, with_server=True, flags=GUARD, env={"GUARD": hook})
-    # A hook that drops the details hides where the rest is, and one that skips `read` would miss the rest.
-    whole = {"all but read": [], "replace details": [2]}.get(hook, [0, 1, 2])
+    # Pi cuts a long line of grep's, and it is fetched with `read`, which one hook does not watch.
+    whole = [0, 1, 3] if hook == "all but read" else [0, 1, 2, 3]
     for number, reply in enumerate(replies):
         is_cut = reply.startswith("[false,true]\n") and "the result is not whole" in reply
         assert reply == "[false,false]" or (is_cut and number not in whole)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from pi_retype.limits import format_seconds
 from pi_retype.reply import Reply
 from pi_retype.reply.condense import Condenser
-from pi_retype.reply.effects import LISTED, summarise, what_stands
+from pi_retype.reply.effects import LISTED, name_files, summarise, what_stands
 from pi_retype.reply.errors import describe_failure
 from pi_retype.reply.fit import Group, Part, Text, fit
 from pi_retype.reply.images import check_images
@@ -64,10 +64,24 @@ def _compose(
         parts += map(Text, [*explain_shapes(run), *what_stands(run, recallable=bool(recall("")))])
         parts += _outputs([c for c in commands if c.index not in condense.quoted], layout, recall("calls"))
         parts += _unseen_failures([c for c in commands if c.index in condense.quoted])
+    if added := [*_added_by_hooks(run.calls, recall)]:
+        parts.append(Group(added, way_back=recall("calls"), in_order=True))
     images, image_notes = check_images(layout.images)
     if notes := [Text(f"[{note}]") for note in (*run.notes, *image_notes)]:
         parts.append(Group(notes, in_order=True))
     return Group(parts, way_back=recall("").removesuffix("."), label=heading, in_order=True), images
+
+
+def _added_by_hooks(calls: Sequence[Call], recall: Callable[[str], str]) -> Iterator[Part]:
+    """Each text once, under the calls to which it was added."""
+    added_to: dict[str, list[Call]] = {}
+    for call in calls:
+        for note in call.notes:
+            added_to.setdefault(note, []).append(call)
+    for note, its_calls in added_to.items():
+        names = name_files([*dict.fromkeys(call.brief for call in its_calls)], LISTED)
+        way_back = recall(f"calls[{its_calls[0].index}].notes")
+        yield Text(note, way_back, f"[A hook added to {names}]\n", numbered=False)
 
 
 def _is_shown(call: Call, layout: Layout) -> bool:
@@ -126,10 +140,11 @@ def render_progress(run: Run, limit: int, heading: str, *, with_calls: bool = Fa
     if with_calls and (ended := [call for call in calls if call.status != "running"]):
         parts.append(Text(summarise(ended), label="Done: "))
     latest = _LATEST_CHARS * (4 if with_calls else 1)
-    # No hook of the host has seen a running command's output, so the model gets it only if it asks.
     outputs = [call.output for call in running[:3]] if with_calls else []
     if output := "\n".join(filter(None, [run.printed.latest(), *outputs])):
         parts.append(Text(output.rstrip()[-latest:], label="Latest output:\n", ends_matter=True))
+    if with_calls and any(call.unchecked_output for call in running):
+        parts.append(Text("A call's output comes when it ends, since the user's hooks check it then."))
     return Reply(fit(Group(parts, in_order=True), limit), run_id=run.id)
 
 

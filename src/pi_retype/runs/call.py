@@ -32,7 +32,11 @@ class Call:
     tokens: int = 0
     """What an `ask` used, over all of its tries."""
     output: str = ""
-    """The tail of the output while it runs."""
+    """The tail of the output while it runs, if the model may read it."""
+    unchecked_output: str = ""
+    """The same, if the host's hooks have yet to see it. It is for the user's screen only."""
+    notes: tuple[str, ...] = ()
+    """What the host's hooks added to the result."""
     started: float = field(default_factory=time.monotonic)
     ended: float | None = None
 
@@ -87,6 +91,7 @@ class Call:
             "ms": round(self.seconds * 1000, 1),
             "bytes": self.size,
             **({"tokens": self.tokens} if self.tokens else {}),
+            **({"notes": self.notes} if self.notes else {}),
             **{key: value for key, value in extras.items() if value is not None},
             **(result_to_json(self.result) if self.result else {}),
         }

@@ -114,7 +114,7 @@ class Run:
             (call for call in reversed(self.calls) if call.status == "running" and not call.inner), None
         )
         doing = f"{call.name} {call.target}".strip() if call else ""
-        return doing, (call.output if call else "") or self.printed.latest()
+        return doing, (call.unchecked_output or call.output if call else "") or self.printed.latest()
 
     async def refresh(self) -> None:
         """Brings `printed` and the record up to date. Only a background command's can be behind."""

@@ -10,7 +10,7 @@ from pi_retype.runs.call import Call, weigh
 from pi_retype.runs.clock import Clock
 from pi_retype.runs.run import Run, failed
 from pi_retype.stage_api import catalog
-from pi_retype.tools import READ_ONLY_TOOLS, Arguments, Result, Tool, Toolbox, ToolError, cut_mark
+from pi_retype.tools import READ_ONLY_TOOLS, Arguments, Result, Tool, Toolbox, ToolError, Unchecked, cut_mark
 
 _CONNECT_SECONDS = 10
 _BASH_GRACE_SECONDS = 5  # lets bash report its own timeout, with the output
@@ -87,7 +87,7 @@ class Caller:
             call.status = "cancelled"
             raise
         finally:
-            call.ended = time.monotonic()
+            call.ended, call.unchecked_output = time.monotonic(), ""
             self._keep(call)
             run.changed()
 
@@ -124,13 +124,19 @@ class Caller:
             call.limit_seconds = seconds = self._call_seconds
 
         def on_output(tail: str) -> None:
-            call.output = tail[-_OUTPUT_CHARS:]
+            if isinstance(tail, Unchecked):
+                call.unchecked_output = tail[-_OUTPUT_CHARS:]
+            else:
+                call.output = tail[-_OUTPUT_CHARS:]
             self._run.changed()
 
         try:
             async with self._slots, asyncio.timeout(None) as deadline:
                 with self._clock.after(seconds, lambda: deadline.reschedule(0)):
                     result = await self._toolbox.call(call.name, call.arguments, on_output)
+        except ToolError as error:
+            call.notes += error.notes
+            raise
         except TimeoutError:
             if not deadline.expired():
                 raise
@@ -141,5 +147,6 @@ class Caller:
             )
             stopped = f"{call.name} was stopped after {format_seconds(call.limit_seconds)}. {fix}"
             raise ToolError(f"{stopped}\n{call.output}".rstrip(), kind="stopped") from None
+        call.notes += result.notes
         call.size = len(result.text.encode(errors="replace"))
         return result

@@ -67,8 +67,14 @@ class Result:
     images: tuple[Image, ...] = ()
     exact: bool = True
     """False for a read that is not the file's bytes, and for other text that a hook may have rewritten."""
+    notes: tuple[str, ...] = ()
+    """What the host's hooks added, such as a linter's findings. It goes to the reply, not to the stage."""
     render: Callable[..., str] | None = None
     """For `src`: the text again, less what the reply has shown already."""
+
+
+class Unchecked(str):
+    """Output of a running tool that the host's hooks have yet to see. It is for the user's screen only."""
 
 
 def cut_mark(what: str) -> str:
@@ -82,6 +88,8 @@ class ToolError(Exception):
     def __init__(self, *args: object, kind: ErrorKind = "other") -> None:
         super().__init__(*args)
         self.kind: ErrorKind = kind
+        self.notes: tuple[str, ...] = ()
+        """As in `Result`."""
 
 
 class Toolbox(Protocol):

@@ -8,7 +8,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
 from pi_retype.limits import MIB, VALUE_BYTES
-from pi_retype.tools import OnOutput, ToolError
+from pi_retype.tools import OnOutput, ToolError, Unchecked
 from pi_retype.worker.wire import Frame, FrameReader, encode_frame
 
 _STOP_SECONDS = 0.5
@@ -55,7 +55,8 @@ class Channel(asyncio.Protocol):
                 self._asked[id] = answer, None
                 on_output("")
                 await asyncio.wait([answer], timeout=_STOP_SECONDS)
-                on_output(answer.result().get("result", {}).get("text", "") if answer.done() else "")
+                if answer.done():
+                    on_output("\n".join(answer.result().get("result", {}).get("texts", ())))
             raise
         finally:
             del self._asked[id]
@@ -78,7 +79,7 @@ class Channel(asyncio.Protocol):
     def _receive(self, frame: Frame, answer: asyncio.Future[Any], on_output: OnOutput | None) -> None:
         if frame["type"] == "output":
             if on_output:
-                on_output(frame["text"])
+                on_output(Unchecked(frame["text"]) if frame["isUnchecked"] else frame["text"])
         elif not answer.done():
             answer.set_result(frame)
 

@@ -90,7 +90,8 @@ def _details(call: Call, room: int) -> dict[str, Any]:
     if room > 0 and call.error:
         details["error"] = call.error[:_TAIL_CHARS]
     elif room > 0:
-        details["output"] = tail_of(result.text if result and call.name == "bash" else call.output)
+        so_far = call.unchecked_output or call.output
+        details["output"] = tail_of(result.text if result and call.name == "bash" else so_far)
     return {key: value for key, value in details.items() if value}
 
 

@@ -1,13 +1,15 @@
 """Pi's tools. Every call goes through Pi, so that its validation, hooks and overrides apply."""
 
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from pi_retype.tools import PRELUDE, Arguments, OnOutput, Result, Tool
-from pi_retype.tools.pi.answer import Answer
+from pi_retype.tools import PRELUDE, Arguments, OnOutput, Result, Tool, ToolError
+from pi_retype.tools.pi.answer import Answer, Execute
 from pi_retype.tools.pi.mcp import other_result
 from pi_retype.tools.pi.reading import read
+from pi_retype.tools.pi.searching import search_result
 from pi_retype.tools.pi.shell import command_result
 
 Ask = Callable[[str, Mapping[str, Any], OnOutput | None], Awaitable[Any]]
@@ -45,21 +47,33 @@ class PiToolbox:
         return self._tools
 
     async def call(self, name: str, arguments: Arguments, on_output: OnOutput) -> Result:
+        notes: dict[str, None] = {}
+
         async def execute(tool: str, arguments: Arguments) -> Answer:
             # Only the call itself reports progress, and not those that fetch the rest of its result.
             report = on_output if tool == name else None
             request = {"name": tool, "args": arguments, "prelude": PRELUDE.get() if tool == "bash" else ""}
-            return Answer.from_json(await self._ask("tool", request, report))
+            answer = Answer.from_json(await self._ask("tool", request, report))
+            notes.update(dict.fromkeys(answer.notes))
+            if tool in ("edit", "write") and answer.is_rewritten and not answer.is_error:
+                notes[answer.text] = None  # stages rarely return this result, and it now holds a hook's words
+            return answer
 
+        try:
+            result = await self._call(execute, name, arguments)
+        except ToolError as error:
+            error.notes = tuple(notes)
+            raise
+        return replace(result, notes=tuple(notes)) if notes else result
+
+    async def _call(self, execute: Execute, name: str, arguments: Arguments) -> Result:
         if name == "read":
             return await read(execute, arguments, self._cwd, is_local=self._reads_locally)
         if name in ("grep", "find", "ls"):
-            from pi_retype.tools.pi.searching import search_result
-
             return await search_result(execute, name, arguments, self._cwd)
         answer = await execute(name, arguments)
         if name == "bash":
-            return await command_result(execute, answer)
+            return command_result(answer)
         if name in ("edit", "write"):
             return Result(answer.unless_error().text, answer.structured)
-        return await other_result(execute, name, answer.unless_error())
+        return other_result(answer)

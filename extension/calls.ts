@@ -1,0 +1,128 @@
+// Makes one call of a tool for the core, so that the user's hooks see all that the stage will get.
+import { randomUUID } from "node:crypto";
+import type { ExtensionAPI, ExtensionToolContext, ToolResultEvent } from "@earendil-works/pi-coding-agent";
+import { textIn } from "./frames.ts";
+import { type Interception, intercept, type RunResultHooks, userHooks } from "./hooks.ts";
+import { uncut } from "./output.ts";
+
+const OUTPUT_CHARS = 4096;
+
+export type Executor = Pick<ExtensionToolContext, "executeTool">;
+type Content = ToolResultEvent["content"];
+type Result = { content?: Content; details?: unknown; structuredContent?: unknown };
+
+interface Request {
+  name: string;
+  args: unknown;
+  /** Shell code to go before the command. Hooks judge the command without it. */
+  prelude?: string;
+}
+
+const asContent = (text: string): Content => [{ type: "text", text }];
+const textsIn = (content: Content = []) => content.flatMap((b) => (b.type === "text" ? b.text : []));
+const imagesIn = (content: Content = []) => content.filter((block) => block.type === "image");
+
+/** Only numbers and booleans: a hook that redacts a result's text leaves its details as they were. */
+function flagsIn(details: unknown): Record<string, unknown> {
+  const isFlag = (value: unknown) => typeof value === "number" || typeof value === "boolean";
+  return Object.fromEntries(Object.entries(Object(details)).filter(([, value]) => isFlag(value)));
+}
+
+/** What a stage gets as `data`. For `read` and `bash` Pi's is only the text again. */
+function dataIn(name: string, { structuredContent }: Result): unknown {
+  if (name === "read" || name === "bash") return;
+  return name.startsWith("mcp__") ? Object(structuredContent).structuredContent : structuredContent;
+}
+
+/** The result as the tool gave it, with the output that Pi cut put back. */
+async function ownResult(name: string, result: Result, savedIn: unknown) {
+  const { truncation, fullOutputPath = savedIn } = Object(result.details);
+  const text = textIn(result.content ?? []);
+  const restored = await uncut(name, text, fullOutputPath);
+  const content = restored ? [...asContent(restored.text), ...imagesIn(result.content)] : result.content;
+  const details = {
+    ...flagsIn(result.details),
+    ...(restored && { isPartial: restored.isCut }),
+    truncation: truncation && flagsIn(truncation),
+    outputChars: Object(result.structuredContent).output?.length,
+  };
+  return { content: content ?? [], texts: textsIn(content), details, structured: result.structuredContent };
+}
+
+/** Hooks look at a result's text, so they are shown its data as text too. True if they leave that alone. */
+async function hooksPass(data: unknown, event: ToolResultEvent, run: RunResultHooks): Promise<boolean> {
+  const escaped: string[] = []; // a pattern would miss these in their JSON form
+  const collect = (_: string, value: unknown) => {
+    if (typeof value === "string" && /["\\\p{Cc}]/u.test(value)) escaped.push(value);
+    return value;
+  };
+  const text = [JSON.stringify(data, collect, 1), ...escaped].join("\n");
+  const shown = { ...event, content: asContent(text) };
+  return textIn((await run(shown))?.content ?? shown.content).includes(text);
+}
+
+export async function execute(
+  pi: ExtensionAPI,
+  executor: Executor,
+  { name, args, prelude }: Request,
+  signal: AbortSignal,
+  output: (text: string, isUnchecked: boolean) => void,
+) {
+  const { session, hooks } = userHooks(pi);
+  const hasHooks = hooks.hasHandlers("tool_result");
+  if (prelude && session.getToolDefinition(name)?.executionMode === "sequential") {
+    throw new Error("This bash runs one command at a time, so none can stay in the background.");
+  }
+  let savedIn: unknown; // when a command fails, an older Pi names its file only in the updates
+  const onUpdate = ({ content = [], details }: Result) => {
+    savedIn = Object(details).fullOutputPath ?? savedIn;
+    output(textIn(content).slice(-OUTPUT_CHARS), hasHooks);
+  };
+  let own: (Awaited<ReturnType<typeof ownResult>> & { isError?: boolean }) | undefined;
+  let data: unknown;
+  const interception: Interception = {
+    afterCallHooks(input) {
+      if (prelude) input.command = prelude + input.command;
+    },
+    async aroundResultHooks(event, run) {
+      own = { ...(await ownResult(name, event, savedIn)), isError: event.isError };
+      const shown = { ...event, content: own.content };
+      const result = { ...shown, ...(await run(shown)) };
+      data = dataIn(name, result);
+      if (data === undefined || result.structuredContent === event.structuredContent) {
+        const isKept = textIn(result.content).includes(own.texts.join("\n").trim());
+        data = isKept ? dataIn(name, event) : undefined;
+        if (data !== undefined && !(await hooksPass(data, event, run))) data = undefined;
+      }
+      return result;
+    },
+  };
+  const call = () => executor.executeTool(name, args, { signal, onUpdate });
+  const { result, isError } = await (hasHooks || prelude ? intercept(interception, call) : call());
+  let texts = textsIn(result.content);
+  if (!own && !hasHooks) {
+    own = await ownResult(name, result, savedIn);
+    [texts, data] = [own.texts, dataIn(name, result)];
+  }
+  const ownText = (own?.texts ?? texts).join("\n");
+  return {
+    texts,
+    images: imagesIn(result.content),
+    isError,
+    // The core compares the two, and shows nothing of this one that is not in `texts`.
+    beforeHooks: ownText === texts.join("\n") ? undefined : own?.texts,
+    hasFailed: own?.isError ?? isError,
+    terminate: result.terminate,
+    hasDetails: Object.keys(Object(result.details)).length > 0,
+    structuredIsText: (own?.structured ?? result.structuredContent) === ownText,
+    structured: data,
+    details: own?.details ?? {},
+  };
+}
+
+/** What the hooks make of the output so far of a command that is still running, or ran in the background. */
+export async function checkOutput(pi: ExtensionAPI, { args, text }: { args: object; text: string }) {
+  const call = { toolName: "bash", toolCallId: randomUUID(), input: { ...args }, isError: false };
+  const event = { type: "tool_result" as const, ...call, content: asContent(text), details: undefined };
+  return textsIn((await userHooks(pi).hooks.emitToolResult(event))?.content ?? event.content);
+}
