@@ -66,9 +66,7 @@ KINDS = (
     Kind("failed", "process.exit(3)", "raise SystemExit(3)"),
     Kind("rejected", 'return [\n"forbidden",\n]'),
     Kind("failed", 'require("node:child_process")', "import subprocess"),
-    Kind(
-        "cancelled", 'sh("sleep 600"); while (true) {}', 'sh("sleep 600")\nwhile True: pass', timeout_ms=250
-    ),
+    Kind("cancelled", 'sh("sleep 60"); while (true) {}', 'sh("sleep 60")\nwhile True: pass', timeout_ms=250),
     Kind("cancelled", 'await sh("sleep 600; true")', timeout_ms=250),
     _in_background("seq 200000; echo up; while sleep 0.05; do seq 500; done"),
     _in_background("sleep 600 & echo up; sleep 0.5; exit 3"),

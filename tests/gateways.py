@@ -18,7 +18,7 @@ both_languages = pytest.mark.parametrize("language", ["typescript", "python"])
 UNRESTRICTED = {"sandbox": "off"}
 BUSY_LOOP = {"typescript": "while (true) {}", "python": "while True: pass"}
 SPAWN_SLEEP = {
-    "typescript": 'require("node:child_process").spawn("sleep", ["100"]).unref()',
+    "typescript": 'require("node:child_process").spawn("sleep", ["100"], {stdio: "ignore"}).unref()',
     "python": 'import subprocess; child = subprocess.Popen(["sleep", "100"])',
 }
 PRINT = {"typescript": "console.log", "python": "print"}

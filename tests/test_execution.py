@@ -59,7 +59,7 @@ async def test_a_killed_worker_fails_its_run_and_the_next_stage_works(project, l
         ("typescript", "setInterval(() => {}, 10);"),
         (
             "python",
-            "import threading, time; threading.Thread(target=time.sleep, args=[500], daemon=True).start()",
+            "import threading, time; threading.Thread(target=time.sleep, args=[500]).start()",
         ),
     ],
 )

@@ -4,12 +4,16 @@ Pi starts the core through this package, so the public names are imported only w
 """
 
 import importlib
+import sys
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from pi_retype.hosts.library import Retype
     from pi_retype.reply import Reply
     from pi_retype.tools import Image, ToolError
+
+if sys.platform == "win32":
+    raise ImportError("Retype does not run on native Windows. Install and run it inside WSL.")
 
 __all__ = ["Image", "Reply", "Retype", "ToolError"]
 

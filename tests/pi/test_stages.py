@@ -192,6 +192,7 @@ def test_the_project_and_the_environment_do_not_reach_retype(pi, project):
         (project / name).write_text("raise SystemExit(9)")
     (project / "hook.cjs").write_text("globalThis.hooked = true")
     pi.env |= {"PYTHONPATH": str(project), "NODE_OPTIONS": "--require ./hook.cjs"}
+    pi.configure("retype.json", sandbox="off")
     code = 'return [typeof hooked, (await sh("printf %s \\"$NODE_OPTIONS\\"")).text, process.env.PYTHONPATH]'
     assert json.loads(pi.play(stage(code))[0]) == ["undefined", "--require ./hook.cjs", str(project)]
 
@@ -240,6 +241,7 @@ def test_files_that_end_at_the_edge_of_a_page_are_read_exactly(pi, project):
     bodies = ["x\n" * 1999 + "x", "\n" * 2000, "a" * 51_199, ("a" * 99 + "\n") * 511 + "a" * 100]
     for number, (body, end) in enumerate(itertools.product(bodies, ["", "\n", "\n\n", "\n\nb", "\r\n"])):
         (project / str(number)).write_bytes((body + end).encode())
+    pi.configure("retype.json", sandbox="off")
     code = """const fs = require("node:fs"), same = [];
         for (const path of fs.readdirSync(".")) for (const limit of [undefined, 1, 512, 2000, 2001]) {
           const expected = fs.readFileSync(path, "utf8").split("\\n").slice(0, limit).join("\\n");

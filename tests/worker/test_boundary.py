@@ -135,9 +135,9 @@ assert "é".encode("cp1252") == b"\\xe9" and "\\N{BULLET}" == "•" and str(7**3
 assert pathlib.Path("a/b.c").suffix == ".c" and len(hashlib.md5().hexdigest()) == 32
 assert ThreadPoolExecutor().submit(asyncio.run, asyncio.sleep(0, 1)).result() == 1
 try:
-    1 / 0
-except ZeroDivisionError:
-    assert "ZeroDivisionError" in traceback.format_exc()
+    compile("def (", "a.py", "exec")
+except SyntaxError:
+    assert "SyntaxError" in traceback.format_exc()
 return [time.localtime(0).tm_hour, os.getcwd(), (await sh("printenv TZ")).text.strip()]""",
 }
 

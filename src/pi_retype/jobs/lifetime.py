@@ -9,6 +9,7 @@ import contextlib
 import os
 import shlex
 import shutil
+import sys
 import tempfile
 from typing import Self
 
@@ -17,8 +18,10 @@ from pi_retype.limits import MIB
 # A line on its input asks the group to stop. The end of its input kills the group, and first the session
 # that the command leads, if it does: `timeout` and its like start a group of their own.
 _GUARD_SCRIPT = (
-    'trap "" TERM; read -r line && kill -s TERM 0 && read -r line; pkill -KILL -s "$1"; kill -s KILL 0'
+    'trap "" TERM; read -r line && kill -s TERM 0 && read -r line; '
+    '{ ps -A -o pid= || ls /proc; } | "$2" -I -S "$3" "$1"; kill -s KILL 0'
 )
+_KILL_SESSION = shlex.join([sys.executable, os.path.join(os.path.dirname(__file__), "kill_session.py")])
 _OUT_OF_REACH = (
     "bash runs on another machine or in a container, where Retype could neither read nor stop it. "
     "Use a plain command that ends in: > some.log 2>&1 &"
@@ -54,7 +57,7 @@ class Leash:
         steps = (
             f"[ -p {folder}/out ] && kill -s 0 -- -$$ 2>/dev/null || {{ echo '{_OUT_OF_REACH}'; exit 1; }}",
             f"(exec 8<>{folder}/guard 9<{folder}/guard 8>&- >/dev/null 2>&1; "
-            f"/bin/sh -c '{_GUARD_SCRIPT}' retype-guard $$ <&9 &)",
+            f"/bin/sh -c '{_GUARD_SCRIPT}' retype-guard $$ {_KILL_SESSION} <&9 &)",
             # Its input stays open and silent, since some watchers exit at the end of it.
             f"exec <>{folder}/in 8<>{folder}/out >{folder}/out 2>&1 8>&-",
             "export PYTHONUNBUFFERED=1",

@@ -83,6 +83,8 @@ def _audit(event: str, args: tuple[Any, ...]) -> None:
     match event, args:
         case ("socket.__new__", _) | ("open", [int(), *_]):  # an event loop's socket pair, or an open pipe
             return
+        case "open", [_, _, 0]:  # C code's `fopen`: the compiler looks for the source of a syntax error
+            raise PermissionError
         case "open", [path, _, flags] if not flags & (os.O_ACCMODE | os.O_CREAT | os.O_TRUNC):
             if _is_library_path(path):
                 return
