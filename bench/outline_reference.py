@@ -21,21 +21,24 @@ _CTAGS = {
     "ruby": ("Ruby", "method singletonMethod"),
     "csharp": ("C#", "method"),
     "php": ("PHP", "function"),
-    "kotlin": ("Kotlin", "method"),
     "shell": ("Sh", "function"),
-    "lua": ("Lua", "function"),
-    "elixir": ("Elixir", "function macro guard delegate"),
 }
-# Ctags knows none of these, so a function is a line that starts like one, outside comments and long strings.
+# Here a function is a line that starts like one, outside comments and strings. Ctags does not know Swift,
+# Scala or Dart. It takes Kotlin's lambda parameters, Lua's callbacks and Elixir's examples for functions.
 _LINE_RULES = {
+    "kotlin": r"(?:[@\w]+ +)*fun +(?!interface )[^(`]*?(?:`([^`]+)`|(\w+))\(",
+    "lua": r"(?:local +)?(?:function +([\w.:]+)|([\w.]+) *= *function\b)",
+    "elixir": r"def(?:p|macrop?|guardp?|delegate) +(?!unquote\b)(\w+[?!]?)(?:[(,]| do| when|$)",
     "swift": r"(?:[@\w]+(?:\([^()\n]*\))? +)*?(?:func +`?([^\s(<`]+)|(init|subscript)[?!]?[(<]|(deinit) *\{)",
     "scala": r"(?:[@\w]+(?:\[\w+\])? +)*def +`?(\w+_=|\w+|[^\s\w(\[]+)",
     # A return type, and then a name with its parameters or a getter's name.
     "dart": r"(?:(?:static|external) +)*(?:void|bool|int|double|num|dynamic|_?[A-Z]\w*(?:<[^=\n]*>)?)\?? +"
     r"(?:get +([\w$]+)|(?:set +)?(?!Function\b|operator\b)([\w$]+)(?:<[^=\n]*>)?\()",
 }
-_NOT_CODE = re.compile(r'//[^\n]*|/\*.*?\*/|""".*?"""|\'\'\'.*?\'\'\'|"(?:\\.|[^"\\\n])*"', re.DOTALL)
-_ANONYMOUS = re.compile(r"__anon|AnonymousFunction|<lambda>|<anonymous>")
+_STRINGS = r""""{3}.*?"{3}|'{3}.*?'{3}|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*\'"""
+_COMMENTS = {"lua": r"(?:--)?\[(=*)\[.*?\]\1\]|--[^\n]*", "elixir": r"#[^\n]*"}
+_C_COMMENTS = r"//[^\n]*|/\*.*?\*/"
+_ANONYMOUS = re.compile(r"__anon|AnonymousFunction")
 
 
 @dataclass(frozen=True)
@@ -72,7 +75,8 @@ def _by_ast(path: Path) -> Iterator[Function]:
 
 
 def _by_line_rule(language: str, path: Path) -> Iterator[Function]:
-    code = _NOT_CODE.sub(lambda match: '""' + "\n" * match[0].count("\n"), path.read_text(errors="replace"))
+    not_code = re.compile(f"{_COMMENTS.get(language, _C_COMMENTS)}|{_STRINGS}", re.DOTALL)
+    code = not_code.sub(lambda match: '""' + "\n" * match[0].count("\n"), path.read_text(errors="replace"))
     for number, line in enumerate(code.split("\n"), 1):
         if match := re.match(_LINE_RULES[language], line.strip()):
             yield Function(next(filter(None, match.groups())), number)

@@ -18,10 +18,12 @@ from pi_retype.source.file import SourceFile
 from pi_retype.source.outline import Definition
 from pi_retype.tools import Arguments, Result, ToolError
 
+_ANNOTATION = re.compile(r"\s*(?:@(?!file:)[\w.:]+(?:\(.*\))?|#\[.*\]|\[[A-Z].*\])\s*(?://.*)?$")
+
 
 def bare(name: str) -> str:
     """A name without its owners, quotes and spaces, which the references write in different ways."""
-    name = re.sub(r"""[\s"'`]|^r#""", "", name)
+    name = re.sub(r"""[\s"'`]|^r#|^operator\b|^~""", "", name)
     return re.sub(r"^[\w.:]*[.:](?=[^.:])", "", name)
 
 
@@ -40,6 +42,12 @@ async def damage(language: str, file: SourceFile, target: Definition, functions:
         return "adds a syntax error"
     if harmed := _harmed_functions(file, target, gone, functions):
         return f"takes lines of {harmed[0].name}:{harmed[0].line}, or leaves some"
+    if (
+        language not in ("ruby", "elixir")
+        and target.start > 1
+        and _ANNOTATION.match(file.lines[target.start - 2])
+    ):
+        return "leaves an annotation behind"
     if changed := _changed_definitions(file, after, gone):
         return f"changes {changed[0]}"
     return ""

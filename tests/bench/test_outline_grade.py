@@ -10,7 +10,7 @@ from pi_retype.source.outline import outline
 TEXTS = {
     "python": ("a.py", "@cached\ndef f():\n    g()\n    g()\n\ndef g():\n    pass\n"),
     "typescript": ("a.ts", "// Why.\nfunction f() {\n  g();\n}\n\nfunction g() {\n}\n"),
-    "ruby": ("a.rb", "# Why.\ndef f\n  g\nend\n\ndef g\nend\n"),
+    "ruby": ("a.rb", "# Why.\ndef f\n  g\nend\ndef g\n  1\nend\n"),
 }
 
 
@@ -50,10 +50,12 @@ def test_the_grade_fails_a_wrong_outline(language, change, missed, uncertain, da
     assert len([harm for harm in result.damaged if " f: " in harm]) == damaged
 
 
-def test_the_grade_sees_a_decorator_that_passes_to_the_next_function(tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    ("language", "harm"), [("python", "f: leaves an annotation behind"), ("ruby", "f: changes g")]
+)
+def test_the_grade_sees_a_decorator_or_a_comment_that_stays_behind(language, harm, tmp_path, monkeypatch):
     spoil(monkeypatch, start=2)
-    harm = grade("python", write(tmp_path, "python"), remove_in=1).damaged[0]
-    assert harm.endswith("f: changes g")
+    assert grade(language, write(tmp_path, language), remove_in=1).damaged[0].endswith(harm)
 
 
 def test_the_grade_sees_what_another_checkout_finds_and_this_one_does_not(tmp_path, monkeypatch):

@@ -1,0 +1,21 @@
+;; grammar: tree_sitter_bash
+;; files: .sh .bash .bashrc .bash_profile .profile
+;; shebang: sh bash dash
+; The grammar misreads many tests and patterns, so it gets `[ ]` for `[[ … ]]` and `[ … ]`, and no `@(a|b)`.
+;; ignore: (?<=(?<![^\s;&|(!])\[)\[ (?:[^"'\n;]|"[^"\n]*"|'[^'\n]*')*? \](?=\](?![^\s;&|)]))
+;; ignore: (?<=(?<![^\s;&|(!])\[) (?:[^"'\n;]|"[^"\n]*"|'[^'\n]*')*?(?= \](?![^\s;&|)]))
+;; ignore: (?<=[@?])\((?:[^()"'\s]|\([^()"'\s]*\))+\)[^\s|()"';]*
+
+(function_definition name: (_) @name) @function
+(program [(variable_assignment name: (variable_name) @name)
+          (declaration_command (variable_assignment name: (variable_name) @name))] @value)
+
+(redirected_statement body: (function_definition)) @wrapper
+; A block may not be empty.
+(_ ["then" "else" "do" "{" "("] . (comment)* . (function_definition) @uncertain . (comment)* .
+   ["fi" "done" "}" ")" (elif_clause) (else_clause)])
+[(elif_clause "then" . (comment)* . (function_definition) @uncertain . (comment)* .)
+ (else_clause "else" . (comment)* . (function_definition) @uncertain . (comment)* .)]
+[(list (function_definition) @uncertain) (pipeline (function_definition) @uncertain)]
+(comment) @comment
+[(string) (raw_string) (ansi_c_string) (heredoc_body) (heredoc_end)] @string
