@@ -56,6 +56,8 @@ async function* pythons(): AsyncGenerator<string> {
 
 /** Rejects with the cause and the fix if no Python can run the core. */
 export async function startCore(): Promise<Core> {
+  if (process.platform === "win32")
+    throw new Error("Retype does not run on native Windows. Run Pi inside WSL.");
   const causes = new Set<string>();
   for await (const python of pythons()) {
     const core = new Core(python);
