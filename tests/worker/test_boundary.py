@@ -10,6 +10,7 @@ import pytest
 from pi_retype.worker.python.boundary import ALLOWED_MODULES
 from tests.driver import ROOT
 from tests.gateways import gateway_in, save_settings
+from tests.hosts.cli.command import pi_retype
 
 # scripts/setup installs the oldest Node that Pi supports and the newest one, beside the usual one.
 NODES = {name: ROOT / ".tools" / name / "bin/node" for name in ("node-oldest", "conda", "node-newest")}
@@ -117,6 +118,8 @@ import { setTimeout as sleep } from "timers/promises";
 import process from "node:process";
 const { gzipSync, gunzipSync } = require("zlib"), path = require("node:path"), util = require("util");
 await sleep(1);
+process.on("warning", () => {});
+os = "a variable of the stage";
 assert.equal(`${gunzipSync(gzipSync("a"))}`, "a");
 assert.equal(require("crypto").hash("md5", "").length, 32);
 assert.equal(path.resolve("a"), `${process.cwd()}/a`);
@@ -148,6 +151,25 @@ async def test_modules_that_only_compute_work(project, monkeypatch, language):
     async with gateway_in(project, language) as gateway:
         reply = await gateway.run(COMPUTING[language], texts={"modules": modules})
     assert reply.text == f'[9,"{project}","Asia/Tokyo"]'
+
+
+async def test_a_module_that_is_used_without_an_import_is_refused_at_once(project):
+    async with gateway_in(project, "typescript") as gateway:
+        assert (await gateway.run('fs.readFileSync("a")')).text.endswith("tools.ls or sh.")
+
+
+async def test_the_prompt_mentions_the_boundary_only_where_it_holds(project, agent_dir):
+    async with gateway_in(project) as gateway:
+        assert "Only tools reach files" in (await gateway.declarations())[0].description
+        save_settings(agent_dir / "retype.json", sandbox="off")
+        assert "function. You see" in (await gateway.declarations())[0].description
+
+
+def test_the_sandbox_is_off_for_pi_retype_run_unless_it_is_set(project, agent_dir):
+    (project / "stage.py").write_text("return os.listdir()")
+    assert pi_retype("run", "stage.py", cwd=project).stdout == '["stage.py"]\n'
+    save_settings(agent_dir / "retype.json", sandbox="runtime")
+    assert "is not available in a stage" in pi_retype("run", "stage.py", cwd=project).stdout
 
 
 UNFINISHED_WRITES = {

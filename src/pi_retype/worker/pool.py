@@ -1,4 +1,4 @@
-"""Keeps the next workers started, so that their start-up hides behind the model's thinking."""
+"""Starts the next workers early, while the model is thinking, so that no stage waits for one."""
 
 import asyncio
 import contextlib
@@ -10,7 +10,7 @@ _REFILL_DELAY_SECONDS = 0.03  # lets the host pass the reply on before a new wor
 
 
 class Pool:
-    """A worker that has been taken never comes back, so no stage can leave anything to another."""
+    """Workers are never reused, so no stage can affect a later one."""
 
     def __init__(self) -> None:
         self.closed = False

@@ -46,8 +46,8 @@ _guard = _Guard()
 class ProcessGroup:
     """A child and all that it starts. End it with `kill` or `release`.
 
-    The options are those of `subprocess.Popen`. Starting is synchronous, so that no cancellation can fall
-    between a child's birth and its owner's knowing of it.
+    The options are those of `subprocess.Popen`. Starting is synchronous, so that a cancellation cannot
+    leave a child that nobody owns.
     """
 
     def __init__(self, argv: Sequence[str], **options: Any) -> None:

@@ -30,7 +30,7 @@ def confine(runtime: Runtime, cwd: Path) -> list[str]:
             "It needs Linux and the bubblewrap package."
         )
     executable = Path(runtime.argv[0]).resolve()
-    # Single files: the folder above a runtime can be the user's home.
+    # Mount these one by one, because the folder above a runtime can be the user's home.
     libraries = sorted(executable.parent.parent.glob("lib/*.so*"))
     argv = [bwrap, "--unshare-all", "--die-with-parent", "--cap-drop", "ALL"]
     argv += ["--proc", "/proc", "--dev", "/dev", "--size", str(_SCRATCH_BYTES), "--tmpfs", "/tmp"]
@@ -46,6 +46,7 @@ def confine(runtime: Runtime, cwd: Path) -> list[str]:
     for path in runtime.reads:
         if (packages := path / "site-packages").is_dir():
             argv += ["--tmpfs", str(packages), "--remount-ro", str(packages)]
-    for folder in ["/dev", "/", *[str(cwd)] * in_scratch]:
-        argv += ["--remount-ro", folder]
+    argv += ["--remount-ro", "/dev", "--remount-ro", "/"]
+    if in_scratch:
+        argv += ["--remount-ro", str(cwd)]
     return [*argv, "--chdir", str(cwd), "--", str(executable), *runtime.argv[1:]]

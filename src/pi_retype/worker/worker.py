@@ -13,15 +13,15 @@ from pi_retype.worker.runtimes import Runtime, Unavailable, worker_environment
 from pi_retype.worker.sandbox import confine
 from pi_retype.worker.wire import Frame, FrameReader, WireError, encode_frame
 
-# Stages and their children print and read, so the wire moves off the standard streams, to 3 and 4.
+# Moves the wire to descriptors 3 and 4, because stages and their children use the standard streams.
 _REWIRE = ("/bin/sh", "-c", 'exec "$@" 3<&0 4>&2 </dev/null 2>&1', "retype-worker")
 _READ_BYTES = 256 * 1024
-_PIPE_READS = 8  # more than empties a pipe, yet ends if a child keeps filling it
+_PIPE_READS = 8  # enough to empty a pipe, but bounded in case a child keeps filling it
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """All that is fixed when a worker starts."""
+    """How to start a worker. A waiting worker is used only if its recipe still matches."""
 
     runtime: Runtime
     cwd: Path
@@ -166,6 +166,6 @@ class Worker:
                 self._listener.on_frame(frame)
         except WireError as error:
             self._listener.on_garbage(error)
-        except Exception as error:  # a frame of the right kind, with nonsense in it
+        except Exception as error:  # a frame of a known type, with invalid fields
             self._listener.on_garbage(WireError(f"an unusable frame ({type(error).__name__})"))
         return bool(chunk)

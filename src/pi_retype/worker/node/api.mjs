@@ -1,4 +1,4 @@
-// The names that a stage sees. Each only forwards: the rules live in the core.
+// Defines a stage's globals. They only forward calls to the core, which holds the logic.
 import { Console } from "node:console";
 import { format } from "node:util";
 import { lastValue } from "./ending.mjs";
@@ -23,7 +23,7 @@ const withRegex = (value) =>
     : tagRegex(value);
 
 /**
- * A function of the core's table. The core sorts its arguments out.
+ * A function from the core's table of stage functions. The core checks its arguments.
  * @param {string} name
  */
 function stageFunction(name) {
@@ -38,14 +38,14 @@ function commandOf(parts, values) {
   return String.raw(parts, ...values.map((value) => [value].flat().map(quote).join(" ")));
 }
 
-/** @param {unknown} value What a tagged template holds stays one word of text. */
+/** @param {unknown} value A value in a tagged template, to be quoted as one shell word. */
 function quote(value) {
   const word = String(value);
   return /^[\w@%+:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
 }
 
 /**
- * A tool as a function. Its properties continue its name, for tools such as `github.search`.
+ * A tool as a function. Its properties extend its name, for tools such as `github.search`.
  * @param {string} name
  * @returns {unknown}
  */
@@ -103,7 +103,7 @@ export function capturePrinting() {
 }
 
 /**
- * Globals, so that a stage's own variables may shadow them.
+ * Defines the API as globals, so that a stage's own variables may shadow it.
  * @param {import("./wire.mjs").Frame} run
  * @param {(specifier: string) => unknown} require
  */

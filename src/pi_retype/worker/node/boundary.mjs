@@ -9,9 +9,8 @@ const MODULES_WITHOUT_IO = new Set(
   `assert async_hooks buffer console crypto events path perf_hooks process punycode querystring readline stream
   string_decoder timers url util zlib`.split(/\s+/),
 );
-const PROCESS_MEMBERS =
-  `arch argv cpuUsage emitWarning execPath exit hrtime memoryUsage nextTick off on once pid
-  platform stderr stdout uptime version versions`.split(/\s+/);
+const PROCESS_MEMBERS = `arch argv cpuUsage emitWarning execPath exit hrtime memoryUsage nextTick pid platform
+  stderr stdout uptime version versions`.split(/\s+/);
 const NETWORK_MODULES = /^(https?|http2|net|tls|dgram|dns)\b/;
 const NETWORK_GLOBALS = ["fetch", "WebSocket", "EventSource"];
 
@@ -58,6 +57,7 @@ function restrictedProcess() {
     getBuiltinModule: restrictedRequire,
   };
   for (const name of PROCESS_MEMBERS) members[name] = Reflect.get(process, name);
+  for (const name of ["on", "once", "off"]) members[name] = Reflect.get(process, name).bind(process);
   for (const name of Object.keys(process).filter((name) => !(name in members))) {
     Object.defineProperty(members, name, { get: () => refuse(`process.${name}`, "sh"), set() {} });
   }
@@ -74,6 +74,12 @@ export function enforceBoundary() {
       refuse(name, FOR_NETWORK);
     }
     Object.defineProperty(globalThis, name, { value: refuseNetwork, writable: true });
+  }
+  // Models use these without importing them. "fs is not defined" would only lead to an import that is refused.
+  for (const name of ["fs", "os", "child_process"]) {
+    const set = (/** @type {unknown} */ value) =>
+      Object.defineProperty(globalThis, name, { value, writable: true });
+    Object.defineProperty(globalThis, name, { get: () => allowedModule(name), set, configurable: true });
   }
   registerHooks({
     resolve(specifier) {

@@ -56,7 +56,7 @@ function rewriteAt(code, line) {
 }
 
 /**
- * What stands for `export`. A default function that nothing else calls becomes an expression, so that it runs.
+ * The text that replaces `export`. A default function that is never called becomes an expression, so that it runs.
  * @param {string} code
  * @param {string} statement
  */
@@ -80,7 +80,7 @@ function asExpression(typeOnly, clause = "", source, attributes) {
   const names = (/\{(.*)\}/.exec(bindings)?.[1] ?? "").split(",").map((name) => name.trim());
   const named = names.filter((name) => name && !name.startsWith("type ")).map((n) => n.replace(" as ", ": "));
   const byDefault = /^ ?([\w$]+)/.exec(bindings)?.[1];
-  const whole = /\* ?as ([\w$]+)/.exec(bindings)?.[1];
+  const namespace = /\* ?as ([\w$]+)/.exec(bindings)?.[1];
   if (byDefault) named.push(`default: ${byDefault}`);
-  return `;const {${named.join(", ")}} = ${module}${whole ? `, ${whole} = ${module}` : ""};`;
+  return `;const {${named.join(", ")}} = ${module}${namespace ? `, ${namespace} = ${module}` : ""};`;
 }

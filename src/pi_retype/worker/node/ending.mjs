@@ -23,9 +23,9 @@ export function withEnding(body) {
   const starts = Array.from(body.matchAll(STATEMENT_START), (match) => match.index);
   for (const start of starts.slice(-TRIES).reverse()) {
     const [before, last] = [body.slice(0, start), body.slice(start)];
-    // The usual end, seen without parsing: a `return` that is in no block.
+    // Most stages end in a top-level `return`, which can be recognized without parsing.
     if (last.startsWith("return") && last.split("}").length <= last.split("{").length) break;
-    // What comes before parses only if this is the top level. The added `@` finds a start inside a comment.
+    // Only at the top level does the code before it parse. If it also parses with `@`, it ends in a comment.
     if (!parses(before) || parses(`${before}@`)) continue;
     if (NO_VALUE.test(last) || (/^[^\w$"'{]/.test(last) && !/(^|[;}])\s*$/.test(before))) break;
     const ended = `${before};return __last(${last.replace(/;(?=\s*(\/\/[^\n"'`]*\s*)*$)/, "")}\n)`;
@@ -35,7 +35,7 @@ export function withEnding(body) {
 }
 
 /**
- * A stage that is one function is called. A handle, such as a timer or a process, is not worth a reply.
+ * Calls a last expression that is a function. Drops a handle, such as a timer, which would be noise in the reply.
  * @param {unknown} expression
  */
 export async function lastValue(expression) {

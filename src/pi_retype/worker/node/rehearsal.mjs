@@ -1,5 +1,5 @@
-// A stage and its answers, played before the worker is ready: the type stripper and all else are compiled
-// on first use, and that should not be the model's time.
+// A sample stage that a worker runs while it is idle. Node compiles the type stripper and our own code on
+// first use, which would otherwise delay the real stage.
 
 const CODE = `import { basename } from "node:path";
 type Row = { name: string; size?: number };

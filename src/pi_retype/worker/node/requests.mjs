@@ -1,4 +1,4 @@
-// Asks the core for things, a limited number at a time, and knows when all have been answered.
+// Sends the stage's requests to the core, a limited number at a time, and tracks which are unanswered.
 import { expectAnswers, limits, serialize, write } from "./wire.mjs";
 
 /** @typedef {{resolve(value: any): void, reject(error: Error): void, error: Error}} Pending */
@@ -19,7 +19,7 @@ class ToolError extends Error {
 }
 
 /**
- * A promise that forgives `await sh("ls").text`, and will not turn into "[object Promise]".
+ * A promise on which `await sh("ls").text` works, and which throws instead of becoming "[object Promise]".
  * @extends {Promise<any>}
  */
 class Answer extends Promise {
@@ -35,21 +35,7 @@ for (const key of ["toString", Symbol.iterator, ...listOrText]) {
     },
   });
 }
-for (const key of [
-  "id",
-  "text",
-  "stdout",
-  "data",
-  "exitCode",
-  "error",
-  "value",
-  "logs",
-  "calls",
-  "code",
-  "reply",
-  "diff",
-  "texts",
-]) {
+for (const key of "id text stdout data exitCode error value logs calls code reply diff texts".split(" ")) {
   Object.defineProperty(Answer.prototype, key, {
     get() {
       return new Answer((resolve) => resolve(this.then((/** @type {any} */ answer) => answer[key])));
@@ -64,7 +50,7 @@ for (const key of [
  * @returns {Promise<any>}
  */
 export function request(method, params, convert = (answer) => answer) {
-  const error = new ToolError(); // made now, so that its stack has the stage's line
+  const error = new ToolError(); // created now, so that its stack has the stage's line
   return new Answer((resolve, reject) => {
     if (closed) return;
     const frame = serialize({ type: "request", id: lastId + 1, method, params });
@@ -108,14 +94,14 @@ export async function allAnswered() {
 }
 
 /**
- * The stage gets no more answers, so one that has failed does no more. The calls that it has already made
- * and that wait their turn still go out, as long as turns keep coming.
- * @returns {Promise<number>} How many never went out.
+ * Stops delivering answers, so that a failed stage cannot continue. Requests that are already queued are
+ * still sent, unless a second passes in which no request is answered.
+ * @returns {Promise<number>} The number of requests that were never sent.
  */
 export async function closeRequests() {
   closed = true;
-  for (let moves = true; moves && unsent.size > 0; ) {
-    moves = await new Promise((resolve) => {
+  for (let progressed = true; progressed && unsent.size > 0; ) {
+    progressed = await new Promise((resolve) => {
       onProgress = () => resolve(true);
       setTimeout(resolve, STALL_MS, false);
     });

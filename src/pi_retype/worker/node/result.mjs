@@ -1,4 +1,4 @@
-// What a call resolves to. It also answers to the likeliest wrong guesses about its shape.
+// A call's result. It also supports the most common wrong guesses about its shape, such as `result.split`.
 import { request } from "./requests.mjs";
 
 // Optional fields, and what Node itself looks for to await, serialize or inspect an object.
@@ -42,7 +42,7 @@ function member(owner, key) {
   return typeof owner[key] === "function" ? owner[key].bind(owner) : owner[key];
 }
 
-// Real fields never reach the proxy, so guessing costs them nothing.
+// Real fields never reach the proxy, so it does not slow them down.
 for (const key of ABSENT_FIELDS) Object.defineProperty(Result.prototype, key, { writable: true });
 Object.setPrototypeOf(
   Result.prototype,

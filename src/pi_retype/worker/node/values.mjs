@@ -1,4 +1,4 @@
-// Turns any value into JSON data that still reads as what it was.
+// Turns any value into readable JSON data.
 import { isUtf8 } from "node:buffer";
 import { inspect, types } from "node:util";
 import { Result } from "./result.mjs";
@@ -18,9 +18,9 @@ export function describeError(error) {
 /**
  * @param {unknown} root
  * @param {boolean} [dropUndefined] Leaves out a key whose value is undefined, as JSON does.
- * @param {(promise: Promise<unknown>) => unknown} standIn What stands for a promise inside the value.
+ * @param {(promise: Promise<unknown>) => unknown} resolve Gives the replacement for a promise inside the value.
  */
-export function toData(root, dropUndefined = false, standIn = () => "[Promise: await it]") {
+export function toData(root, dropUndefined = false, resolve = () => "[Promise: await it]") {
   const ancestors = new Set();
   let size = 0;
 
@@ -51,7 +51,7 @@ export function toData(root, dropUndefined = false, standIn = () => "[Promise: a
     if (Array.isArray(value)) return Array.from(value, convert);
     if (value instanceof Result)
       return { $call: Result.callOf(value), ...convertEntries(Object.entries(value)) };
-    if (types.isPromise(value)) return convert(standIn(value));
+    if (types.isPromise(value)) return convert(resolve(value));
     if (value instanceof Error) return convert(describeError(value));
     if (value instanceof Uint8Array) {
       const bytes = Buffer.from(value);

@@ -11,7 +11,7 @@ const { parse, stringify } = JSON;
 const exit = process.exit.bind(process);
 
 /** @type {((bytes: Buffer) => void) | undefined} */
-let standIn;
+let fakeCore;
 
 export const limits = { valueBytes: Number.POSITIVE_INFINITY, callsAtOnce: 1 };
 
@@ -31,7 +31,7 @@ export function serialize(frame) {
  * @param {Buffer} bytes
  */
 export function write(bytes) {
-  if (standIn) return standIn(bytes);
+  if (fakeCore) return fakeCore(bytes);
   try {
     for (let sent = 0; sent < bytes.length; ) sent += writeSync(4, bytes, sent);
   } catch {
@@ -45,19 +45,19 @@ export function send(frame) {
 }
 
 /**
- * Plays the core's part while `play` runs.
+ * Answers requests locally, in place of the core, while `play` runs.
  * @param {(request: Frame) => Frame} answerTo
  * @param {(frame: Frame) => void} onFrame
  * @param {() => Promise<unknown>} play
  */
 export async function withoutCore(answerTo, onFrame, play) {
   const onChunk = reader(onFrame);
-  standIn = (bytes) => {
+  fakeCore = (bytes) => {
     const frame = parse(bytes.toString());
     if (frame.type === "request") queueMicrotask(() => onChunk(serialize(answerTo(frame)).toString()));
   };
   await play();
-  standIn = undefined;
+  fakeCore = undefined;
 }
 
 /** @param {(frame: Frame) => void} onFrame */
@@ -80,13 +80,13 @@ export function receive(onFrame) {
     onChunk(buffer.toString("latin1", 0, size)); // the core sends ASCII
     return true;
   };
-  // `onread` spares each answer the way through a stream.
+  // `onread` avoids the overhead of a stream on each answer.
   input = new Socket({ fd: 3, readable: true, writable: false, onread: { buffer, callback } });
   input.on("close", () => exit(1));
 }
 
 /**
- * While no answer is due the wire does not hold the process, so a stage that can never go on is noticed.
+ * The wire keeps the process alive only while an answer is due, so `beforeExit` reveals a stage that is stuck.
  * @param {boolean} due
  */
 export function expectAnswers(due) {

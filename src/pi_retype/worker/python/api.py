@@ -1,4 +1,4 @@
-"""The names that a stage sees. Each only forwards: the rules live in the core."""
+"""Defines a stage's globals. They only forward calls to the core, which holds the logic."""
 
 import asyncio
 import builtins
@@ -26,12 +26,12 @@ def _call(requests: Requests, method: str, params: dict[str, Any]) -> Answer:
 
 
 def _stage_function(requests: Requests, name: str) -> Callable[..., Answer]:
-    """A function of the core's table. The core sorts its arguments out."""
+    """A function from the core's table of stage functions. The core checks its arguments."""
     return lambda *values, **keywords: _call(requests, name, {"values": values, "keywords": keywords})
 
 
 class _Tools:
-    """`tools`, or a tool. A tool's attributes continue its name, for tools such as `github.search`."""
+    """`tools`, or a tool. A tool's attributes extend its name, for tools such as `github.search`."""
 
     def __init__(self, requests: Requests, names: list[str], name: str = "") -> None:
         self._requests, self._names, self._name = requests, names, name
@@ -106,7 +106,7 @@ def capture_printing() -> None:
 
 
 def stage_globals(run: Fields, requests: Requests) -> dict[str, Any]:
-    """Globals, so that a stage's own variables may shadow them."""
+    """The API as globals, so that a stage's own variables may shadow it."""
     tools, texts = _Tools(requests, run["tools"]), _Texts(run["texts"])
     Result.aliases = run["aliases"]
     return {

@@ -1,4 +1,4 @@
-"""Makes an async function of a stage, which models also write as they would a script or a notebook cell."""
+"""Compiles a stage into an async function, also if it was written as a script or a notebook cell."""
 
 import ast
 import re

@@ -1,4 +1,4 @@
-"""Asks the core for things, a limited number at a time, and knows when all have been answered."""
+"""Sends the stage's requests to the core, a limited number at a time, and tracks which are unanswered."""
 
 import asyncio
 import contextlib
@@ -11,20 +11,7 @@ from .wire import Fields, limits, serialize, write
 
 STAGE_FILE = "[stage]"
 _STALL_SECONDS = 1
-_FIELDS = (
-    "text",
-    "stdout",
-    "data",
-    "exit_code",
-    "error",
-    "value",
-    "logs",
-    "calls",
-    "code",
-    "reply",
-    "diff",
-    "texts",
-)
+_FIELDS = "id text stdout data exit_code error value logs calls code reply diff texts".split()  # noqa: SIM905
 
 
 class ToolError(Exception):
@@ -58,7 +45,7 @@ class Answer(Coroutine[Any, Any, Any]):
         self._steps.close()
 
     def __getattr__(self, name: str) -> Any:
-        """Forgives `await sh("ls").text`."""
+        """Makes `await sh("ls").text` work."""
         if name not in _FIELDS:
             raise AttributeError(f"A call has no {name!r}: `await` it first.")
 
@@ -82,7 +69,7 @@ class Requests:
     def __init__(self) -> None:
         self.unanswered: dict[int, Answer] = {}
         self.closed = False
-        """Set when the stage has ended, so that it does no more."""
+        """Set when the stage has ended, so that it cannot continue."""
         self._unsent: deque[bytes] = deque()
         self._failed: list[tuple[Answer, ToolError]] = []
         self._last_id = 0
@@ -128,8 +115,8 @@ class Requests:
             await self._idle.wait()
 
     async def close(self) -> int:
-        """The stage gets no more answers. The calls that it has already made and that wait their turn still
-        go out, as long as turns keep coming. Gives how many never did."""
+        """Stops delivering answers. Requests that are already queued are still sent, unless a second passes
+        in which no request is answered. Returns the number that were never sent."""
         self.closed = True
         with contextlib.suppress(TimeoutError):
             while self._unsent:
@@ -141,7 +128,5 @@ class Requests:
         return [error for answer, error in self._failed if not answer.awaited]
 
     def _send_more(self) -> None:
-        while self._unsent:
-            if len(self.unanswered) - len(self._unsent) >= limits["callsAtOnce"]:
-                break
+        while self._unsent and len(self.unanswered) - len(self._unsent) < limits["callsAtOnce"]:
             write(self._unsent.popleft())

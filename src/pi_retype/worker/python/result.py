@@ -1,4 +1,4 @@
-"""What a call resolves to. It also answers to the likeliest wrong guesses about its shape."""
+"""A call's result. It also supports the most common wrong guesses about its shape, such as `result.split`."""
 
 from collections.abc import Callable, Iterator
 from typing import Any, ClassVar

@@ -61,7 +61,7 @@ def _substitute(frame: Fields) -> None:
 
 
 def _check_memory(*_: object) -> None:
-    # A watchdog, since children would inherit a resource limit.
+    # Polled on a timer, because the stage's children would inherit a resource limit.
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
     if peak > limits["heapBytes"]:
         _abort(f"Out of memory: a stage may use {limits['heapBytes'] / 2**30:g} GiB.")
@@ -69,7 +69,7 @@ def _check_memory(*_: object) -> None:
 
 
 class _Worker(selectors.DefaultSelector):
-    """Also the event loop's selector: that is where a stage that can never go on shows."""
+    """It is also the event loop's selector, so it can tell when the loop would wait forever."""
 
     def __init__(self, sandbox: str) -> None:
         super().__init__()

@@ -1,4 +1,4 @@
-"""Turns any value into JSON data that still reads as what it was."""
+"""Turns any value into readable JSON data."""
 
 import base64
 import dataclasses
@@ -24,7 +24,7 @@ def describe_error(error: BaseException) -> str:
 
 
 def to_data(root: Any, value_of: Callable[[Awaitable[Any]], Any] = lambda _: "[await it]") -> Any:
-    """`value_of` gives what stands for an awaitable inside the value."""
+    """`value_of` gives the replacement for an awaitable inside the value."""
     ancestors: set[int] = set()
     size = 0
 
@@ -65,8 +65,8 @@ def to_data(root: Any, value_of: Callable[[Awaitable[Any]], Any] = lambda _: "[a
             return [convert(item) for item in value]
         if dataclasses.is_dataclass(value) and not isinstance(value, type):
             return convert({field.name: getattr(value, field.name) for field in dataclasses.fields(value)})
-        is_mute = str(value) == object.__repr__(value) and getattr(value, "__dict__", None)
-        return convert(vars(value) if is_mute else str(value))
+        lacks_text = str(value) == object.__repr__(value) and getattr(value, "__dict__", None)
+        return convert(vars(value) if lacks_text else str(value))
 
     return convert(root)
 
@@ -93,6 +93,6 @@ async def to_settled_data(root: Any) -> Any:
 
 
 class _Hole(str):
-    """A string, so that `to_data` passes it through."""
+    """A placeholder for an awaitable. It is a string, so that `to_data` leaves it as it is."""
 
     awaitable: Awaitable[Any]
