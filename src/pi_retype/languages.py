@@ -28,6 +28,19 @@ class Language:
     def spell(self, name: str) -> str:
         return snake_case(name) if self.has_keywords else name
 
+    def length(self, text: str) -> int:
+        """As the language counts a string: JavaScript in UTF-16 units."""
+        return len(text) if self.name == "python" else len(text.encode("utf-16-le")) // 2
+
+    def slice(self, expression: str, start: int, end: int | None = None) -> str:
+        if self.name == "python":
+            return f"{expression}[{start}:{end or ''}]"
+        return f"{expression}.slice({start}{f',{end}' if end else ''})"
+
+    def entries(self, expression: str) -> str:
+        """An expression for the list of an object's keys with their values."""
+        return f"[*dict.items({expression})]" if self.name == "python" else f"Object.entries({expression})"
+
     def signature(self, name: str, positional: Iterable[str], named: Iterable[tuple[str, str]]) -> str:
         """How a call is written. A named argument comes with its type, which is "" for a string."""
         if self.has_keywords:

@@ -13,7 +13,11 @@ from pi_retype.runs.call import Call
 from pi_retype.runs.run import Failure, Outcome, Run
 from pi_retype.tools import Result
 
-CUT = re.compile(r"\[(?:cut [^:\n]*|\d+ more cut): \(await recall\(\"a000000\"\)\)(.*)\]$", re.MULTILINE)
+CUT = re.compile(
+    r'\[(?:cut [^:\n]*|\d+ more cut): (?:Object.entries\()?\(await recall\("a000000"\)\)'
+    r"(.*?)(?:\)?\.slice\([\d,]+\))?\]$",
+    re.MULTILINE,
+)
 STEP = re.compile(r'\.(\w+)|\[(\d+|"(?:[^"\\]|\\.)*")\]')
 
 pieces = st.sampled_from(["a", "line\n", "\n", "\r\n", "漢", "😀", "\ud83d", "\0", '"', "\\", " "])
@@ -92,9 +96,11 @@ def test_a_cut_takes_whole_lines_and_numbers_them(lines, ends_matter):
 
 def test_a_long_list_keeps_its_start_and_counts_the_rest():
     run = run_with(Outcome("succeeded", True, [f"item {n}" for n in range(5000)]))
-    shown = render_reply(run, 100).text
+    shown = render_reply(run, 112).text
     assert (
-        shown == "".join(f"item {n}\n" for n in range(7)) + '[4993 more cut: (await recall("a000000")).value]'
+        shown
+        == "".join(f"item {n}\n" for n in range(7))
+        + '[4993 more cut: (await recall("a000000")).value.slice(7)]'
     )
 
 

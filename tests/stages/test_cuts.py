@@ -8,7 +8,7 @@ import pytest
 
 pytestmark = pytest.mark.slow
 
-SOURCE = re.compile(r"(\(await recall\(.*)\]$", re.MULTILINE)
+SOURCE = re.compile(r": ((?:Object.entries\(|\[\*dict.items\()?\(await recall\(.*)\]$", re.MULTILINE)
 KEYS = ["log", "items", "__proto__", "漢😀", 'say "\\"', "two\nlines", "\u2028", "long/" * 30]
 
 
@@ -53,3 +53,15 @@ async def test_all_that_is_cut_from_a_failure_can_be_recalled(stages):
     )
     assert not re.search(r"<\d>", reply)
     assert await marks_in_reach(stages, reply) == {"<0>", "<1>", "<2>"}
+
+
+@pytest.mark.parametrize("container", ["text", "list", "object"])
+async def test_following_the_cuts_shows_each_part_once(stages, container):
+    lines = [f"<{n}> 😀 é {'x' * 40}" for n in range(150)]
+    value = {"text": "\n".join(lines), "list": lines, "object": {f"k{n}": v for n, v in enumerate(lines)}}
+    stages.limit_replies(2000)
+    first = ("return JSON.parse(texts.value)", "return json.loads(texts.value)")
+    replies = [await stages.reply(*first, value=json.dumps(value[container]))]
+    while (sources := SOURCE.findall(replies[-1])) and len(replies) < 12:
+        replies.append(await stages.reply(f"return {sources[0]}"))
+    assert sorted(re.findall(r"<\d+> 😀 é x+", "\n".join(replies))) == sorted(lines)

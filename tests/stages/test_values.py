@@ -94,8 +94,8 @@ async def test_a_huge_part_shrinks_and_a_small_one_stays(stages):
         r'return {"log": "0123456789abcde\n" * 200000, "code": 1}',
     )
     source = f'(await recall("{reply.run_id}")).value["log"]'
-    assert set(re.sub(r"\d+-\d+", "N-M", reply.text).split("\n")) == {
-        *("log:", "0123456789abcde", f"[cut lines N-M, 3 MiB: {source}]", "", "code: 1")
+    assert set(re.sub(r"\d+-\d+|\.slice\(\d+,\d+\)|\[\d+:\d+\]", "N", reply.text).split("\n")) == {
+        *("log:", "0123456789abcde", f"[cut lines N, 3 MiB: {source}N]", "", "code: 1")
     }
     assert 16_000 < len(reply.text) <= 16_384
     assert await stages.reply(f"return {source}.length", f"return len({source})") == "3200000"

@@ -2,6 +2,8 @@
 
 import pytest
 
+from pi_retype import ToolError
+from tests.gateways import gateway_in
 from tests.tools.hosts import contents, save_files
 
 pytestmark = pytest.mark.slow
@@ -93,3 +95,25 @@ async def test_line_numbers_are_stale_until_that_file_is_looked_at_again(typescr
     assert "already changed or moved a:2" in await typescript.failure(remove % "b")
     await typescript.reply(remove % "./a")
     assert contents(project)["a"] == "3\n5\n"
+
+
+async def test_what_a_failed_stage_had_looked_up_is_shown(stages, project):
+    save_files(project, {"a.py": "def first():\n    return 11\n", "b.txt": "second\n"})
+    text = await stages.failure(
+        'await src.find("first")\nawait src.show("b.txt")\nawait tools.read({"path": "gone"})'
+    )
+    assert "return 11" in text and "second" in text and "ENOENT" in text
+
+
+async def test_a_shell_variable_in_a_template_points_to_texts(typescript):
+    text = await typescript.failure("return sh(`ls ${HOME}`)")
+    assert text.endswith("write \\${HOME}, or pass the script in `texts`.")
+
+
+async def test_a_call_that_reached_another_program_is_not_said_to_have_had_no_effect(project):
+    def pay(cents: int) -> None:
+        raise ToolError("the receipt could not be printed")
+
+    async with gateway_in(project, tools=[pay]) as gateway:
+        assert "No call took effect" not in (await gateway.run("await tools.pay(cents=1)")).text
+        assert "No call took effect" in (await gateway.run("await tools.pay()")).text

@@ -129,7 +129,7 @@ class Jobs:
         if run := self.running.get(id):
             if run.started_by:
                 return render_command(run, limit)
-            heading = f"Job {id} is still running after {format_seconds(run.seconds)}."
+            heading = f"Job {id} is still running after {format_seconds(run.seconds)}. To wait, use wait."
             return render_progress(run, limit, heading, with_calls=True)
         if reply := self._undelivered.pop(id, None):
             self.on_change()

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from pi_retype.runs.call import Call
 from pi_retype.runs.run import Run
+from pi_retype.tools import STANDARD_TOOLS
 
 LISTED = 8
 _ERROR_CHARS = 600
@@ -42,7 +43,7 @@ def what_stands(run: Run, *, recallable: bool) -> Iterator[str]:
         yield f"Took effect: {summarise(done)}"
     if stopped:
         yield f"Stopped midway: {summarise(stopped)}"
-    if calls and not (changed or unsettled or done or stopped):
+    if calls and not (changed or unsettled or done or stopped or any(map(_failed_elsewhere, others))):
         looked = [call for call in calls if call.status == "ok"]
         yield "No call took effect." + (f" Done: {summarise(looked)}" if len(looked) > LISTED else "")
     if run.status != "rejected" and re.search(r"\bstate\s*[.\[,]", run.code):
@@ -64,6 +65,11 @@ def _other_failures(run: Run, calls: Sequence[Call]) -> Iterator[str]:
 
 def _is_in_ledger(call: Call) -> bool:
     return call.name in ("edit", "write", "undo") or call.name.startswith("src.")
+
+
+def _failed_elsewhere(call: Call) -> bool:
+    """A server or an extension reported the error, so Retype cannot know how far the call got."""
+    return call.status == "error" and call.name not in STANDARD_TOOLS and call.error_kind != "arguments"
 
 
 def _was_stopped(call: Call) -> bool:

@@ -24,6 +24,7 @@ _FIXES = (
     (r"parameter property is not supported", "Declare the field, and assign it in the constructor."),
     (r"namespace declaration is not supported", "Use a plain object."),
 )
+_NOT_DEFINED = re.compile(r"ReferenceError: (\w+) is not defined")
 _QUOTING = re.compile(
     r"SyntaxError: (Unterminated|Expected|Expression expected|Bad character"
     r"|unterminated|invalid syntax|unexpected character)"
@@ -66,5 +67,7 @@ def _fixes(message: str, code: str) -> Iterator[str]:
     for pattern, fix in _FIXES:
         if match := re.search(pattern, message):
             yield match.expand(fix)
+    if (match := _NOT_DEFINED.search(message)) and "${" + match[1] in code:
+        yield f"If ${{{match[1]}}} is for the shell, write \\${{{match[1]}}}, or pass the script in `texts`."
     if _QUOTING.match(message) and re.search(r"newText|content|src\.insert", code):
         yield "Nothing ran. Text passed in `texts` needs no quoting or escapes."

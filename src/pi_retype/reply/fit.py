@@ -3,7 +3,9 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Literal
 
+from pi_retype.languages import TYPESCRIPT, Language
 from pi_retype.limits import format_size
 
 MIN_SHARE = 320
@@ -19,6 +21,10 @@ def valid_text(text: str) -> str:
     return _NOT_TEXT.sub(lambda match: "␀" if match[0] == "\0" else "\ufffd", text)
 
 
+class Outer(str):
+    """An enclosing value's expression, used where the part's own would be too long or cannot be typed."""
+
+
 @dataclass
 class Text:
     text: str
@@ -27,8 +33,8 @@ class Text:
     label: str = ""
     ends_matter: bool = False
     """As in a command's output, where the end says more than the start."""
-    numbered: bool = True
-    """Whether its lines are those of the whole, so that a cut can give their numbers."""
+    verbatim: bool = True
+    """Whether it is the text that `way_back` gives, so that a cut can name lines and offsets in it."""
     size: int = field(init=False)
 
     def __post_init__(self) -> None:
@@ -46,45 +52,57 @@ class Group:
     """If parts must go, the last ones do. Otherwise the largest."""
     left_out: int = 0
     """Further parts that could never have fitted."""
+    container: Literal["list", "object", ""] = ""
+    """What `way_back` gives, if the parts are its items."""
     size: int = field(init=False)
 
     def __post_init__(self) -> None:
         self.label = valid_text(self.label)
         joints = len(self.separator) * max(0, len(self.parts) - 1)
         self.size = len(self.label.encode()) + sum(part.size for part in self.parts) + joints
-        self.size += len(_more(self, self.left_out).encode()) if self.left_out else 0
+        self.size += (
+            len(_more(self, self.left_out, len(self.parts), TYPESCRIPT).encode()) if self.left_out else 0
+        )
 
 
 Part = Text | Group
 
 
-def fit(part: Part, budget: int) -> str:
-    """`part` as text of at most `budget` bytes."""
-    text = _fit(part, budget)
+def fit(part: Part, budget: int, language: Language = TYPESCRIPT) -> str:
+    """`part` as text of at most `budget` bytes. Each cut names the expression that gives what is missing."""
+    text = _fit(part, budget, language)
     # Only a budget too small for one notice needs this.
     return text if part.size <= budget else text.encode()[: max(0, budget)].decode(errors="ignore")
 
 
-def _fit(part: Part, budget: int) -> str:
+def _fit(part: Part, budget: int, language: Language) -> str:
     """Goes over `budget` rather than break a notice. The part around it then gives way as a whole."""
-    room = budget - len(part.label.encode())
-    text = part.label + (_fit_text(part, room) if isinstance(part, Text) else _fit_group(part, room))
+    available = budget - len(part.label.encode())
+    text = part.label + (
+        _fit_text(part, available, language)
+        if isinstance(part, Text)
+        else _fit_group(part, available, language)
+    )
     if part.size <= budget or len(text.encode()) <= budget:
         return text
     notice = f"[cut {format_size(part.size)}{f': {part.way_back}' if part.way_back else ''}]"
-    return part.label + notice if len(notice.encode()) <= room else notice
+    return part.label + notice if len(notice.encode()) <= available else notice
 
 
-def _more(group: Group, count: int) -> str:
-    return f"\n[{count} more cut{f': {group.way_back}' if group.way_back else ''}]"
+def _more(group: Group, count: int, first: int, language: Language) -> str:
+    """The notice for `count` missing parts, of which the first has that index."""
+    rest = group.way_back
+    if rest and group.container and not isinstance(rest, Outer):
+        rest = language.slice(rest if group.container == "list" else language.entries(rest), first)
+    return f"\n[{count} more cut{f': {rest}' if rest else ''}]"
 
 
-def _fit_group(group: Group, budget: int) -> str:
+def _fit_group(group: Group, budget: int, language: Language) -> str:
     parts, gap = group.parts, len(group.separator)
     floors = [min(part.size, MIN_SHARE) + gap for part in parts]
     kept = list(range(len(parts)))
     if group.left_out or (len(parts) > 1 and sum(floors) - gap > budget):
-        budget -= len(_more(group, len(parts) + group.left_out).encode())
+        budget -= len(_more(group, len(parts) + group.left_out, len(parts), language).encode())
         order = kept if group.in_order else sorted(kept, key=floors.__getitem__)
         kept, used = [], -gap
         for index in order:
@@ -95,29 +113,33 @@ def _fit_group(group: Group, budget: int) -> str:
 
     # From the smallest up, each part may take an equal share of what the smaller ones left.
     texts: dict[int, str] = {}
-    room = budget - gap * (len(kept) - 1)
+    available = budget - gap * (len(kept) - 1)
     for index in sorted(kept, key=lambda index: parts[index].size):
-        share = room // (len(kept) - len(texts))
-        texts[index] = _fit(parts[index], share)
-        room -= len(texts[index].encode())
+        share = available // (len(kept) - len(texts))
+        texts[index] = _fit(parts[index], share, language)
+        available -= len(texts[index].encode())
     missing = len(parts) - len(kept) + group.left_out
-    return group.separator.join(texts[i] for i in sorted(kept)) + (_more(group, missing) if missing else "")
+    first_missing = next(index for index in range(len(parts) + 1) if index not in texts)
+    notice = _more(group, missing, first_missing, language) if missing else ""
+    return group.separator.join(texts[index] for index in sorted(kept)) + notice
 
 
-def _fit_text(part: Text, budget: int) -> str:
+def _fit_text(part: Text, budget: int, language: Language) -> str:
     data = part.text.encode()
     if len(data) <= budget:
         return part.text
 
     def notice(start: int, end: int) -> bytes:
         first, last = data.count(b"\n", 0, start) + 1, data.count(b"\n", 0, end - 1) + 1
-        lines = f"lines {first}-{last}, " if last > first and part.numbered else ""
-        way_back = f": {part.way_back}" if part.way_back else ""
-        return f"[cut {lines}{format_size(end - start)}{way_back}]".encode()
+        lines = f"lines {first}-{last}, " if last > first and part.verbatim else ""
+        missing = part.way_back
+        if missing and part.verbatim and not isinstance(missing, Outer):
+            missing = language.slice(missing, *(language.length(data[:at].decode()) for at in (start, end)))
+        return f"[cut {lines}{format_size(end - start)}{f': {missing}' if missing else ''}]".encode()
 
-    room = max(0, budget - len(notice(0, len(data))) - 24)  # the final numbers may be longer
-    head_end = _boundary(data, room // 3 if part.ends_matter else room * 3 // 4, forward=False)
-    tail_start = _boundary(data, len(data) - (room - head_end), forward=True)
+    available = max(0, budget - len(notice(0, len(data))) - 32)  # the final numbers may be longer
+    head_end = _boundary(data, available // 3 if part.ends_matter else available * 3 // 4, forward=False)
+    tail_start = _boundary(data, len(data) - (available - head_end), forward=True)
     head, tail = data[:head_end], data[tail_start:]
     before = b"" if not head or head.endswith(b"\n") else b"\n"
     return (head + before + notice(head_end, tail_start) + (b"\n" + tail if tail else b"")).decode()

@@ -18,6 +18,7 @@ from pi_retype.tools import Image
 
 _LATEST_CHARS = 600
 _HOUR = 3600
+_LOOKUPS = ("src.find", "src.show", "src.uses")
 
 
 def render_reply(run: Run, limit: int, *, recallable: bool = True) -> Reply:
@@ -39,7 +40,9 @@ def _render(run: Run, limit: int, recallable: bool, heading: str) -> Reply:
     whole, images = _compose(run, limit, condense, recall, heading)
     while whole.size > limit and condense.tighten(whole.size):
         whole, images = _compose(run, limit, condense, recall, heading)
-    return Reply(fit(whole, limit), images, run.status != "succeeded", run.id, run.outcome.value)
+    return Reply(
+        fit(whole, limit, run.language), images, run.status != "succeeded", run.id, run.outcome.value
+    )
 
 
 def _compose(
@@ -47,11 +50,11 @@ def _compose(
 ) -> tuple[Group, tuple[Image, ...]]:
     layout = Layout(limit, condense, {*run.printed.shown_calls}, [*run.printed.images], run.abridge)
     outcome, calls = run.outcome, [call for call in run.calls if not call.inner]
-    parts: list[Part] = [*_bad_news(run, condense, recall("error"))]
+    parts: list[Part] = [*_errors(run, condense, recall("error"))]
     if run.printed:
         printed = run.printed.text().removesuffix("\n")
         text, label = condense(printed, None), "Printed:\n" if parts else ""
-        parts.append(Text(text, recall("logs"), label, ends_matter=True, numbered=text is printed))
+        parts.append(Text(text, recall("logs"), label, ends_matter=True, verbatim=text is printed))
     if outcome.has_value:
         parts.append(layout.of(outcome.value, recall("value"), "Returned" if outcome.failures else None))
 
@@ -62,7 +65,9 @@ def _compose(
         parts += _unseen_failures(commands)
     else:
         parts += map(Text, [*explain_shapes(run), *what_stands(run, recallable=bool(recall("")))])
-        parts += _outputs([c for c in commands if c.index not in condense.quoted], layout, recall("calls"))
+        lookups = [c for c in calls if c.name in _LOOKUPS and c.result and not _is_shown(c, layout)]
+        unseen = [c for c in (*lookups, *commands) if c.index not in condense.quoted]
+        parts += _outputs(unseen, layout, recall("calls"))
         parts += _unseen_failures([c for c in commands if c.index in condense.quoted])
     if added := [*_added_by_hooks(run.calls, recall)]:
         parts.append(Group(added, way_back=recall("calls"), in_order=True))
@@ -81,23 +86,23 @@ def _added_by_hooks(calls: Sequence[Call], recall: Callable[[str], str]) -> Iter
     for note, its_calls in added_to.items():
         names = name_files([*dict.fromkeys(call.brief for call in its_calls)], LISTED)
         way_back = recall(f"calls[{its_calls[0].index}].notes")
-        yield Text(note, way_back, f"[A hook added to {names}]\n", numbered=False)
+        yield Text(note, way_back, f"[A hook added to {names}]\n", verbatim=False)
 
 
 def _is_shown(call: Call, layout: Layout) -> bool:
     return bool(call.result and fingerprint(call.index, call.result.text) in layout.shown_calls)
 
 
-def _bad_news(run: Run, condense: Condenser, way_back: str) -> Iterator[Part]:
+def _errors(run: Run, condense: Condenser, way_back: str) -> Iterator[Part]:
     failures = run.outcome.failures
     if run.status == "rejected":
-        yield Text(f"Nothing ran: {failures[0].message}", way_back)
+        yield Text(f"Nothing ran: {failures[0].message}", way_back, verbatim=False)
     elif run.status == "cancelled":
         yield Text(f"The stage was cancelled. {failures[0].message}".strip())
     elif failures:
         texts = dict.fromkeys(describe_failure(failure, run.code, run.language) for failure in failures)
         yield Group(
-            [Text(condense(text, None), way_back, numbered=False) for text in texts],
+            [Text(condense(text, None), way_back, verbatim=False) for text in texts],
             way_back=way_back,
             in_order=True,
         )
@@ -117,19 +122,22 @@ def _unseen_failures(commands: Sequence[Call]) -> Iterator[Part]:
         yield Text(f"[{len(failed) - LISTED} more commands exited non-zero]")
 
 
-def _outputs(commands: Sequence[Call], layout: Layout, calls_way_back: str) -> Iterator[Part]:
-    def has_news(call: Call) -> bool:
+def _outputs(calls: Sequence[Call], layout: Layout, calls_way_back: str) -> Iterator[Part]:
+    """What a failed stage's commands and look-ups gave, so that the model need not make them again."""
+
+    def has_output(call: Call) -> bool:
         if call.result:
             return bool(call.result.text or call.result.exit_code)
         return bool(call.output) and call.status != "error"  # an error's message has the output
 
-    worth_showing = [call for call in commands if has_news(call)]
+    worth_showing = [call for call in calls if has_output(call)]
     if (earlier := len(worth_showing) - LISTED) > 0:
-        yield Text(f"[{earlier} earlier commands' output{f': {calls_way_back}' if calls_way_back else ''}]")
+        yield Text(f"[{earlier} earlier calls' output{f': {calls_way_back}' if calls_way_back else ''}]")
     for call in worth_showing[-LISTED:]:
         value = tagged(call, call.result) if call.result else call.output.rstrip()
-        output = layout.of(value, calls_way_back and f"{calls_way_back}[{call.index}]")
-        yield Group([output], way_back=calls_way_back, label=f"$ {call.brief.removeprefix('bash ')}\n")
+        way_back = f"{calls_way_back}[{call.index}]" + ("" if call.result else ".output")
+        label = f"$ {call.brief.removeprefix('bash ')}\n" if call.name == "bash" else f"{call.brief}:\n"
+        yield Group([layout.of(value, calls_way_back and way_back)], way_back=calls_way_back, label=label)
 
 
 def render_progress(run: Run, limit: int, heading: str, *, with_calls: bool = False) -> Reply:
@@ -164,7 +172,7 @@ def render_command(run: Run, limit: int, *, recallable: bool = True) -> Reply:
         end = log[-4 * _LATEST_CHARS :]
         label = "Its output:\n" if end == log else f"The end of {way_back or 'its output'}:\n"
         text = log if end == log else end.split("\n", 1)[-1]
-        parts.append(Text(text, way_back, label, ends_matter=True, numbered=False))
+        parts.append(Text(text, way_back, label, ends_matter=True, verbatim=False))
     whole = Group(parts, label=heading, in_order=True)
     return Reply(fit(whole, limit), is_error=run.status not in ("running", "succeeded"), run_id=run.id)
 

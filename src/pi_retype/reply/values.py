@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-from pi_retype.reply.fit import MIN_SHARE, Group, Part, Text, fit
+from pi_retype.reply.fit import MIN_SHARE, Group, Outer, Part, Text, fit
 from pi_retype.runs.printed import Printed
 
 _PLAIN_BYTES = 2048
@@ -14,10 +14,6 @@ _PREFIX_CHARS = 80
 _WAY_BACK_BYTES = 110
 _UNLIMITED = 2**62
 _PRINTED_IMAGES = 16
-
-
-class _Outer(str):
-    """A way back that is not extended further, since the path to its parts is too long or cannot be typed."""
 
 
 def fingerprint(index: int, text: str) -> int:
@@ -47,11 +43,11 @@ def _is_image(value: Any) -> bool:
 
 def _is_small_and_plain(value: Any, abridge: Callable[[Any], str | None]) -> bool:
     """Whether compact JSON shows it well: it is short, and no string in it would be escaped."""
-    room, pending = _PLAIN_BYTES, [value]
+    budget, pending = _PLAIN_BYTES, [value]
     while pending:
         item = pending.pop()
-        room -= len(item) + 2 if isinstance(item, str | list | dict) else 2
-        if room < 0 or _is_result(item) or _is_image(item) or abridge(item):
+        budget -= len(item) + 2 if isinstance(item, str | list | dict) else 2
+        if budget < 0 or _is_result(item) or _is_image(item) or abridge(item):
             return False
         if isinstance(item, str) and _compact(item) != f'"{item}"':
             return False
@@ -75,16 +71,16 @@ class Layout:
     def of(self, value: Any, way_back: str = "", key: str | None = None) -> Part:
         if isinstance(value, str):
             text = self.condense(value, None)
-            return _labelled(key, text or "(empty)", way_back, numbered=text is value)
+            return _labelled(key, text or "(empty)", way_back, verbatim=text is value)
         if (abridged := self.abridge(value)) is not None:
-            return _labelled(key, abridged, way_back, numbered=False)
+            return _labelled(key, abridged, way_back, verbatim=False)
         if _is_result(value):
             return self._result(value, way_back, key)
         if _is_image(value):
             self.images.append(value)
             return _labelled(key, "[image]", way_back)
         if not isinstance(value, list | dict) or _is_small_and_plain(value, self.abridge):
-            return _labelled(key, _compact(value), way_back)
+            return _labelled(key, _compact(value), way_back, verbatim=False)
         if isinstance(value, dict):
             return self._object(value, way_back, key)
         return self._list(value, way_back, key)
@@ -94,13 +90,13 @@ class Layout:
         images = result.get("images")
         self.images += filter(_is_image, images if isinstance(images, list) else [])
         text, status = self.condense(result["text"], result["$call"]), result.get("exitCode")
-        numbered = text.startswith(result["text"])
+        verbatim = text.startswith(result["text"])
         if status is not None:
             text = (text.rstrip("\r\n") or "(no output)") + (f"\n[exit {status}]" if status else "")
         elif not text and result.get("data") is not None:
             return self.of(result["data"], _inside(way_back, "data"), key)
         part = _labelled(
-            key, text or ("[image]" if images else "(empty)"), _inside(way_back, "text"), numbered
+            key, text or ("[image]" if images else "(empty)"), _inside(way_back, "text"), verbatim
         )
         part.ends_matter = status is not None
         return part
@@ -112,7 +108,12 @@ class Layout:
         parts = [self.of(value[name], _inside(way_back, name), prefix + name) for name in names]
         separator = "\n\n" if _any_multiline(parts) else "\n"
         return Group(
-            parts, separator, way_back, f"{key}:\n" if heads else "", left_out=len(value) - len(parts)
+            parts,
+            separator,
+            way_back,
+            f"{key}:\n" if heads else "",
+            left_out=len(value) - len(parts),
+            container="object",
         )
 
     def _list(self, value: list[Any], way_back: str, key: str | None) -> Part:
@@ -129,23 +130,31 @@ class Layout:
             least += min(parts[-1].size, MIN_SHARE) + 1
         separator = "\n---\n" if _any_multiline(parts) else "\n"
         label = f"{key}:\n" if key is not None and not prefix else ""
-        return Group(parts, separator, way_back, label, in_order=True, left_out=len(value) - len(parts))
+        return Group(
+            parts,
+            separator,
+            way_back,
+            label,
+            in_order=True,
+            left_out=len(value) - len(parts),
+            container="list",
+        )
 
 
-def _labelled(key: str | None, text: str, way_back: str, numbered: bool = True) -> Text:
+def _labelled(key: str | None, text: str, way_back: str, verbatim: bool = True) -> Text:
     label = "" if key is None else f"{key}:\n" if "\n" in text else f"{key}: "
-    return Text(text, way_back, label, numbered=numbered)
+    return Text(text, way_back, label, verbatim=verbatim)
 
 
 def _inside(way_back: str, key: str | int) -> str:
     """Brackets, which both stage languages read."""
-    if not way_back or isinstance(way_back, _Outer):
+    if not way_back or isinstance(way_back, Outer):
         return way_back
     inner = f"{way_back}[{_compact(key)}]"
     return (
         inner
         if len(inner.encode(errors="replace")) <= _WAY_BACK_BYTES and inner.isprintable()
-        else _Outer(way_back)
+        else Outer(way_back)
     )
 
 
