@@ -1,7 +1,9 @@
-// Calls a chat model for a stage's `ask`. It is a nested tool, so that hooks can block it and redact for it.
-import { isRetryableAssistantError, type Usage } from "@earendil-works/pi-ai";
-import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+// Calls a chat model for a stage's `ask`. It is a nested tool, so that hooks can block it, and its request
+// passes the hooks that the conversation's requests pass.
+import { isRetryableAssistantError, type Usage, type UserMessage } from "@earendil-works/pi-ai";
+import type { ExtensionAPI, ExtensionContext, ExtensionRunner } from "@earendil-works/pi-coding-agent";
 import { type Executor, execute } from "./calls.ts";
+import { userHooks } from "./hooks.ts";
 import { ASK_TOOL } from "./toolbox.ts";
 
 const LISTED_MODELS = 20;
@@ -25,6 +27,7 @@ interface Question {
   maxTokens: number;
 }
 
+type Content = Exclude<UserMessage["content"], string>;
 type Model = NonNullable<ExtensionContext["model"]>;
 
 const fullName = ({ provider, id }: Model) => `${provider}/${id}`;
@@ -41,6 +44,20 @@ function modelFor(name: string | undefined, ctx: ExtensionContext): Model {
   const alike = models.filter((model) => fullName(model).includes(name ?? ""));
   const choices = (alike.length > 0 ? alike : models).slice(0, LISTED_MODELS).map(fullName);
   throw new Error(`${name} does not name one model that the user has set up. Choose: ${choices.join(", ")}`);
+}
+
+/** A prompt holds tools' results, so `context` hooks see it as one, and then as the message that it is. */
+async function afterContextHooks(hooks: ExtensionRunner, content: Content): Promise<UserMessage> {
+  const timestamp = 1; // tells this message from those that hooks add for the conversation
+  const result = { role: "toolResult" as const, toolName: ASK_TOOL, toolCallId: "ask", isError: false };
+  for (const form of [result, { role: "user" as const }]) {
+    const messages = await hooks.emitContext([{ ...form, content, timestamp }]);
+    const kept = messages.find((message) => message.timestamp === timestamp);
+    if (kept && "content" in kept) content = kept.content as Content;
+    // A hook may rightly drop a result that follows no call.
+    else if (form !== result) throw new Error("A context hook of the user's removed this question.");
+  }
+  return { role: "user", content, timestamp: Date.now() };
 }
 
 function sum<Counts>(one: Counts | undefined, other: Counts): Counts {
@@ -103,10 +120,18 @@ export class Asking {
       throw new Error(`${fullName(model)} takes no images, or Pi's settings block them.`);
     }
     const content = [{ type: "text" as const, text: question.prompt }, ...images];
-    const request = { messages: [{ role: "user" as const, content, timestamp: Date.now() }] };
+    const { hooks } = userHooks(this.#pi);
+    const request = { messages: [await afterContextHooks(hooks, content)] };
     const maxTokens = Math.min(question.maxTokens, model.maxTokens || question.maxTokens);
     // The core retries. A question is sent once, so writing it to the provider's cache would only cost more.
-    const options = { signal, maxTokens, maxRetries: 0, cacheRetention: "none" as const };
+    const options = {
+      signal,
+      maxTokens,
+      maxRetries: 0,
+      cacheRetention: "none" as const,
+      onPayload: hooks.emitBeforeProviderRequest.bind(hooks),
+      transformHeaders: hooks.emitBeforeProviderHeaders.bind(hooks),
+    };
     const { modelRegistry: registry } = ctx;
     const message = await (registry.streamSimple?.(model, request, options).result() ??
       registry.complete(model, request, options));

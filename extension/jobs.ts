@@ -2,9 +2,9 @@
 //
 // A reply stays in the core, where `retype_job` can still claim it, until it can go straight into the
 // session: between two turns, or while Pi is idle. Pi's message queues would not do, as Escape empties them.
-import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { type ExtensionAPI, type ExtensionContext, resizeImage } from "@earendil-works/pi-coding-agent";
 import type { Connection } from "./connection.ts";
-import { contentOf, type JobsView, type Reply } from "./frames.ts";
+import { contentOf, JOB_TOOL, type JobsView, type Reply } from "./frames.ts";
 import { JOB_MESSAGE, runsOf } from "./session.ts";
 
 const RETRY_MS = 500;
@@ -16,6 +16,10 @@ export class Jobs {
   #connection: Connection;
   /** Jobs that the model still waits for, but that an earlier core ran. */
   #orphans: string[] = [];
+  /** Jobs of earlier requests that the model has not waited for in this one. Escape leaves them running. */
+  #earlier = new Set<string>();
+  /** The user has stopped the model, so replies wait for their next prompt. */
+  #isStopped = false;
   #unread = false;
   #isClosing = false;
   #retry?: NodeJS.Timeout;
@@ -45,8 +49,20 @@ export class Jobs {
       await this.#deliver();
       return this.#unread ? { continue: true } : undefined;
     });
-    // The user has stopped the model, so what is due waits for their next prompt.
-    pi.on("agent_settled", ({ aborted }) => (aborted ? this.#deliver() : undefined));
+    pi.on("tool_execution_start", ({ toolName, args }) => {
+      if (toolName !== JOB_TOOL || args?.action !== "wait") return;
+      if (args.id) this.#earlier.delete(args.id);
+      else this.#earlier.clear();
+    });
+    pi.on("agent_settled", async ({ aborted }) => {
+      this.#isStopped = aborted;
+      for (const { id, startedBy } of this.view.running) {
+        // As in plain Pi, Escape stops the work that is under way. A server is not such work.
+        if (aborted && !startedBy && !this.#earlier.has(id)) await connection.inform("cancel_job", { id });
+      }
+      this.#earlier = new Set(this.view.running.map(({ id }) => id));
+      if (aborted) await this.#deliver();
+    });
   }
 
   /** Cancels all runs, and leaves word of it in the session. */
@@ -87,8 +103,17 @@ export class Jobs {
     clearTimeout(this.#retry);
     const { ctx } = this.#connection;
     if (!ctx || !this.#isDue || this.#isClosing) return;
-    if (ctx.isIdle() && (ctx.mode === "tui" || ctx.mode === "rpc")) void this.#deliver({ wake: true });
+    if (ctx.isIdle() && (ctx.mode === "tui" || ctx.mode === "rpc"))
+      void this.#deliver({ wake: !this.#isStopped });
     else this.#retry = setTimeout(() => this.#wakeModel(), RETRY_MS).unref();
+  }
+
+  /** Pi resizes the images of a tool's result, and not those of a message. */
+  async #resized(image: Reply["images"][number]) {
+    if (this.#pi.getSettings().images?.autoResize === false) return image;
+    const limits = this.#connection.ctx?.model?.inputLimits?.images?.resize;
+    const resized = await resizeImage(Buffer.from(image.data, "base64"), image.mimeType, limits);
+    return resized ? { ...image, data: resized.data, mimeType: resized.mimeType } : image;
   }
 
   async #deliver({ wake = false } = {}): Promise<void> {
@@ -97,8 +122,9 @@ export class Jobs {
     try {
       const replies = await this.#connection.ask<Reply[]>("take", { orphans });
       for (const reply of replies) {
+        const images = await Promise.all(reply.images.map((image) => this.#resized(image)));
         const triggerTurn = wake && reply === replies.at(-1) && this.#connection.ctx?.isIdle() === true;
-        const message = { content: contentOf(reply), details: reply.details, display: true };
+        const message = { content: contentOf({ ...reply, images }), details: reply.details, display: true };
         this.#pi.sendMessage({ customType: JOB_MESSAGE, ...message }, { triggerTurn });
         this.#unread = true;
       }

@@ -10,7 +10,7 @@ export function stateOf(ctx: ExtensionContext) {
     if (entry.type !== "custom" || entry.customType !== "retype-state") continue;
     const change = entry.data as Entries["retype-state"];
     if (!branch.has(change.anchor)) continue;
-    for (const key of change.removals) values.delete(key);
+    for (const key of [...change.removals, ...Object.keys(change.stored ?? {})]) values.delete(key);
     for (const key of [...change.removals, ...Object.keys(change.changes)]) stored.delete(key);
     for (const [key, value] of Object.entries(change.changes)) values.set(key, value);
     for (const [key, runId] of Object.entries(change.stored ?? {})) stored.set(key, runId);

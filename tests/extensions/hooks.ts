@@ -42,5 +42,10 @@ export default function (pi: ExtensionAPI) {
     });
   }
   if (HIDE === "request") pi.on("before_provider_request", ({ payload }) => hideInJson(payload));
+  if (HIDE === "results in context") {
+    pi.on("context", ({ messages }) => ({
+      messages: messages.map((m) => (m.role === "toolResult" ? hideInJson(m) : m)),
+    }));
+  }
   if (HIDE === "context") pi.on("context", ({ messages }) => ({ messages: hideInJson(messages) }));
 }

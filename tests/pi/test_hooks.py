@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import pytest
 
-from tests.driver import ROOT, Rpc, call, script, stage
+from tests.driver import ROOT, Rpc, call, say, script, stage
+from tests.driver.terminal import Terminal
 from tests.pi.setting import until
 
 HOOKS = ("-e", str(ROOT / "tests/extensions/hooks.ts"))
@@ -99,12 +100,33 @@ def test_a_running_commands_output_waits_for_the_hooks(pi, model, project, versi
     assert KEY not in sent(model)
 
 
-def test_a_published_linter_reaches_the_model_and_the_screen(pi, model, project, tmp_path):
+@pytest.mark.parametrize(
+    ("version", "hook"),
+    [(None, "request"), (None, "context"), (None, "results in context"), ("0.84.1", "request")],
+)
+def test_ask_passes_the_hooks_on_requests(pi, model, project, version, hook):
+    (project / "log").write_text(f"token {KEY}")
+    question = stage('return ask(`Is this bad? ${await sh("cat log")}`)')
+    replies = replace(pi, version=version, env={"HIDE": hook}).play(question, say("yes"), flags=HOOKS)
+    assert replies == ["yes"]
+    assert model.requests[1].texts("user") == ["Is this bad? token [hidden]"]
+
+
+def test_what_a_hook_adds_is_on_the_screen(pi, model):
+    pi.env["NOTES"] = "block"
+    model.respond = script(
+        stage('await tools.write({ path: "a", content: "" }); return "line\\n".repeat(40)')
+    )
+    with Terminal(pi, *HOOKS) as terminal:
+        terminal.submit("go")
+        terminal.expect(r"A hook added to write a\]\n.*Mind the write rule")
+
+
+def test_a_published_linter_reaches_the_model(pi, model, project, tmp_path):
     pi.env |= {"HOME": str(tmp_path), "PI_LENS_STARTUP_MODE": "quick"}
     write = 'await tools.write({ path: "a.ts", content: "export function a() {\\n  debugger;\\n}\\n" });'
     model.respond = script(stage(f'{write} return "tests pass"', timeout_ms=50_000))
     with Rpc(pi, *OFFLINE, *LENS) as rpc:
         rpc.prompt()
     [reply] = model.requests[-1].replies
-    print(reply)
     assert reply.startswith("tests pass\n[A hook added to write a.ts]\n") and "debugger" in reply

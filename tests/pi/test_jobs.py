@@ -1,12 +1,17 @@
 """The model gets each job's reply once, and never has to poll."""
 
+import base64
 import json
 import re
 import shutil
+import struct
+import zlib
+from dataclasses import replace
 
 import pytest
 
 from tests.driver import Rpc, call, say, script, stage
+from tests.gateways import runs_in
 from tests.pi.setting import core_of, job_messages, records, until, wait_for_file
 
 JOB = stage(f'{wait_for_file("go")} state.late = 1; return tools.read({{ path: "go" }})', timeout_ms=50)
@@ -77,17 +82,50 @@ def test_the_model_lists_and_cancels_a_busy_loop(pi, model):
     assert not job_messages(model.requests[-1])
 
 
-def test_interrupting_a_wait_leaves_the_job_and_its_reply(pi, model, project, agent_dir):
-    model.respond = script(JOB, call("retype_job", action="wait"))
-    with Rpc(pi) as rpc:
-        rpc.send("prompt", message="go")
+@pytest.mark.parametrize("version", [None, "0.84.1"])
+def test_escape_stops_the_job_that_the_model_waits_for(pi, model, project, agent_dir, version):
+    model.respond = script(JOB, say("waiting"), call("retype_job", action="wait"))
+    with Rpc(replace(pi, version=version)) as rpc:
+        rpc.prompt()
+        rpc.send("prompt", message="wait for it")
         rpc.expect("tool_execution_start", toolName="retype_job")
         rpc.send("abort")
         rpc.expect("agent_settled")
-        end_job(project, agent_dir)
+        until(lambda: "The user stopped it" in json.dumps(rpc.events))
+        until(lambda: not runs_in(project, "bash"))
+        rpc.prompt("go on")
+    [message] = job_messages(model.requests[-1])
+    assert "cancelled" in message
+    assert len(model.requests) == 4 and model.requests[-1].texts("user")[-1] == "go on"
+
+
+def test_after_escape_an_earlier_requests_job_goes_on_and_wakes_nobody(pi, model, project, agent_dir):
+    model.respond = script(JOB, say("waiting"), stage(wait_for_file("never"), timeout_ms=600_000))
+    with Rpc(pi) as rpc:
+        rpc.prompt()
+        rpc.send("prompt", message="something else")
+        until(lambda: len(records(agent_dir)) == 2)
+        rpc.send("abort")
         rpc.expect("agent_settled")
+        end_job(project, agent_dir)
+        until(lambda: "the result" in json.dumps(rpc.events))
+        rpc.prompt("go on")
     [message] = job_messages(model.requests[-1])
     assert message.endswith("the result")
+    assert len(model.requests) == 4 and model.requests[-1].texts("user")[-1] == "go on"
+
+
+def test_a_jobs_image_is_resized_as_a_stages_is(pi, model):
+    def chunk(kind, data):
+        return struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
+
+    header, rows = struct.pack(">2I5B", 9000, 90, 8, 0, 0, 0, 0), zlib.compress(bytes(9001 * 90))
+    png = b"\x89PNG\r\n\x1a\n" + chunk(b"IHDR", header) + chunk(b"IDAT", rows) + chunk(b"IEND", b"")
+    code = 'await sh("sleep 0.3"); return { type: "image", mimeType: "image/png", data: texts.png }'
+    pi.play(stage(code, texts={"png": base64.b64encode(png).decode()}, timeout_ms=1))
+    assert job_messages(model.requests[-1])
+    [sent] = re.findall(r"data:image/png;base64,([^\"]+)", json.dumps(model.requests[-1].body))
+    assert struct.unpack(">2I", base64.b64decode(sent)[16:24]) == (2000, 20)
 
 
 def test_a_reply_that_is_due_at_an_interrupt_comes_with_the_next_prompt(pi, model, project, agent_dir):

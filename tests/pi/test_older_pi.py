@@ -154,16 +154,20 @@ def test_an_abort_does_not_repeat_a_queued_reply(pi, model, queued_reply):
     assert len(job_messages(model.requests[-1])) == 2
 
 
-def test_an_interrupt_ends_one_streaming_command_and_leaves_the_jobs(pi, model, project, agent_dir):
-    model.respond = script(JOB, patient('await sh("echo $$ > pid; echo be$((1))gun; exec sleep 100")'))
+def test_an_interrupt_ends_one_streaming_command_and_leaves_earlier_jobs(pi, model, project, agent_dir):
+    model.respond = script(
+        JOB, say("waiting"), patient('await sh("echo $$ > pid; echo be$((1))gun; exec sleep 100")')
+    )
     with Rpc(pi) as rpc:
+        rpc.prompt()
         rpc.send("prompt", message="go")
         until(lambda: "be1gun" in json.dumps(rpc.events))
         rpc.send("abort")
         rpc.expect("agent_settled")
         until(lambda: is_gone(int((project / "pid").read_text())))
         end_job(project, agent_dir)
-        rpc.expect("agent_settled")
+        until(lambda: "the result" in json.dumps(rpc.events))
+        rpc.prompt("go on")
     [message] = job_messages(model.requests[-1])
     assert message.endswith("the result")
 

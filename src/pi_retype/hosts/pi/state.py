@@ -33,8 +33,7 @@ class SessionState:
             large = {}  # the run has no record, so the session must hold everything
         return {
             "changes": {key: value for key, value in changes.items() if key not in large},
-            # A release that does not know `stored` must find no value, rather than an older one.
-            "removals": [*removals, *large],
+            "removals": [*removals],
             **({"stored": dict.fromkeys(large, run.id)} if large else {}),
         }
 
