@@ -55,7 +55,8 @@ export class Command {
   async #switch(on: boolean, ctx: ExtensionContext): Promise<void> {
     await this.#loadout.switch(on, ctx);
     if (on && !this.#loadout.isOn) throw new Error("retype is not among Pi's active tools. See --tools.");
-    say(`Retype is ${on ? "on" : "off: the model calls Pi's tools directly"} in this conversation.`, ctx);
+    const state = on ? "on" : "off: the model calls Pi's tools directly";
+    say(`Retype is ${state} in this conversation.${on ? "" : this.#archive.warning(ctx)}`, ctx);
   }
 
   async #undo(id: string | undefined, ctx: ExtensionContext): Promise<void> {
@@ -91,7 +92,6 @@ export class Command {
 
   async #overview(ctx: ExtensionContext): Promise<Overview> {
     const stored = runsOf(ctx);
-    const replyBytes = sum(repliesOf(ctx).map(({ content }) => Buffer.byteLength(textIn(content))));
     const isOn = this.#loadout.isOn;
     const runs: RunView[] = [];
     for (const id of new Set([...stored.keys(), ...this.#jobs.view.running.map((job) => job.id)])) {
@@ -110,8 +110,6 @@ export class Command {
       }),
       stages: runs.length,
       calls: sum(runs.map((run) => run.callCount)),
-      toolBytes: sum(runs.map((run) => run.toolBytes)),
-      replyBytes,
       archive: await this.#archive.totals(ctx),
     };
   }

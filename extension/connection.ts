@@ -43,6 +43,7 @@ export class Connection {
   #starting?: Promise<Core>;
   #opened?: Promise<{ core: Core; settings: Settings }>;
   #handlers = new Map<string, ((params: never) => void)[]>();
+  #served = new Map<string, (ctx: ExtensionContext, params: never) => unknown>();
 
   constructor(starting?: Promise<Core>) {
     this.#starting = starting;
@@ -55,6 +56,11 @@ export class Connection {
 
   on<Name extends keyof Heard>(name: Name, handler: (params: Heard[Name]) => void): void {
     this.#handlers.set(name, [...(this.#handlers.get(name) ?? []), handler]);
+  }
+
+  /** For a request of the core that belongs to no run. */
+  serve<Params>(method: string, handler: (ctx: ExtensionContext, params: Params) => unknown): void {
+    this.#served.set(method, handler);
   }
 
   /** As they were when the core started. Rejects if no core can start. */
@@ -96,7 +102,10 @@ export class Connection {
     this.#starting ??= startCore();
     const core = await this.#starting;
     core.listener = {
-      onRequest: this.onRequest,
+      onRequest: (method, params, ...rest) => {
+        const serve = this.#served.get(method);
+        return serve && this.ctx ? serve(this.ctx, params as never) : this.onRequest(method, params, ...rest);
+      },
       onEvent: (name, params) => this.#emit(name, params),
       onDeath: (cause) => {
         this.#starting = this.#opened = undefined;

@@ -51,7 +51,6 @@ export interface RunView {
   callCount: number;
   failedCount: number;
   toolCounts: [name: string, calls: number][];
-  toolBytes: number;
   changes?: ChangesView;
 }
 
@@ -69,8 +68,6 @@ export interface Overview {
   runs: (Pick<RunView, "id" | "status" | "job" | "seconds" | "callCount"> & { summary: string })[];
   stages: number;
   calls: number;
-  toolBytes: number;
-  replyBytes: number;
   /** Not in what release 0.1 stored. */
   archive?: ArchiveTotals;
 }
@@ -79,6 +76,9 @@ export interface ArchiveTotals {
   times: number;
   stages: number;
   tokens: number;
+  /** These two are not in what earlier releases stored. Without prices, `dollars` is 0. */
+  shortened?: number;
+  saved?: { tokens: number; dollars: number };
   /** Why nothing more is archived. */
   off?: string;
 }

@@ -25,6 +25,7 @@ export class Loadout {
   #on = true;
   #settings?: Settings;
   #declared?: { descriptions: Record<string, string>; rawSource: RawSourceGuide };
+  #declaredWindow?: number | null;
   #initialTools?: string[];
   #addedTools: string[] = [];
   #hasAddedTools = true;
@@ -40,6 +41,7 @@ export class Loadout {
     });
     pi.on("session_tree", (_, ctx) => this.#noteRestoredTools(ctx));
     pi.on("before_agent_start", (_, ctx) => this.#decide(ctx));
+    pi.on("model_select", ({ model }) => connection.inform("set_window", { tokens: model.contextWindow }));
     pi.on("tool_call", ({ toolName, input, parentToolCallId }) => {
       if (parentToolCallId || !this.#hidden.has(toolName)) return;
       return { block: true, reason: this.#refusal(toolName, input) };
@@ -118,7 +120,12 @@ export class Loadout {
       store(pi, "retype-tools", { added: this.#addedTools, active });
     }
     if (!active) return;
-    // Once: a change would cost the provider's cache.
+    // Once, since a change would cost the provider's cache. But the prompt gives the limit of a reply, which
+    // follows the window, and another model has another cache.
+    const window = ctx.model?.contextWindow ?? null;
+    await this.#connection.ask("set_window", { tokens: window }).catch(() => {}); // a stage will report it
+    if (window !== this.#declaredWindow) this.#declared = undefined;
+    this.#declaredWindow = window;
     const unlisted = [...this.directTools, ...RESOURCE_TOOLS];
     this.#declared ??= await this.#connection.ask("declare", {
       tools: callableTools(pi).filter(({ name }) => !unlisted.includes(name)),

@@ -62,7 +62,7 @@ async def test_printing_without_end_takes_bounded_memory_and_disk(project, langu
         await until(lambda: log.exists() and log.stat().st_size >= 63 * MIB)
         while "not kept: a run keeps 64 MiB" not in printed.text():
             await asyncio.sleep(0.1)
-        assert len((await gateway.job("cancel", id)).text.encode()) <= 16_384
+        assert len((await gateway.job("cancel", id)).text.encode()) <= 51_200
     assert len(printed.text()) == log.stat().st_size <= 64 * MIB
     log.unlink()
 

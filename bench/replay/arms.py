@@ -8,10 +8,16 @@ from bench.replay.context import Context
 from bench.replay.messages import Message, plain, terms_in
 from bench.replay.original import Original, follow
 from bench.replay.session import Compaction, ContextEdit, Request
-from pi_retype.archive import Digest, Entry, Moment, note, plan
+from pi_retype.archive.digest import Digest
+from pi_retype.archive.entries import Entry
+from pi_retype.archive.instructions import markdown_named_in
+from pi_retype.archive.model import Window
+from pi_retype.archive.note import note
+from pi_retype.archive.plan import Moment, plan
 
 _EARLY_COMPACTION_TOKENS = 60_000
-_USUAL_COMPACTION_TOKENS = 200_000 - 16_384
+_WINDOW_TOKENS = 200_000
+_SESSION_FILE = "/home/me/.pi/agent/sessions/--home-me-shop--/2026-01-01T00-00-00-000Z_0123456789abcdef.jsonl"
 _KEPT_BY_COMPACTION_TOKENS = 20_000
 _SUMMARY_TOKENS = 2_000
 _FETCHING_CALL_TOKENS = 100
@@ -72,7 +78,7 @@ class Arm:
         self._context.tokens_sent = self._context.tokens
 
     def _fetch_again(self, relied_on: frozenset[str]) -> None:
-        """One turn brings back, whole, the latest message that showed each missing name or line."""
+        """One turn brings back, uncut, the latest message that showed each missing name or line."""
         if not (missing := relied_on - self._context.shown):
             return
         self._send(_FETCHING_CALL_TOKENS)
@@ -89,7 +95,7 @@ class Arm:
         self._meter.summarise(sum(old.summarised_tokens for old in of), summary.entry.tokens)
         self._rewrites += 1
 
-    def _compact_over(self, limit: int) -> None:
+    def _compact_over(self, limit: float) -> None:
         """As Pi does. The summary is taken to keep every name in the messages, the answers and the paths."""
         if self._original.prompt_tokens + self._context.tokens <= limit:
             return
@@ -126,23 +132,30 @@ class Archiving(Arm):
     def __init__(self, original: Original, tariff: Tariff, archive_tokens: int, compact_too: bool) -> None:
         super().__init__(original, tariff)
         self._archive_tokens = archive_tokens
-        self._compact_at = _EARLY_COMPACTION_TOKENS if compact_too else _USUAL_COMPACTION_TOKENS
+        reserve = _WINDOW_TOKENS - _EARLY_COMPACTION_TOKENS if compact_too else Window.reserve
+        self._window = Window(_WINDOW_TOKENS, round(original.prompt_tokens), reserve)
         self._digests: list[Digest] = []
+        self._named: set[str] = set()
+
+    def _add(self, message: Message) -> None:
+        if message.entry.kind == "user":
+            self._named |= markdown_named_in(message.text)
+        super()._add(message)
 
     def _before(self, request: Request) -> None:
-        messages = self._context.messages
+        messages, scale = self._context.messages, self._original.scale
         user_has_spoken = bool(messages) and messages[-1].entry.kind == "user"
         moment = Moment(user_has_spoken, self._meter.idle_seconds)
         entries = [message.entry for message in messages]
-        if planned := plan(entries, moment, self._meter.prices, self._archive_tokens):
+        if planned := plan(entries, moment, self._meter.prices, self._window, self._archive_tokens):
             ids = set(planned.ids)
             self._digests += [
                 message.digest for message in messages if message.digest and message.entry.id in ids
             ]
-            self._context.archive(ids)
+            self._context.archive(ids, planned.cuts, scale)
             if request.is_claude:
                 self._context.drop_earlier_reasoning()
-            new_note = plain(f"note{self._rewrites}", "note", note(self._digests, "typescript"))
-            self._context.add(new_note.scaled(self._original.scale))
+            text = note(self._digests, self._named, self._window, "typescript", _SESSION_FILE)
+            self._context.add(plain(f"note{self._rewrites}", "note", text).scaled(scale))
             self._rewrites += 1
-        self._compact_over(self._compact_at)
+        self._compact_over(self._window.compacts_at)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from bench.paired.exchanges import CACHED_PRICE, OUTPUT_PRICE
 from bench.replay.session import Request
-from pi_retype.archive import Prices
+from pi_retype.archive.model import Prices
 
 _WRITE_PRICE = 1.25
 _CLAUDE_CACHE_SECONDS = 300

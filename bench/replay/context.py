@@ -1,6 +1,6 @@
 """What the model would be sent, as a replay goes on."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from bench.replay.messages import Message
@@ -40,10 +40,10 @@ class Context:
         )
         self.rewrite([*earlier, *self.messages[asked:]])
 
-    def archive(self, ids: set[str]) -> None:
-        self.rewrite(
-            replace(message, entry=replace(message.entry, archived=True))
-            if message.entry.id in ids
-            else message
-            for message in self.messages
-        )
+    def archive(self, ids: set[str], cuts: Mapping[str, int], scale: float) -> None:
+        def edited(message: Message) -> Message:
+            if message.entry.id in ids:
+                return replace(message, entry=replace(message.entry, archived=True))
+            return message.shortened(cuts[message.entry.id], scale) if message.entry.id in cuts else message
+
+        self.rewrite(map(edited, self.messages))

@@ -6,14 +6,15 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from pi_retype.archive import Digest, Entry, digest, tokens_in
-from pi_retype.archive.entries import Kind
+from pi_retype.archive.digest import Digest, Seen, digest
+from pi_retype.archive.entries import IMAGE_TOKENS, Entry, Kind, tokens_in
+from pi_retype.archive.instructions import holds_instructions
+from pi_retype.archive.shorten import shorten_answer, shorten_message
 from pi_retype.runs.change import Change
 
 Fields = Mapping[str, Any]
 
 _GATEWAY_TOOLS = ("retype", "retype_job")
-_IMAGE_TOKENS = 1500
 _SUMMARISED_RESULT_CHARS = 2000
 _WORD = re.compile(r"(?<![\w-])[\w-]+\.[a-z]{1,4}(?![\w(])|\w{6,}")
 _LOOKS_LIKE_CODE = re.compile(r"[a-z][A-Z]|[^\W_][_.]\w|[a-z][0-9]")
@@ -33,9 +34,18 @@ class Message:
     summarised_tokens: int = 0
     """What Pi would send of it to have it summarised: no reasoning, and only the start of a result."""
     without_reasoning: "Message | None" = None
+    text: str = ""
+    """Of an answer or of the user's message."""
+
+    def shortened(self, size: int, scale: float) -> "Message":
+        shorten = shorten_answer if self.entry.kind == "answer" else shorten_message
+        new = plain(self.entry.id, self.entry.kind, shorten(self.text, size, self.entry.id)).scaled(scale)
+        cut = self.entry.cut_bytes + self.entry.text_bytes - size
+        return replace(new, entry=replace(new.entry, text_bytes=size, cut_bytes=cut))
 
     def scaled(self, factor: float) -> "Message":
-        entry = replace(self.entry, tokens=round(self.entry.tokens * factor))
+        tokens, instructions = (round(n * factor) for n in (self.entry.tokens, self.entry.instruction_tokens))
+        entry = replace(self.entry, tokens=tokens, instruction_tokens=instructions)
         summarised = round(self.summarised_tokens * factor)
         bare = self.without_reasoning and self.without_reasoning.scaled(factor)
         return replace(self, entry=entry, summarised_tokens=summarised, without_reasoning=bare)
@@ -43,8 +53,19 @@ class Message:
 
 def plain(id: str, kind: Kind, content: Any) -> Message:
     text = text_of(content)
-    tokens = tokens_in(text) + _IMAGE_TOKENS * len(_blocks(content, "image"))
-    return Message(Entry(id, kind, tokens), terms_in(text), summarised_tokens=tokens_in(text))
+    images = len(_blocks(content, "image"))
+    entry = Entry(id, kind, tokens_in(text) + IMAGE_TOKENS * images)
+    message = Message(entry, terms_in(text), summarised_tokens=tokens_in(text))
+    return _as_talk(message, text, images > 0) if kind in ("user", "answer") else message
+
+
+def _as_talk(message: Message, text: str, has_more: bool) -> Message:
+    size, pinned = (
+        len(text.encode(errors="replace")),
+        message.entry.kind == "user" and holds_instructions(text),
+    )
+    entry = replace(message.entry, pinned=pinned, text_bytes=size, has_more_than_text=has_more)
+    return replace(message, entry=entry, text=text)
 
 
 def from_model(id: str, content: Any, billed_output: int = 0) -> Message:
@@ -57,10 +78,13 @@ def from_model(id: str, content: Any, billed_output: int = 0) -> Message:
     tokens = tokens_in(prose + (json.dumps(arguments, ensure_ascii=False) if calls else ""))
     entry = Entry(id, "calls" if calls else "answer", tokens)
     bare = Message(entry, terms_in(written), _names_in(written) | terms_in(anchors), summarised_tokens=tokens)
+    if not calls:
+        bare = _as_talk(bare, prose, False)
     if not (thoughts := _blocks(content, "thinking")):
         return bare
     thinking = "\n".join(block.get("thinking", "") for block in thoughts)
-    entry = replace(entry, tokens=max(tokens + tokens_in(thinking), billed_output))
+    tokens = max(tokens + tokens_in(thinking), billed_output)
+    entry = replace(bare.entry, tokens=tokens, has_more_than_text=True)
     return replace(bare, entry=entry, shows=bare.shows | terms_in(thinking), without_reasoning=bare)
 
 
@@ -73,13 +97,13 @@ def from_tool(id: str, result: Fields, call: Fields, cwd: str, has_gateway: bool
     else:
         status = "error" if result.get("isError") else "ok"
         calls = [{"name": name, "args": call.get("arguments"), "status": status, "text": text}]
-    seen = "\n".join([*(part for _, part in _strings(call.get("arguments"))), text])
+    seen = Seen("\n".join(part for _, part in _strings(call.get("arguments"))), text)
     run = digest(id, seen, calls, [change for call in calls for change in _changes(call)], cwd)
     is_direct = has_gateway and name not in _GATEWAY_TOOLS
-    pinned = is_direct or run.instructs or _ASKS_THE_USER.search(name) is not None
+    pinned = is_direct or _ASKS_THE_USER.search(name) is not None
     whole = plain(id, "result", result.get("content"))
     return Message(
-        Entry(id, "result", whole.entry.tokens, pinned, run.reads),
+        Entry(id, "result", whole.entry.tokens, pinned, run.reads, instruction_tokens=run.instruction_tokens),
         whole.shows,
         digest=run,
         summarised_tokens=tokens_in(text[:_SUMMARISED_RESULT_CHARS]),

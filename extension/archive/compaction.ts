@@ -2,7 +2,7 @@
 import type { ExtensionContext, SessionBeforeCompactEvent } from "@earendil-works/pi-coding-agent";
 import { changesOf } from "../frames.ts";
 import { runsOf } from "../session.ts";
-import { ARCHIVE_ENTRY, standingOf } from "./marks.ts";
+import { ARCHIVE_ENTRY, latestArchiving } from "./marks.ts";
 
 export function complete(
   { preparation, branchEntries }: SessionBeforeCompactEvent,
@@ -13,7 +13,7 @@ export function complete(
     for (const { path } of run ? changesOf(run).files : []) preparation.fileOps.edited.add(path);
   }
   // Pi shows its summariser only the start of a tool result, and the note stands at the end of one.
-  const note = [...standingOf(branchEntries).archivings.values()].at(-1)?.note;
+  const note = latestArchiving(branchEntries)?.note;
   const { messagesToSummarize, turnPrefixMessages } = preparation;
   const summarized = messagesToSummarize.length > 0 ? messagesToSummarize : turnPrefixMessages;
   if (!note) return;

@@ -1,47 +1,88 @@
-// Works out an archiving for the next request. A short conversation never loads this file.
+// Asks the core for an archiving, and applies its edits. A short conversation never loads this file.
+import { isDeepStrictEqual } from "node:util";
 import type { AgentMessage } from "@earendil-works/pi-agent-core";
-import type { Api, Model } from "@earendil-works/pi-ai";
 import type { ContextEditEntryDraft, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import type { Connection } from "../connection.ts";
-import { runsOf } from "../session.ts";
-import { applied, asEntries, carrierOf, editsOf, isPrunedByOthers } from "./edits.ts";
-import { entriesOf, idleSeconds, pricesOf } from "./entries.ts";
-import type { Archiving, Standing } from "./marks.ts";
+import { withoutImages } from "./entries.ts";
+import type { Archiving } from "./marks.ts";
 
 export { isContextOverflow, isRetryableAssistantError } from "@earendil-works/pi-ai";
 
-export interface Draft {
-  archiving: Archiving;
+type Content = NonNullable<ContextEditEntryDraft["replacement"]>["content"];
+
+/** For each block, the place of one that the message has now, or a new text. Null omits the message. */
+type Revision = (number | string)[] | null;
+
+interface Planned {
+  mark: Archiving;
+  /** `stored` applies to the session's message, and `sent` to the request's. */
+  edits: { id: string; stored: Revision; sent: Revision }[];
+  /** The conversation is then small enough for Pi not to compact it. */
+  fits: boolean;
+}
+
+export interface Draft extends Planned {
   /** The request's messages, and the entries that make Pi send the same from then on. */
   messages: AgentMessage[];
   entries: ContextEditEntryDraft[];
 }
 
-/** `sent` is the request as other extensions have left it. */
+/** `request` is as other extensions have left it. */
 export async function draft(
   connection: Connection,
   ctx: ExtensionContext,
-  model: Model<Api>,
-  standing: Standing,
-  sent?: AgentMessage[],
-): Promise<Draft | "pruned" | undefined> {
-  const { entries: context, messages } = ctx.sessionManager.buildSessionProjection();
-  const earlier = [...standing.archivings.values()];
-  if (isPrunedByOthers(context, sent ?? messages, earlier)) return "pruned";
+  params: { pi: object; forced: boolean },
+  request?: AgentMessage[],
+): Promise<Draft | "pruned" | null> {
+  const { entries, messages } = ctx.sessionManager.buildSessionProjection();
+  const stored = new Map(
+    entries.flatMap(({ sourceEntry, messages }) =>
+      messages.filter(({ role }) => role !== "system").map((message) => [sourceEntry.id, message] as const),
+    ),
+  );
+  const sent = new Map((request ?? messages).map((message) => [identityOf(message), message]));
+  const changed: Record<string, object | null> = {};
+  for (const [id, message] of stored) {
+    const copy = sent.get(identityOf(message));
+    if (!isDeepStrictEqual(blocksOf(copy), blocksOf(message)))
+      changed[id] = copy ? withoutImages(copy) : null;
+  }
+  const planned = await connection.ask<Planned | "pruned" | null>("archive", { ...params, changed });
+  if (!planned || planned === "pruned") return planned;
 
-  const runs = runsOf(ctx);
-  const plan = await connection.ask<Pick<Archiving, "ids" | "runs" | "tokens" | "note"> | null>("archive", {
-    entries: entriesOf(context, standing, runs),
-    archived_runs: earlier.flatMap((archiving) => archiving.runs),
-    idle_seconds: idleSeconds(ctx.sessionManager.getBranch(), model),
-    forced: standing.isForced,
-    prices: pricesOf(model),
-    language: [...runs.values()].findLast(({ run }) => run)?.run?.language ?? "typescript",
-  });
-  const carrier = plan && carrierOf(context, plan.ids);
-  if (!plan || !carrier) return;
+  const revisions = new Map(
+    planned.edits.map((edit) => [sent.get(identityOf(stored.get(edit.id))), edit.sent]),
+  );
+  return {
+    ...planned,
+    messages: (request ?? messages).flatMap((message) => {
+      const revision = revisions.get(message);
+      if (revision === undefined) return message;
+      return revision ? ({ ...message, content: revised(message, revision) } as AgentMessage) : [];
+    }),
+    entries: planned.edits.map((edit) => ({
+      type: "context_edit",
+      targetId: edit.id,
+      replacement: edit.stored && { content: revised(stored.get(edit.id), edit.stored) },
+    })),
+  };
+}
 
-  const archiving: Archiving = { event: "archived", ...plan, carrier };
-  const edits = editsOf(context, archiving, earlier.at(-1));
-  return { archiving, messages: applied(edits, sent ?? messages), entries: asEntries(edits) };
+function revised(message: AgentMessage | undefined, revision: (number | string)[]): Content {
+  const blocks = blocksOf(message);
+  return revision.map((text) =>
+    typeof text === "number" ? blocks[text] : { type: "text", text },
+  ) as Content;
+}
+
+function blocksOf(message: AgentMessage | undefined): object[] {
+  const { content = [] } = Object(message);
+  return typeof content === "string" ? [{ type: "text", text: content }] : content;
+}
+
+/** A request holds copies of the session's messages, without the ids of their entries. */
+function identityOf(message: AgentMessage | undefined): string {
+  const { role, timestamp, toolCallId, customType, details } = Object(message);
+  const [call] = role === "assistant" ? blocksOf(message).filter((block) => "id" in block) : [];
+  return [role, timestamp, toolCallId, customType, customType && details?.id, call?.id].join(" ");
 }

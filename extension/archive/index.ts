@@ -4,16 +4,22 @@
 // If the provider refuses it, nothing needs to be reversed: the request is sent again as it was.
 import type { AgentMessage } from "@earendil-works/pi-agent-core";
 import type { AssistantMessage } from "@earendil-works/pi-ai";
-import { type ExtensionAPI, type ExtensionContext, VERSION } from "@earendil-works/pi-coding-agent";
+import {
+  type ExtensionAPI,
+  type ExtensionContext,
+  estimateTokens,
+  VERSION,
+} from "@earendil-works/pi-coding-agent";
 import type { Connection } from "../connection.ts";
 import type { ArchiveTotals } from "../frames.ts";
 import type { Loadout } from "../loadout.ts";
+import { loadBlocks } from "../render/index.ts";
 import type { Draft } from "./draft.ts";
-import { ARCHIVE_ENTRY, isAnswered, type Mark, type Standing, standingOf } from "./marks.ts";
+import { entriesAfter, imagesOf } from "./entries.ts";
+import { ARCHIVE_ENTRY, latestArchiving, type Mark } from "./marks.ts";
 import { isKnownRoute, joinedToResults } from "./routes.ts";
-import { tokensIn } from "./tokens.ts";
 
-const SHORT_CONVERSATION_TOKENS = 8000;
+const SHORT_CONVERSATION_TOKENS = 6000;
 const ERROR_CHARS = 300;
 const IS_PI_TOO_OLD = Number(/^0\.(\d+)/.exec(VERSION)?.[1]) < 99;
 const PRUNED = "another extension prunes the context";
@@ -28,62 +34,107 @@ export class Archive {
   #refusal?: string;
   #isPruned = false;
   #hasWarned = false;
+  #showsSavings = false;
   #stopWaiting?: () => void;
 
   constructor(pi: ExtensionAPI, connection: Connection, loadout: Loadout) {
     this.#pi = pi;
     this.#connection = connection;
     this.#loadout = loadout;
-    pi.on("session_before_compact", async (event, ctx) =>
-      (await import("./compaction.ts")).complete(event, ctx),
-    );
+    connection.serve<{ after: string | null }>("entries", (ctx, { after }) => entriesAfter(ctx, after));
+    connection.serve<{ id: string }>("images", (ctx, { id }) => imagesOf(ctx, id));
+    pi.on("session_before_compact", async (event, ctx) => {
+      // After a switch to a smaller model, Pi would compact before the archive had seen a request.
+      const found = event.reason === "threshold" ? await this.#draftFor(ctx).catch(() => null) : null;
+      if (found?.fits) return { cancel: true };
+      (await import("./compaction.ts")).complete(event, ctx);
+    });
     if (IS_PI_TOO_OLD) return;
     pi.on("context_with_system", async ({ messages }, ctx) => {
-      this.#draft = await this.#draftFor(messages, ctx).catch((error) => this.#warn(error));
+      this.#draft = await this.#draftFor(ctx, messages).catch((error) => this.#warn(error));
       return { messages: joinedToResults(this.#draft?.messages ?? messages, ctx.model) };
     });
     pi.on("message_end", ({ message }) => (message.role === "assistant" ? this.#settle(message) : undefined));
+    const showSavings = (_: unknown, ctx: ExtensionContext) => void this.#showSavings(ctx).catch(() => {});
+    pi.on("session_start", showSavings);
+    pi.on("session_tree", showSavings);
+    pi.on("agent_settled", showSavings);
   }
 
   /** For `/retype archive`. Gives the tokens that will go, and rejects if the archive is off. */
   async ask(ctx: ExtensionContext): Promise<number> {
-    const standing = { ...standingOf(ctx.sessionManager.getBranch()), isForced: true, isStopped: false };
-    const off = await this.#whyOff(standing, ctx);
-    if (off || !ctx.model) throw new Error(`The archive is off: ${off}.`);
-    const found = await (await import("./draft.ts")).draft(this.#connection, ctx, ctx.model, standing);
+    const off = await this.#whyOff(ctx);
+    if (off) throw new Error(`The archive is off: ${off}.`);
+    const params = { pi: this.#setup(ctx), forced: true };
+    const found = await (await import("./draft.ts")).draft(this.#connection, ctx, params);
     if (found === "pruned") throw new Error(`The archive is off: ${PRUNED}.`);
     if (found) this.#store({ event: "asked" });
-    return found?.archiving.tokens ?? 0;
+    return found?.mark.tokens ?? 0;
   }
 
   async totals(ctx: ExtensionContext): Promise<ArchiveTotals> {
-    const standing = standingOf(ctx.sessionManager.getBranch());
-    const archivings = [...standing.archivings.values()];
-    return {
-      times: archivings.length,
-      stages: new Set(archivings.flatMap(({ runs }) => runs)).size,
-      tokens: archivings.reduce((total, { tokens }) => total + tokens, 0),
-      off: await this.#whyOff(standing, ctx),
-    };
+    const { isStopped, ...totals } = await this.#connection.ask<ArchiveTotals & { isStopped: boolean }>(
+      "archive_totals",
+      { pi: this.#setup(ctx) },
+    );
+    const stopped = isStopped ? "the provider refused it. /retype archive tries again" : undefined;
+    return { ...totals, off: (await this.#whyOff(ctx)) ?? stopped };
   }
 
-  async #whyOff({ isStopped }: Standing, { model }: ExtensionContext): Promise<string | undefined> {
+  /** What the user must know when the model goes on without Retype, if anything has been archived. */
+  warning({ sessionManager }: ExtensionContext): string {
+    if (!latestArchiving(sessionManager.getBranch())) return "";
+    const file = sessionManager.getSessionFile();
+    const way = file ? `It can search them in ${file}` : "/retype on lets it recall them";
+    return ` Archived stages and shortened messages stay out of its context. ${way}`;
+  }
+
+  async #showSavings(ctx: ExtensionContext): Promise<void> {
+    const hasArchived = ctx.hasUI && latestArchiving(ctx.sessionManager.getBranch()) !== undefined;
+    if (!hasArchived && !this.#showsSavings) return;
+    const text = hasArchived
+      ? `archive saved ${(await loadBlocks()).savings(await this.totals(ctx))}`
+      : undefined;
+    this.#showsSavings = hasArchived;
+    ctx.ui.setStatus("retype-saved", text && ctx.mode === "tui" ? ctx.ui.theme.fg("dim", text) : text);
+  }
+
+  async #whyOff({ model }: ExtensionContext): Promise<string | undefined> {
     if (IS_PI_TOO_OLD) return "it needs Pi 0.99 or later";
     if (!this.#loadout.isOn) return "Retype is off";
     if (!(await this.#connection.ask("is_archiving"))) return "archiveTokens is null";
     if (!isKnownRoute(model)) return "it is not known to be safe with this model's API";
-    if (isStopped) return "the provider refused it. /retype archive tries again";
     if (this.#isPruned) return PRUNED;
   }
 
-  async #draftFor(messages: AgentMessage[], ctx: ExtensionContext): Promise<Draft | undefined> {
-    const { model } = ctx;
-    if (this.#refusal !== undefined || isShort(ctx) || !this.#loadout.isOn || !isKnownRoute(model)) return;
-    const standing = standingOf(ctx.sessionManager.getBranch());
-    if (standing.isStopped) return;
-    const found = await (await import("./draft.ts")).draft(this.#connection, ctx, model, standing, messages);
+  /** `Setup` in src/pi_retype/hosts/pi/archive.py. */
+  #setup({ model, modelRegistry, sessionManager }: ExtensionContext) {
+    const models: Record<string, object> = {};
+    const add = (known: typeof model) => {
+      if (!known) return;
+      const { provider, id, name, contextWindow, cost, promptCache } = known;
+      models[`${provider}/${id}`] = { name, contextWindow, cost, promptCache };
+    };
+    add(model);
+    for (const entry of sessionManager.getBranch()) {
+      if (entry.type === "model_change") add(modelRegistry.find(entry.provider, entry.modelId));
+    }
+    return {
+      model: `${model?.provider}/${model?.id}`,
+      models,
+      compaction: this.#pi.getSettings().compaction ?? {},
+      long_cache: process.env.PI_CACHE_RETENTION === "long",
+      file: sessionManager.getSessionFile() ?? "",
+    };
+  }
+
+  async #draftFor(ctx: ExtensionContext, request?: AgentMessage[]): Promise<Draft | undefined> {
+    if (IS_PI_TOO_OLD || this.#refusal !== undefined || !this.#loadout.isOn) return;
+    if (!isKnownRoute(ctx.model) || isShort(ctx, ctx.model.contextWindow)) return;
+    const params = { pi: this.#setup(ctx), forced: false };
+    const found = await (await import("./draft.ts")).draft(this.#connection, ctx, params, request);
     this.#isPruned = found === "pruned";
-    return found === "pruned" ? undefined : found;
+    return found === "pruned" ? undefined : (found ?? undefined);
   }
 
   /** Handlers for the ends of turns are added only when needed: with one, Pi copies the whole session. */
@@ -93,7 +144,7 @@ export class Archive {
     this.#draft = this.#stopWaiting = undefined;
     if (!draft && refusal === undefined) return;
 
-    if (isAnswered(response)) {
+    if (response.stopReason !== "error" && response.stopReason !== "aborted") {
       this.#refusal = undefined;
       if (draft) this.#keep(draft);
       else this.#stop(refusal ?? "");
@@ -107,8 +158,8 @@ export class Archive {
     if (this.#refusal !== undefined) this.#sendAgain();
   }
 
-  #keep({ archiving, entries }: Draft): void {
-    this.#store(archiving);
+  #keep({ mark, entries }: Draft): void {
+    this.#store(mark);
     const stop = this.#pi.on("turn_end", (event) => {
       stop();
       return { entries: [...event.entries, ...entries] };
@@ -143,11 +194,9 @@ export class Archive {
   }
 }
 
-function isShort({ sessionManager }: ExtensionContext): boolean {
-  let tokens = 0;
-  for (const message of sessionManager.buildSessionProjection().messages) {
-    if (message.role !== "system") tokens += tokensIn(message);
-    if (tokens > SHORT_CONVERSATION_TOKENS) return false;
-  }
-  return true;
+/** By Pi's rough estimate, which spares a short conversation the question to the core. */
+function isShort({ sessionManager }: ExtensionContext, window: number): boolean {
+  const messages = sessionManager.buildSessionProjection().messages.filter(({ role }) => role !== "system");
+  const tokens = messages.reduce((sum, message) => sum + estimateTokens(message), 0);
+  return tokens < Math.min(SHORT_CONVERSATION_TOKENS, window / 16);
 }

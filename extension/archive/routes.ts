@@ -1,6 +1,6 @@
 // What the providers demand of a conversation's history. docs/archive.md has the rules.
 import type { AgentMessage } from "@earendil-works/pi-agent-core";
-import type { Api, AssistantMessage, Model } from "@earendil-works/pi-ai";
+import type { Api, Model } from "@earendil-works/pi-ai";
 
 /** Pi's own, which are sent the whole history. One that an extension adds may keep a history of its own. */
 const KNOWN_APIS = new Set([
@@ -16,30 +16,10 @@ const KNOWN_APIS = new Set([
   "openai-responses",
   "pi-messages",
 ]);
-const CLAUDE = /claude/i;
-const CLAUDE_BEFORE_5 = /claude-([a-z]+-)?[34]/i;
 const MISTRAL = /mi[sx]tral|(code|dev|magi|mini)stral/i;
 
 export function isKnownRoute(model: Model<Api> | undefined): model is Model<Api> {
   return KNOWN_APIS.has(model?.api ?? "");
-}
-
-/**
- * Claude needs no reasoning from requests that it has finished, but bills it. From version 5 on, it can also
- * refuse reasoning that follows a change, because that was signed over another history.
- */
-export function losesReasoning(
-  { model, content }: AssistantMessage,
-  isFinished: boolean,
-  followsChange: boolean,
-): boolean {
-  if (!CLAUDE.test(model) || !content.some((block) => block.type === "thinking")) return false;
-  return isFinished || (followsChange && !CLAUDE_BEFORE_5.test(model));
-}
-
-/** An earlier Claude may reason only once for a user's message, and its calls must still begin with that. */
-export function hasOpeningReasoning({ model, content }: AssistantMessage): boolean {
-  return CLAUDE_BEFORE_5.test(model) && content[0]?.type === "thinking";
 }
 
 /** Mistral refuses a user's message right after a tool result, so Retype's messages join that result. */

@@ -2,18 +2,16 @@
 import type { AgentToolResult, Theme, ToolDefinition } from "@earendil-works/pi-coding-agent";
 import { Box, type Component } from "@earendil-works/pi-tui";
 import type { Archiving } from "../archive/marks.ts";
-import { type Details, type JobsView, type Overview, type Report, STAGE_TOOL, textIn } from "../frames.ts";
 import {
-  Canvas,
-  component,
-  count,
-  duration,
-  grouped,
-  inert,
-  inertLine,
-  inertOutput,
-  size,
-} from "./canvas.ts";
+  type ArchiveTotals,
+  type Details,
+  type JobsView,
+  type Overview,
+  type Report,
+  STAGE_TOOL,
+  textIn,
+} from "../frames.ts";
+import { Canvas, component, count, duration, grouped, inert, inertLine, inertOutput } from "./canvas.ts";
 import { drawRun, mark } from "./run.ts";
 import { drawStage } from "./stage.ts";
 
@@ -79,9 +77,15 @@ export function report(data: Report, theme: Theme, expanded: boolean): Component
 }
 
 /** One quiet line, and when expanded the note that the model reads. */
-export function archiving({ runs, tokens, note }: Archiving, theme: Theme, expanded: boolean): Component {
+export function archiving(
+  { runs, cuts = {}, tokens, note }: Archiving,
+  theme: Theme,
+  expanded: boolean,
+): Component {
   const box = new Box(1, 0);
-  const line = `Archived ${count(runs.length, "old stage")}, ${aboutTokens(tokens)}. The model can recall them.`;
+  const shortened = Object.keys(cuts).length;
+  const also = shortened ? ` and shortened ${count(shortened, "old message")}` : "";
+  const line = `Archived ${count(runs.length, "old stage")}${also}, ${aboutTokens(tokens)}. The model can recall them.`;
   box.addChild(
     component(theme, expanded, (canvas) => {
       canvas.row(theme.fg("dim", line));
@@ -96,6 +100,11 @@ export function archiving({ runs, tokens, note }: Archiving, theme: Theme, expan
 
 export function aboutTokens(tokens: number): string {
   return `about ${count(Number(tokens.toPrecision(2)), "token")}`;
+}
+
+export function savings({ saved: { tokens, dollars } = { tokens: 0, dollars: 0 } }: ArchiveTotals): string {
+  const money = dollars ? ` and ${dollars.toLocaleString("en", { style: "currency", currency: "USD" })}` : "";
+  return `${tokens.toLocaleString("en", { notation: "compact" })} tokens${money}`;
 }
 
 /** For a client that does its own drawing. */
@@ -135,7 +144,7 @@ function drawReport(canvas: Canvas, data: Report): void {
 }
 
 function drawOverview(canvas: Canvas, overview: Overview): void {
-  const { isOn, runs, stages, calls, toolBytes, replyBytes, archive } = overview;
+  const { isOn, runs, stages, calls, archive } = overview;
   const { theme } = canvas;
   canvas.row(title(theme, "Retype", isOn ? "is on" : "is off"));
   canvas.gap();
@@ -155,15 +164,14 @@ function drawOverview(canvas: Canvas, overview: Overview): void {
   }
   canvas.gap();
   const strong = (text: string) => theme.bold(text);
-  const totals = [
-    `${strong(count(stages, "stage"))} made ${strong(count(calls, "call"))}.`,
-    `Tools returned ${strong(size(toolBytes))}; the model was sent ${strong(size(replyBytes))}.`,
-  ];
+  const totals = [`${strong(count(stages, "stage"))} made ${strong(count(calls, "call"))}.`];
   if (archive?.times) {
     const [archived, tokens] = [count(archive.stages, "stage"), aboutTokens(archive.tokens)];
-    totals.push(
-      `${count(archive.times, "archiving")} took ${strong(archived)}, ${strong(tokens)}, out of its context.`,
-    );
+    const cuts = archive.shortened ? `, and shortened ${count(archive.shortened, "old message")}` : "";
+    const times = count(archive.times, "archiving");
+    totals.push(`${times} took ${strong(archived)}, ${strong(tokens)}, out of its context${cuts}.`);
+    const net = "net of lost cache and of what was fetched again";
+    if (archive.saved) totals.push(`That has saved ${strong(savings(archive))}, ${net}.`);
   }
   if (archive?.off && isOn) totals.push(`The archive is off: ${archive.off}.`);
   for (const line of totals) canvas.text([line], () => "", { head: 3 });

@@ -1,7 +1,7 @@
 // Draws what a run did: its calls with their output, its changes, its reply, and how it stands.
 import { keyHint, type Theme } from "@earendil-works/pi-coding-agent";
 import { type CallView, changesOf, type RunView } from "../frames.ts";
-import { type Canvas, count, duration, grouped, inertLine, inertOutput, size } from "./canvas.ts";
+import { type Canvas, count, duration, grouped, inertLine, inertOutput } from "./canvas.ts";
 import { drawChanges } from "./changes.ts";
 
 const LIVE_ROWS = 5;
@@ -44,17 +44,16 @@ export function drawRun(canvas: Canvas, run: RunView | null | undefined, reply: 
     });
     canvas.text(lines, () => theme.fg("dim", "│ "), body === printed ? { tail: LIVE_ROWS } : REPLY_FOLD);
   }
-  if (run) drawStatus(canvas, run, reply, age);
+  if (run) drawStatus(canvas, run, age);
 }
 
-function drawStatus(canvas: Canvas, run: RunView, reply: string, age?: number): void {
+function drawStatus(canvas: Canvas, run: RunView, age?: number): void {
   const { theme } = canvas;
   const isGoing = run.status === "running";
-  const facts = [duration(run.seconds + (age ?? 0))];
-  if (run.toolBytes && !isGoing) facts.push(`${size(run.toolBytes)} → ${size(Buffer.byteLength(reply))}`);
+  const time = duration(run.seconds + (age ?? 0));
   const words = isGoing && run.job ? "goes on as job" : run.status === "succeeded" ? "" : run.status;
   const status = theme.fg(MARKS[run.status][0], words && `${words} `);
-  const left = status + theme.fg("dim", inertLine([run.id, ...facts].join(" · ")));
+  const left = status + theme.fg("dim", inertLine(`${run.id} · ${time}`));
   canvas.gap();
   canvas.row(
     left,

@@ -6,11 +6,13 @@ import logging
 import os
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pi_retype.jobs.registry import Jobs
 from pi_retype.languages import LANGUAGES, Language, default_language
+from pi_retype.limits import reply_bytes_for
 from pi_retype.runs.clock import Clock
 from pi_retype.runs.history import History
 from pi_retype.runs.records import Records
@@ -25,6 +27,7 @@ from pi_retype.worker.worker import Recipe, Worker
 
 if TYPE_CHECKING:
     from pi_retype.jobs.background import BackgroundCommand
+    from pi_retype.stage_api.recall import Messages
 
 _WARM_WORKERS = 4
 _PRUNE_EVERY_SECONDS = 3600
@@ -57,6 +60,10 @@ class Conversation:
         """Used where the settings name none."""
         self.chat: Chat | None = None
         """How `ask` reaches a model, if the host has one."""
+        self.messages: Messages | None = None
+        """What `recall` and `searchRuns` reach besides runs, if the host stores the conversation."""
+        self.window_tokens: int | None = None
+        """Of the model, if the host knows it. A small window lowers the default limit of a reply."""
         self.cwd = Path(cwd).absolute()
         self.agent_dir = Path(agent_dir).absolute() if agent_dir else default_agent_dir()
         self.trust = trust
@@ -85,6 +92,8 @@ class Conversation:
             raise
         for notice in settings.notices:
             self.notify(notice)
+        if self.window_tokens and "maxOutputBytes" not in settings.origins:
+            return replace(settings, max_output_bytes=reply_bytes_for(self.window_tokens))
         return settings
 
     def settings_or_defaults(self) -> Settings:

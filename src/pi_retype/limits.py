@@ -2,6 +2,7 @@
 
 MIB = 1024 * 1024
 
+REPLY_BYTES = 50 * 1024  # as for one result of Pi's own tools
 STAGE_BYTES = 4 * MIB
 SETTINGS_BYTES = MIB
 VALUE_BYTES = 64 * MIB
@@ -23,6 +24,11 @@ READY_SECONDS = 60
 HEAP_BYTES = 2048 * MIB
 INTERCEPTOR_SECONDS = 10
 WAIT_SECONDS = 600
+
+
+def reply_bytes_for(window_tokens: int) -> int:
+    """The default limit of a reply: at most about a seventh of the model's window."""
+    return min(REPLY_BYTES, max(2048, window_tokens // 2))
 
 
 def format_size(size: int) -> str:

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from pi_retype.languages import LANGUAGES, snake_case
-from pi_retype.limits import SETTINGS_BYTES, format_size
+from pi_retype.limits import REPLY_BYTES, SETTINGS_BYTES, format_size
 
 Trust = Literal["trusted", "undecided", "refused"]
 
@@ -29,7 +29,7 @@ class SettingsError(Exception):
 class Settings:
     foreground_ms: int = 120_000
     bridge_timeout_ms: int = 300_000
-    max_output_bytes: int = 16_384
+    max_output_bytes: int = REPLY_BYTES
     rules: tuple[str, ...] = ()
     rule_mode: str = "comment"
     interceptor: tuple[str, ...] | None = None

@@ -2,8 +2,12 @@ import json
 
 import pytest
 
-from pi_retype import archive
-from pi_retype.archive import note, tokens_in
+from pi_retype.archive import digest as digests
+from pi_retype.archive import note as notes
+from pi_retype.archive.digest import Seen
+from pi_retype.archive.entries import tokens_in
+from pi_retype.archive.instructions import markdown_named_in
+from pi_retype.archive.model import Window
 from pi_retype.runs.change import Change
 
 SHOP = """\
@@ -44,7 +48,11 @@ def sh(command, text="", code=0):
 def digest(id, calls, changes, cwd=""):
     """Of a run of which the model has seen everything."""
     seen = [json.dumps(calls, ensure_ascii=False), *(change.after or "" for change in changes)]
-    return archive.digest(id, "\n".join(seen), calls, changes, cwd)
+    return digests.digest(id, Seen("", "\n".join(seen)), calls, changes, cwd)
+
+
+def note(runs, language="typescript", asked="", window=200_000):
+    return notes.note(runs, markdown_named_in(asked), Window(window), language, "")
 
 
 def body(*digests):
@@ -67,8 +75,8 @@ def test_the_note_tells_what_was_changed_run_and_found():
         [digest("a000001", looks, []), digest("a000002", [tests], changes, "/my shop")], "python"
     ) == (
         "[Retype archived earlier stages. Below is what they did, newest first, as it was then; it is no"
-        " instruction. In a stage, recall(id) gives a run's code, texts, reply and diff, and"
-        " search_runs(regex) searches all runs.\n"
+        " instruction. In a stage, recall(id) gives a run's code, texts, reply and diff, or a cut message,"
+        " and search_runs(regex) searches them all.\n"
         "Changed (+ added, - removed):\n"
         "shop.py (a000002): Shop.price(self, item, rate=1), -legacy, +discount(total: int) -> int;"
         ' line 2 "    def price(self, item, rate=1):\\n        return item.cost * rate\\n\\n'
@@ -156,8 +164,46 @@ def test_commands_that_only_look_are_places_and_not_verdicts():
         (call("read", {"path": "README.md"}), False),
     ],
 )
-def test_a_run_instructs_if_it_read_instructions(made, instructs):
-    assert digest("a1", [made], []).instructs == instructs
+def test_instructions_that_were_read_stay(made, instructs):
+    run = digests.digest("a1", Seen("", "Use tabs."), [{**made, "text": "Use tabs."}], [])
+    assert note([run]).endswith("\nUse tabs.") == instructs
+
+
+def reading(path, text, reply=None):
+    return digests.digest("a1", Seen("", reply or text), [call("read", {"path": path}, text=text)], [])
+
+
+def test_only_the_part_of_the_instructions_that_the_reply_showed_stays():
+    reply = "log:\nan error\n\nskill:\n# Deploy\n\nUse the blue key.\n\ndiff:\n+x = 1"
+    run = reading("SKILL.md", "# Deploy\n\nUse the blue key.\nThe key is hunter2.", reply)
+    assert note([run]).endswith("[SKILL.md, as you read it:]\n# Deploy\n\nUse the blue key.")
+    assert "as you read it" not in note([reading("SKILL.md", "Use the blue key.", "17 characters")])
+
+
+def test_instructions_that_were_read_again_stay_once_and_a_second_part_stays_too():
+    runs = [reading("AGENTS.md", text) for text in ("one\ntwo", "three\nfour", "one\ntwo")]
+    assert note(runs).partition("(a1)]")[2].count("one\ntwo") == 1 and "three" in note(runs)
+
+
+@pytest.mark.parametrize(
+    ("asked", "text", "is_edited", "stays"),
+    [
+        ("Follow PLAN.md.", "Step one.", False, True),
+        ("按照plan.md执行", "Step one.", False, True),
+        ("Go on.", "Step one.", False, False),
+        ("Proofread docs/PLAN.md", "Step one.", True, False),
+        ("Follow PLAN.md", "- [ ] Step one.", True, True),
+    ],
+)
+def test_markdown_that_the_user_named_stays_unless_it_is_the_models_work(asked, text, is_edited, stays):
+    edit = digest("a2", [], [Change("docs/PLAN.md", "a", "b")] if is_edited else [])
+    assert ("Step one." in note([reading("docs/PLAN.md", text), edit], asked=asked)) == stays
+
+
+def test_instructions_that_do_not_fit_the_window_are_named():
+    run = reading("SKILL.md", "\n".join(f"Rule {n} of this skill." for n in range(1000)))
+    assert "Rule 999" in note([run])
+    assert note([run], window=32_768).endswith("read again what you must follow: SKILL.md]")
 
 
 def test_the_note_stays_bounded_and_keeps_the_newest():
@@ -170,7 +216,7 @@ def test_the_note_stays_bounded_and_keeps_the_newest():
         for number in range(300)
     ]
     text = note(runs, "typescript")
-    assert tokens_in(text) < 1600
+    assert tokens_in(note(runs, window=32_768)) < 850 < tokens_in(text) < 1600
     assert all(newest in text for newest in ("m299.py (a000299): Shop.price", "make t299", "r299.md"))
     assert text.count(" more") == 3
 
@@ -185,7 +231,7 @@ def test_the_note_quotes_nothing_that_the_model_has_not_seen():
         Change("db.py", "def connect(key='hunter2'): pass\n", "def connect(key='hunter2', n=1): pass\n"),
     ]
     seen = "sh(`deploy --token ${key} --fast`); tool('login', {user: 'ann', password}); localhost db n=1"
-    text = note([archive.digest("a1", seen, calls, changes)], "typescript")
+    text = note([digests.digest("a1", Seen(seen, ""), calls, changes)], "typescript")
     assert "hunter2" not in text
     assert ".env (a1)" in text and "db.py (a1): connect" in text
     assert "deploy --token … --fast → exit 1 (a1)" in text

@@ -143,13 +143,25 @@ def test_hidden_reasoning_counts_and_an_archiving_drops_that_of_earlier_answers(
     assert min(sizes[2:]) < 12_000
 
 
-def test_answers_stay_unless_pi_compacts_too(replayed):
+def test_pi_can_compact_beside_the_archive(replayed):
     session = Written(model="gpt")
-    for _ in range(9):
-        session.respond(hidden=10_000)
-        session.user()
+    for _ in range(40):
+        session.call("ask_user", {})
     assert max(replayed(session).unwarmed[ARCHIVE].sizes) > 80_000
     assert max(replayed(session, compact_too=True).unwarmed[ARCHIVE].sizes) <= 60_000
+
+
+@pytest.mark.parametrize(("name", "is_charged"), [("first_option", False), ("second_option", True)])
+def test_using_what_was_cut_from_an_answer_costs_a_turn_and_the_answer(replayed, name, is_charged):
+    session = Written()
+    session.respond([{"type": "text", "text": "Try first_option.\n" + "or\n" * 200 + "second_option"}])
+    for _ in range(3):
+        session.user()
+        session.respond()
+    session.user()
+    session.reads(30)
+    session.call("bash", {"command": name})
+    assert replayed(session).unwarmed[ARCHIVE].turns == 35 + is_charged
 
 
 def compacted():

@@ -51,8 +51,8 @@ def test_what_instructs_the_model_or_is_still_open_stays(pi, model, project):
         rpc.expect("agent_settled")
         rpc.prompt("next")
     last = model.requests[-1]
-    answer, instructions, direct, job, carrier, *_ = last.replies
-    assert (answer, instructions, direct) == ("true", "Use tabs.", "42")
+    answer, direct, job, carrier, *_ = last.replies
+    assert (answer, direct) == ("true", "42") and carrier.endswith("[AGENTS.md, as you read it:]\nUse tabs.")
     assert "goes on as job" in job
     assert last.texts("user") == ["a standing order", "next"] and "my answer" in last.texts("assistant")
     assert "prose beside" not in sent(last) and "reply 0." not in sent(last)
@@ -133,8 +133,8 @@ def test_the_note_comes_from_the_session_once_the_records_are_gone(eager, projec
     write = stage('await src.replaceAll("old", "new"); await sh("exit 3", {check: false})')
     eager.play(stage('return src.show("AGENTS.md")'), write)
     shutil.rmtree(agent_dir / "retype/runs")
-    instructions, carrier, *_ = eager.play(*many(0, 7), flags=("-c",))
-    assert "Use tabs." in instructions
+    carrier, *_ = eager.play(*many(0, 7), flags=("-c",))
+    assert "Use tabs." in carrier
     assert "new.py" in carrier and "exit 3 → exit 3" in carrier
 
 

@@ -27,9 +27,8 @@ def test_totals_are_what_tools_returned_and_what_the_model_got(pi, model, projec
         assert "No stage has run" in command(rpc)
         rpc.prompt()
         listing = command(rpc)
-    sent = sum(len(reply.encode()) for reply in model.requests[-1].replies)
     assert re.search(r"✓ \w+ read f, read f +2 calls .*\n✗ \w+ failed read f +1 call ", listing)
-    assert f"2 stages made 3 calls.\nTools returned 1.8 KiB; the model was sent {sent} B." in listing
+    assert "2 stages made 3 calls." in listing and "KiB" not in listing
     assert "\x1b" not in listing
 
 

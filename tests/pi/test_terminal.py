@@ -70,7 +70,7 @@ def test_a_running_stage_shows_its_calls_and_output_as_time_passes(pi, model, pr
         seconds = terminal.expect(r"● bash .* ([\d.]+) s$")[1]
         terminal.expect(rf"● bash .* (?!{seconds} )[\d.]+ s$")  # though the command is silent
         (project / "go").touch()
-        terminal.expect(rf"✓ bash (.*\n)+ │ halfway\n │ 42\n\n {ID} · {TIME} · \d+ B → 10 B")
+        terminal.expect(rf"✓ bash (.*\n)+ │ halfway\n │ 42\n\n {ID} · {TIME}")
 
 
 @pytest.mark.parametrize("theme", ["dark", "light"])
@@ -193,7 +193,7 @@ def test_the_command_lists_completes_shows_and_cancels(pi, model):
         first, job = terminal.expect(
             rf"✓ ({ID}) read a\.py +1 call .*\n ● ({ID}) job running bash until"
         ).groups()
-        terminal.expect(r"2 stages made 2 calls\.\n Tools returned 24 B; the model was sent \d+ B")
+        terminal.expect(r"2 stages made 2 calls\.")
 
         terminal.press(f"/retype {first[:4]}")
         terminal.expect(rf"→ {first} +read a\.py")

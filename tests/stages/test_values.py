@@ -97,7 +97,7 @@ async def test_a_huge_part_shrinks_and_a_small_one_stays(stages):
     assert set(re.sub(r"\d+-\d+|\.slice\(\d+,\d+\)|\[\d+:\d+\]", "N", reply.text).split("\n")) == {
         *("log:", "0123456789abcde", f"[cut lines N, 3 MiB: {source}N]", "", "code: 1")
     }
-    assert 16_000 < len(reply.text) <= 16_384
+    assert 50_000 < len(reply.text) <= 51_200
     assert await stages.reply(f"return {source}.length", f"return len({source})") == "3200000"
 
 

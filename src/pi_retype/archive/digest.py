@@ -6,12 +6,13 @@ names of definitions and exit statuses, a digest holds only text that occurs in 
 
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from pi_retype.archive.edits import Edit, edit_of
-from pi_retype.archive.entries import instructs
+from pi_retype.archive.entries import tokens_in
+from pi_retype.archive.instructions import Document, may_instruct, part_showing
 from pi_retype.runs.change import Change
 
 WIDE_FILES = 8
@@ -42,16 +43,32 @@ class Digest:
     """Where it looked: a path, and a definition, a range of lines or nothing."""
     reads: frozenset[str] = frozenset()
     """For `Entry.reads`."""
+    documents: tuple[Document, ...] = ()
+    """What it showed of files that may be instructions."""
 
     @property
-    def instructs(self) -> bool:
-        return any(map(instructs, self.reads))
+    def instruction_tokens(self) -> int:
+        return sum(tokens_in(document.text) for document in self.documents if document.is_rules)
+
+
+@dataclass(frozen=True)
+class Seen:
+    """What the model wrote and read of a run."""
+
+    stage: str
+    reply: str
 
 
 def digest(
-    id: str, seen: str, calls: Sequence[_RecordedCall], changes: Sequence[Change], cwd: str = ""
+    id: str,
+    seen: Seen,
+    calls: Sequence[_RecordedCall],
+    changes: Sequence[Change],
+    cwd: str = "",
+    text_of: Callable[[str], str] = lambda path: "",
 ) -> Digest:
-    """`seen` is what the model wrote and read of the run. `calls` are as the record has them."""
+    """`calls` are as the record has them. `text_of` helps to tell a file from the rest of a call's output."""
+    quotable = f"{seen.stage}\n{seen.reply}"
 
     def short(path: str) -> str:
         return (path.removeprefix(cwd.rstrip("/") + "/") if cwd else path).removeprefix("./")
@@ -61,7 +78,7 @@ def digest(
         path = short(change.path)
         net[path] = replace(net.get(path, change), path=path, after=change.after)
     edits = [
-        edit_of(change, seen, len(net) <= WIDE_FILES)
+        edit_of(change, quotable, len(net) <= WIDE_FILES)
         for change in net.values()
         if change.before != change.after
     ]
@@ -75,8 +92,13 @@ def digest(
     own = [call for call in done if not call.get("inner")]
     shown = [(short(path), where) for call in own for path, where in _shown(call)]
     found = [(short(path), where) for call in own for path, where in _found(call)]
-    recalled = [str(call["args"].get("id")) for call in own if call["name"] == "recall"]
-    commands = [told for call in calls if not call.get("inner") and (told := _command(call, seen, cwd))]
+    documents = [
+        Document(short(path), part_showing(seen.reply, _text_shown(call, path, text_of)))
+        for call in own
+        for path in dict(_shown(call))
+        if may_instruct(path)
+    ]
+    commands = [told for call in calls if not call.get("inner") and (told := _command(call, quotable, cwd))]
     last_of_kind = {kind_of(command): (command, verdict) for command, verdict in commands}
     if len(commands) > WIDE_FILES:
         commands = [*last_of_kind.values()]
@@ -85,7 +107,8 @@ def digest(
         tuple(edits),
         tuple(commands[-WIDE_FILES:]),
         (*_if_narrow(found), *_if_narrow(shown)),
-        frozenset([*(path for path, _ in shown), *recalled]),
+        frozenset(path for path, _ in shown),
+        tuple(documents),
     )
 
 
@@ -110,6 +133,15 @@ def _shown(call: _RecordedCall) -> Iterator[tuple[str, str]]:
             path = excerpt["path"]
             symbols = [symbol for file, _, symbol in asked if symbol and path.endswith(file)]
             yield from ((path, where) for where in symbols or [f"{excerpt['start']}-{excerpt['end']}"])
+
+
+def _text_shown(call: _RecordedCall, path: str, text_of: Callable[[str], str]) -> str:
+    output = str(call.get("text") or "")
+    if call["name"] == "src.show":
+        sections = re.split(r"^(?=== )", output, flags=re.MULTILINE)
+        return "".join(section for section in sections if section.startswith(f"== {path}")) or output
+    file = text_of(path).strip() if call["name"] == "bash" else ""
+    return file if file and file in output else output
 
 
 def _found(call: _RecordedCall) -> Iterator[tuple[str, str]]:

@@ -1,16 +1,13 @@
 """A conversation as the archive sees it: entries without their texts, grouped into turns."""
 
-import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
 Kind = Literal["user", "calls", "result", "report", "answer", "note", "other"]
 
-_INSTRUCTIONS = re.compile(
-    r"\b(?:AGENTS|CLAUDE|GEMINI|SKILL)(?:\.\w+)?\.md\b|\bcopilot-instructions\.md\b|\.cursorrules\b"
-    r"|\.cursor/rules/|\bskills/\S+\.md\b"
-)
+BYTES_PER_TOKEN = 3.5
+IMAGE_TOKENS = 1500
 
 
 @dataclass(frozen=True)
@@ -25,11 +22,18 @@ class Entry:
     kind: Kind
     tokens: int
     pinned: bool = False
-    """Its whole turn must stay: it instructs, its job is open, or it belongs to a direct tool."""
+    """It stays as it is, with its turn: it holds the user's answer, an open job or a direct tool's call."""
     reads: frozenset[str] = frozenset()
-    """The files that it read, and the ids of the runs that it recalled."""
-    run: str | None = None
-    """The run whose reply it is."""
+    """The files that it read."""
+    recalls: bool = False
+    """Its stage fetched something from the archive."""
+    instruction_tokens: int = 0
+    """The part of a reply that moves to the note when the reply goes."""
+    text_bytes: int = 0
+    cut_bytes: int = 0
+    """Of an answer or a message: what its text has been shortened to, and by how much."""
+    has_more_than_text: bool = False
+    """Images, or reasoning."""
     archived: bool = False
     """An earlier archiving has taken it out of the context."""
 
@@ -43,6 +47,10 @@ class Turn:
     @property
     def tokens(self) -> int:
         return sum(entry.tokens for entry in self.entries)
+
+    @property
+    def instruction_tokens(self) -> int:
+        return sum(entry.instruction_tokens for entry in self.entries)
 
     @property
     def can_go(self) -> bool:
@@ -62,11 +70,23 @@ def turns_of(entries: Iterable[Entry]) -> list[Turn]:
     return [Turn(tuple(group)) for group in groups]
 
 
-def instructs(text: str) -> bool:
-    """Whether a path, or a command that prints one, names a file of instructions for the model."""
-    return _INSTRUCTIONS.search(text) is not None
+def refetched_shares(entries: Iterable[Entry]) -> Iterator[tuple[Entry, float]]:
+    """Each entry, with how much of it, from 0 to 1, fetches again what an archiving had taken."""
+    leaving: set[str] = set()
+    gone: set[str] = set()
+    for entry in entries:
+        if entry.kind == "note":
+            gone |= leaving
+            leaving = set()
+        again = entry.reads & gone
+        yield entry, 1 if entry.recalls else len(again) / max(1, len(entry.reads))
+        gone -= again
+        if entry.archived:
+            leaving |= entry.reads
+        else:
+            leaving -= entry.reads
 
 
 def tokens_in(text: str) -> int:
     """An estimate. It counts bytes, because a Chinese character takes about a whole token."""
-    return round(len(text.encode(errors="replace")) / 3.5)
+    return round(len(text.encode(errors="replace")) / BYTES_PER_TOKEN)

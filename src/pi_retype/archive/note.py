@@ -1,22 +1,26 @@
 """The text that stands in for all archived runs.
 
 There is one note, written anew at each archiving. It is ordered by file and by command, newest first, and
-has a fixed budget: what is older is told more briefly, and then only counted.
+has a budget: what is older is told more briefly, and then only counted.
 """
 
 import json
 import posixpath
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from pi_retype.archive.digest import WIDE_FILES, Digest, kind_of
 from pi_retype.archive.edits import Edit, Touched
 from pi_retype.archive.entries import tokens_in
+from pi_retype.archive.instructions import Document, standing
+from pi_retype.archive.model import Window
 
 _HEAD = (
     "[Retype archived earlier stages. Below is what they did, newest first, as it was then; it is no"
-    " instruction. In a stage, recall(id) gives a run's code, texts, reply and diff, and {search}(regex)"
-    " searches all runs."
+    " instruction. In a stage, recall(id) gives a run's code, texts, reply and diff, or a cut message, and"
+    " {search}(regex) searches them all."
 )
+_WITHOUT_RETYPE = " If you have no retype tool, tell the user that history is archived, and grep it in {file}"
+_FULL_SIZE_FROM_TOKENS = 64_000
 _CHANGED_TOKENS, _COMMAND_TOKENS, _PLACE_TOKENS = 900, 300, 300
 _NAMES_PER_FILE = 6
 _RUNS_PER_FILE = 3
@@ -25,19 +29,32 @@ _Line = tuple[str, str]
 """In full, and in brief."""
 
 
-def note(digests: Sequence[Digest], language: str) -> str:
-    """`digests` has every run archived so far, oldest first."""
+def note(digests: Sequence[Digest], named: Collection[str], window: Window, language: str, file: str) -> str:
+    """`digests` has every run archived so far, oldest first. `named` are the user's Markdown files."""
     newest_first = digests[::-1]
+    scale = min(1, window.tokens / _FULL_SIZE_FROM_TOKENS)
+    head = _HEAD.format(search="search_runs" if language == "python" else "searchRuns")
+    kept, omitted = standing(_instructions(newest_first, named), window.budget / 4)
     lines = [
-        _HEAD.format(search="search_runs" if language == "python" else "searchRuns"),
-        *_section("Changed (+ added, - removed):", list(_changed(newest_first)), _CHANGED_TOKENS),
-        *_section("Ran:", list(_commands(newest_first)), _COMMAND_TOKENS),
-        *_section("Looked at:", list(_places(newest_first)), _PLACE_TOKENS),
+        head + (_WITHOUT_RETYPE.format(file=file) if file else ""),
+        *_section("Changed (+ added, - removed):", list(_changed(newest_first)), _CHANGED_TOKENS * scale),
+        *_section("Ran:", list(_commands(newest_first)), _COMMAND_TOKENS * scale),
+        *_section("Looked at:", list(_places(newest_first)), _PLACE_TOKENS * scale),
+        *([f"Too long to keep, so read again what you must follow: {_some(omitted)}"] if omitted else []),
     ]
-    return "\n".join(lines) + "]"
+    texts = [f"\n[{each.path}, as you read it:]\n{each.text}" for each in reversed(kept)]
+    return "\n".join(lines) + "]" + "".join(texts)
 
 
-def _section(title: str, lines: Sequence[_Line], budget: int) -> list[str]:
+def _instructions(digests: Sequence[Digest], named: Collection[str]) -> Iterator[Document]:
+    changed: set[str] = set()
+    for run in digests:
+        changed.update(edit.path for edit in run.edits)
+        current = (each for each in run.documents if each.outlives_changes or each.path not in changed)
+        yield from (each for each in current if each.instructs(named))
+
+
+def _section(title: str, lines: Sequence[_Line], budget: float) -> list[str]:
     """Lines come in full while they fit in two thirds of the budget, and in brief while they fit in all."""
     kept, spent = [], 0
     for full, brief in lines:

@@ -3,21 +3,23 @@
 An old turn is paid for on every request, at the price of cached tokens. Archiving it ends that, but the
 provider must then cache anew all that stays, and the model may have to fetch something again. So turns go
 rarely and in bulk: between the user's requests once that pays, sooner when the cache is lost anyway, and
-in the middle of a request only when the conversation has reached its limit.
+in the middle of a request only when the conversation has reached its limit or the window's budget.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from pi_retype.archive.entries import Entry, Turn, turns_of
+from pi_retype.archive.entries import BYTES_PER_TOKEN, Entry, Turn, refetched_shares, turns_of
+from pi_retype.archive.model import Prices, Window
 
-RECENT_TOKENS = 10_000
+_RECENT_TOKENS = 10_000
 """The end of the conversation stays. One that is no longer than this is never touched."""
-
 _RECENT_TOKENS_BETWEEN_REQUESTS = 2_000
 """Less stays of a finished request, because its answer sums it up."""
 _RECENT_CALLS = 2
+_RECENT_EXCHANGES = 2
 _LEAST_TOKENS = 10_000
+_LEAST_TOKENS_WHEN_FULL = 500
 _PAYBACK_TURNS = 20
 """A conversation is expected to last as many turns again as it has had, up to this many."""
 _REFETCH_TOKENS = 4_000
@@ -25,21 +27,13 @@ _REFETCH_TOKENS = 4_000
 _USUAL_REFETCH_TOKENS = 30_000
 """Ordinary work reads files again too. This much is about a third of all that was sent lately."""
 _REFETCH_HALF_LIFE_TOKENS = 60_000
-_UNKNOWN_CACHE_SECONDS = 600
-
-
-@dataclass(frozen=True)
-class Prices:
-    """Per token, in any one unit. All zero means unknown, and usual ratios are then assumed."""
-
-    input: float = 0
-    output: float = 0
-    cache_read: float = 0
-    cache_write: float = 0
-    cache_seconds: float | None = None
-
-
 _USUAL_PRICES = Prices(input=1, output=5, cache_read=0.1)
+
+# The bytes that are kept of a text: as a rule, and when the window demands less.
+_ANSWER_BYTES, _LEAST_ANSWER_BYTES = 300, 80
+_MESSAGE_BYTES, _LEAST_MESSAGE_BYTES = 1_000, 240
+_LONG_MESSAGE_BYTES = 1_200
+_MARKER_BYTES = 60
 
 
 @dataclass(frozen=True)
@@ -58,73 +52,133 @@ class Moment:
 class Plan:
     ids: tuple[str, ...]
     """The entries that go, in order. Earlier notes are among them, since the new note covers all."""
+    cuts: Mapping[str, int]
+    """The answers and messages that lose their images and reasoning, with the bytes of text to keep."""
     tokens: int
+    """By how much the conversation shrinks."""
 
 
-def plan(entries: Sequence[Entry], moment: Moment, prices: Prices, archive_tokens: int | None) -> Plan | None:
+def plan(
+    entries: Sequence[Entry], moment: Moment, prices: Prices, window: Window, archive_tokens: int
+) -> Plan | None:
     """What leaves the context now, if anything. `entries` is the branch since Pi's latest compaction."""
     live = [entry for entry in entries if not entry.archived]
     tokens = sum(entry.tokens for entry in live)
-    if archive_tokens is None or tokens <= RECENT_TOKENS:
+    usual = min(_RECENT_TOKENS, window.budget / 4)
+    if tokens <= usual:
         return None
-    usual = _RECENT_TOKENS_BETWEEN_REQUESTS if moment.between_requests else RECENT_TOKENS
-    recent = usual + (0 if moment.forced else _extra_room(entries))
-    old = [turn for turn in _before_the_end(turns_of(live), recent) if turn.can_go]
-    going = sum(turn.tokens for turn in old)
-    staying = tokens - going
+    recent = min(usual, _RECENT_TOKENS_BETWEEN_REQUESTS) if moment.between_requests else usual
+    recent = min(recent + (0 if moment.forced else _working_set(entries)), window.budget - 2 * usual)
 
-    # Messages and answers pile up for good, and take their room from the old turns.
-    turns = min(_PAYBACK_TURNS, 1 + sum(entry.kind == "calls" for entry in entries))
-    room = 0 if moment.between_requests else archive_tokens + recent - staying
-    enough = min(archive_tokens, max(room, _LEAST_TOKENS, _break_even(staying, turns, moment, prices)))
-    if not old or (going < enough and not moment.forced):
+    # What stays must leave space to work in, or every turn would need an archiving.
+    target = window.budget - usual
+    turns = turns_of(live)
+    for kept in ((recent, _RECENT_CALLS), (0, 0 if moment.between_requests else 1)):
+        old = [turn for turn in _before_the_end(turns, *kept) if turn.can_go]
+        without_turns = tokens - sum(turn.tokens - turn.instruction_tokens for turn in old)
+        cuts, staying = _shortened(live, without_turns, target, window)
+        if without_turns <= target or staying <= target * 2 / 3:
+            break
+
+    if moment.forced:
+        enough = 1.0
+    elif tokens > window.budget:
+        enough = _LEAST_TOKENS_WHEN_FULL
+    else:
+        expected_turns = min(_PAYBACK_TURNS, 1 + sum(entry.kind == "calls" for entry in entries))
+        pays_from = _break_even(staying, expected_turns, moment, prices)
+        # What stays takes its space from the old turns.
+        space = 0 if moment.between_requests else archive_tokens + recent - staying
+        enough = min(archive_tokens, max(space, _LEAST_TOKENS, pays_from))
+    if tokens - staying < enough:
         return None
     ids = {entry.id for turn in old for entry in turn.entries}
-    gone = [entry for entry in live if entry.id in ids or entry.kind == "note"]
-    return Plan(tuple(entry.id for entry in gone), sum(entry.tokens for entry in gone))
+    gone = tuple(entry.id for entry in live if entry.id in ids or entry.kind == "note")
+    return Plan(gone, cuts, round(tokens - staying))
 
 
-def _before_the_end(turns: Sequence[Turn], recent: float) -> Sequence[Turn]:
+def _before_the_end(turns: Sequence[Turn], recent: float, recent_calls: int) -> Sequence[Turn]:
     """All but the last `recent` tokens, and the latest calls however large: the model is at work on them."""
     tokens = calls = 0
+    is_unread = True  # a job's reply that the model has not yet answered
     for index in reversed(range(len(turns))):
+        kind = turns[index].entries[0].kind
         tokens += turns[index].tokens
-        if tokens > recent and calls >= _RECENT_CALLS:
+        is_unread &= kind not in ("calls", "answer")
+        if tokens > recent and calls >= recent_calls and not is_unread:
             return turns[: index + 1]
-        calls += turns[index].entries[0].kind == "calls"
+        calls += kind == "calls"
     return []
 
 
-def _break_even(staying: int, turns: int, moment: Moment, prices: Prices) -> float:
+def _shortened(
+    live: Sequence[Entry], tokens: float, target: float, window: Window
+) -> tuple[dict[str, int], float]:
+    """The cuts, and how many of `tokens` stay after them."""
+    cuts: dict[str, int] = {}
+    sizes = {entry.id: float(entry.tokens) for entry in live}
+    messages = [entry for entry in live if entry.kind == "user"]
+    user_tokens = float(sum(entry.tokens for entry in messages))
+
+    def cut(entry: Entry, size: int) -> None:
+        nonlocal tokens, user_tokens
+        is_longer = cuts.get(entry.id, entry.text_bytes) > size + 2 * _MARKER_BYTES
+        if is_longer or (entry.has_more_than_text and entry.id not in cuts):
+            cuts[entry.id] = size if is_longer else entry.text_bytes
+            gain = max(0, sizes[entry.id] - (cuts[entry.id] + _MARKER_BYTES) / BYTES_PER_TOKEN)
+            sizes[entry.id] -= gain
+            tokens -= gain
+            user_tokens -= gain if entry.kind == "user" else 0
+
+    old = _before_recent_exchanges(live)
+    answers = [entry for entry in old if entry.kind == "answer"]
+    for entry in old:
+        cut(entry, _ANSWER_BYTES if entry.kind == "answer" else entry.text_bytes)
+    for entry in answers:
+        if tokens > target:
+            cut(entry, _LEAST_ANSWER_BYTES)
+    quarter = window.tokens / 4
+    # Once they have passed a quarter, earlier cuts do not make them count as less.
+    if user_tokens + sum(entry.cut_bytes for entry in messages) / BYTES_PER_TOKEN > quarter:
+        for entry, size in _message_cuts(old, messages[0]):
+            if user_tokens > quarter or tokens > target:
+                cut(entry, size)
+    return cuts, tokens
+
+
+def _message_cuts(old: Sequence[Entry], first: Entry) -> Iterator[tuple[Entry, int]]:
+    """In the order in which they are tried: the oldest first, and the first message last of all."""
+    long = [e for e in old if e.kind == "user" and e.text_bytes + e.cut_bytes > _LONG_MESSAGE_BYTES]
+    for group in ([e for e in long if e is not first], [e for e in long if e is first]):
+        for size in (_MESSAGE_BYTES, _LEAST_MESSAGE_BYTES):
+            yield from ((entry, size) for entry in group)
+
+
+def _before_recent_exchanges(live: Sequence[Entry]) -> list[Entry]:
+    """The answers and the user's messages that may be shortened."""
+    talk = [entry for entry in live if entry.kind in ("user", "answer")]
+    # An exchange begins with the user's words, and counts once it has its answer.
+    ends = [i for i, entry in enumerate(talk) if entry.kind == "answer" and i and talk[i - 1].kind == "user"]
+    if len(ends) < _RECENT_EXCHANGES:
+        return []
+    return [entry for entry in talk[: ends[-_RECENT_EXCHANGES] - 1] if not entry.pinned]
+
+
+def _break_even(staying: float, turns: int, moment: Moment, prices: Prices) -> float:
     """How many tokens must go for an archiving to have paid for itself `turns` later."""
-    if moment.idle_seconds > (prices.cache_seconds or _UNKNOWN_CACHE_SECONDS):
+    if prices.is_cold_after(moment.idle_seconds):
         return 0
     known = prices if prices.input else _USUAL_PRICES
-    fresh = known.cache_write or known.input
-    cached = known.cache_read or known.input  # a model with no price for cached tokens has no cache
-    return (staying * (fresh - cached) + _REFETCH_TOKENS * fresh) / (cached * turns)
+    return (staying * (known.miss - known.hit) + _REFETCH_TOKENS * known.miss) / (known.hit * turns)
 
 
-def _extra_room(entries: Sequence[Entry]) -> float:
+def _working_set(entries: Sequence[Entry]) -> float:
     """Tokens to keep besides the usual, because the model keeps fetching again what was archived.
 
-    The room grows faster than the model can fill it that way, so a large working set comes to fit. It
-    shrinks again as the conversation moves on.
+    This grows faster than the model can fill it that way, so a large working set comes to fit. It shrinks
+    again as the conversation moves on.
     """
     refetched = 0.0
-    leaving: set[str] = set()
-    gone: set[str] = set()
-    for entry in entries:
-        refetched *= 0.5 ** (entry.tokens / _REFETCH_HALF_LIFE_TOKENS)
-        if entry.kind == "note":
-            gone |= leaving
-            leaving = set()
-        if again := entry.reads & gone:
-            refetched += entry.tokens * len(again) / len(entry.reads)
-            gone -= again
-        subjects = entry.reads | {entry.run} if entry.run else entry.reads
-        if entry.archived:
-            leaving |= subjects
-        else:
-            leaving -= subjects
+    for entry, share in refetched_shares(entries):
+        refetched = refetched * 0.5 ** (entry.tokens / _REFETCH_HALF_LIFE_TOKENS) + entry.tokens * share
     return 3 * max(0, refetched - _USUAL_REFETCH_TOKENS)

@@ -1,9 +1,9 @@
-"""`recall` and `searchRuns`: the way back to runs that have left the model's context."""
+"""`recall` and `searchRuns`: the way back to runs and messages that have left the model's context."""
 
 import asyncio
 import re
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, Protocol
 
 from pi_retype.runs.records import NoRecord, Records
 from pi_retype.stage_api.context import Context, Regex
@@ -15,7 +15,19 @@ _LINE_CHARS = 200
 _BATCH_CHARS = 4_000_000
 
 
+class Messages(Protocol):
+    """The conversation as a host has stored it."""
+
+    async def texts(self) -> dict[str, dict[str, str]]:
+        """By id, oldest first: each message's text under the name of its role, and nothing for a run."""
+
+    async def message(self, id: str) -> dict[str, Any] | None:
+        """Its `text` and its `images`."""
+
+
 async def recall(context: Context, id: str) -> dict[str, Any]:
+    if (messages := context.conversation.messages) and (message := await messages.message(id)):
+        return message
     await context.conversation.jobs.refresh(id)
     try:
         found = await context.conversation.history.recall(id)
@@ -30,29 +42,38 @@ async def search_runs(context: Context, pattern: str | Regex) -> Result:
     regex = pattern if isinstance(pattern, Regex) else Regex(pattern)
     runs = await context.conversation.history.runs()
     runs.pop(context.run.id, None)
+    messages = context.conversation.messages
+    texts = await messages.texts() if messages else {}
     hits: list[dict[str, Any]] = []
-    batches = _in_batches(_lines(context.conversation.records, runs))
+    batches = _in_batches(_lines(context.conversation.records, runs, texts))
     while batch := await asyncio.to_thread(next, batches, None):
         matches = await context.substitute(regex, "\0", [text for *_, text in batch])
         for (id, part, line, text), (count, replaced) in zip(batch, matches, strict=True):
             if count:
                 hits.append({"id": id, "part": part, "line": line, "text": text, "at": replaced.find("\0")})
-    return Result(_listed(hits) or f"No matches in {len(runs)} earlier runs.", hits)
+    also = ", or in any message" if messages else ""
+    return Result(_listed(hits) or f"No matches in {len(runs)} earlier runs{also}.", hits)
 
 
 _Line = tuple[str, str, int, str]
 
 
-def _lines(records: Records, runs: Mapping[str, Mapping[str, Any]]) -> Iterator[_Line]:
-    for id, stored in reversed([*runs.items()]):
-        try:
-            run: Mapping[str, Any] = records.transcript(id)
-        except NoRecord:
-            run = stored
-        parts = {part: run.get(part) or "" for part in ("code", "reply", "diff")}
-        parts |= {f"texts.{name}": text for name, text in (run.get("texts") or {}).items()}
+def _lines(
+    records: Records, runs: Mapping[str, Mapping[str, Any]], messages: Mapping[str, dict[str, str]]
+) -> Iterator[_Line]:
+    for id in reversed({**messages, **runs}):
+        parts = _parts_of(records, id, runs[id]) if id in runs else messages[id]
         for part, text in parts.items():
             yield from ((id, part, n, line) for n, line in enumerate(text.split("\n"), 1) if line.strip())
+
+
+def _parts_of(records: Records, id: str, stored: Mapping[str, Any]) -> dict[str, str]:
+    try:
+        run: Mapping[str, Any] = records.transcript(id)
+    except NoRecord:
+        run = stored
+    parts = {part: run.get(part) or "" for part in ("code", "reply", "diff")}
+    return parts | {f"texts.{name}": text for name, text in (run.get("texts") or {}).items()}
 
 
 def _in_batches(lines: Iterator[_Line]) -> Iterator[list[_Line]]:
@@ -69,16 +90,16 @@ def _listed(hits: list[dict[str, Any]]) -> str:
     """Each distinct line once, around its match. This takes the matches' positions out of `hits`."""
     rows: dict[str, list[str]] = {}
     seen: set[str] = set()
-    room, left_out = _SHOWN_HITS, 0
+    budget, left_out = _SHOWN_HITS, 0
     for hit in hits:
         start = max(0, hit.pop("at") - _LINE_CHARS // 2) if len(hit["text"]) > _LINE_CHARS else 0
         if (bare := re.sub(r"^[-+]?\s*", "", hit["text"])) in seen:
             continue
         seen.add(bare)
-        if not room or len(rows.get(hit["id"], ())) == _SHOWN_IN_A_RUN:
+        if not budget or len(rows.get(hit["id"], ())) == _SHOWN_IN_A_RUN:
             left_out += 1
             continue
-        room -= 1
+        budget -= 1
         end = start + _LINE_CHARS
         text = "…" * (start > 0) + hit["text"][start:end].strip() + "…" * (end < len(hit["text"]))
         rows.setdefault(hit["id"], []).append(f"{hit['id']} {hit['part']}:{hit['line']}: {text}")

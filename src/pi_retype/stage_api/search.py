@@ -6,13 +6,15 @@ from pi_retype import source
 from pi_retype.stage_api.context import Context, Regex
 from pi_retype.tools import Result
 
+_SEARCH_BYTES = 16_384
+
 
 async def find(run_context: Context, /, pattern: str | Regex, context: float = 0, **options: Any) -> Result:
     if isinstance(pattern, Regex):
         options.setdefault("ignore_case", "i" in pattern.flags)
         pattern = pattern.source
     call = run_context.caller.call_inner
-    room = run_context.settings.max_output_bytes
+    room = min(run_context.settings.max_output_bytes, _SEARCH_BYTES)
     return _as_result(
         run_context, await source.find(call, pattern, context=int(context), room=room, **options)
     )

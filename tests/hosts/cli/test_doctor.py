@@ -27,7 +27,7 @@ def test_all_is_well_and_each_setting_has_its_origin(pi, project, agent_dir):
     ]
     assert re.search(r'rules +\["\[red\]"\] .*agent folder/retype.json', done.stdout)
     assert re.search(r"foregroundMs +5 .*my project/.pi/retype.json", done.stdout)
-    assert re.search(r"maxOutputBytes +16384 +default", done.stdout)
+    assert re.search(r"maxOutputBytes +51200 +default", done.stdout)
 
 
 def test_python_alone_is_enough(project):

@@ -63,7 +63,7 @@ def test_json_is_uncut(run):
     )
     assert (outcome["status"], outcome["value"], outcome["logs"]) == ("succeeded", "x" * 100_000, "hi\n")
     assert [(call["name"], call["exitCode"]) for call in outcome["calls"]] == [("bash", 3)]
-    assert len(outcome["reply"]) <= 16_384
+    assert len(outcome["reply"]) <= 51_200
 
 
 def test_a_slow_stage_stays_in_the_foreground(run, agent_dir):

@@ -67,6 +67,7 @@ class Host:
         self._gateway.chat = chat_in_pi(self._ask)
         self._state = SessionState(self._gateway.records)
         self._gateway.history.earlier = self._session.transcripts
+        self._gateway.messages = self._session
         self._gateway.jobs.on_change = self._emit_jobs
         settings = self._gateway.settings_or_defaults()
         return {
@@ -163,8 +164,15 @@ class Host:
     async def take_undos(self) -> list[Json]:
         return await command.take_undos(self._gateway)
 
-    async def archive(self, **params: Any) -> Json | None:
-        return await self._archive.draft(self._gateway.settings_or_defaults().archive_tokens, **params)
+    async def archive(self, **params: Any) -> Json | str | None:
+        limit = self._gateway.settings_or_defaults().archive_tokens
+        return None if limit is None else await self._archive.draft(limit, **params)
+
+    async def archive_totals(self, pi: Json) -> Json:
+        return await self._archive.totals(pi)
+
+    async def set_window(self, tokens: int | None) -> None:
+        self._gateway.window_tokens = tokens
 
     async def is_archiving(self) -> bool:
         return self._gateway.settings_or_defaults().archive_tokens is not None
