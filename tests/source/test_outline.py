@@ -45,11 +45,11 @@ def test_definitions_and_their_lines(path, text, expected):
     ("path", "text", "expected"),
     [
         ("a.py", "def f():\n    g(1,\n\ndef h():\n    pass\n", "f 1-5?"),
-        ("a.ts", "class A {\n  f() {\n    if (x) {\n  }\n  g() {\n  }\n}\n", "A 1-7?, A.f 2-4?, A.g 5-6?"),
+        ("a.ts", "class A {\n  f() {\n    if (x) {\n  }\n  g() {\n  }\n}\n", "A 1-7?, A.f 2-6?"),
         ("a.go", "func f() {\n\tx()\n\t}\n}\nfunc g() {\n}\n", "f 1-3?, g 5-6?"),
     ],
 )
-def test_a_file_in_mid_edit_is_outlined_by_indentation_and_doubted(path, text, expected):
+def test_a_file_in_mid_edit_has_uncertain_ranges_around_the_error(path, text, expected):
     assert listed(path, text) == expected
 
 
@@ -74,7 +74,7 @@ def test_a_file_in_mid_edit_is_outlined_by_indentation_and_doubted(path, text, e
         (
             "a.js",
             "const a = `${`}${{ b: '`' }.b}`}\n}`\nconst c = d / 2, e = f / 3\nlet g = /[/(]/",
-            "a 1-2, c 3?, g 4",
+            "a 1-2, c 3?, e 3?, g 4",
         ),
         ("a.ts", "function f(): {\n  a: A\n} {\n  g()\n}\ntype B =\n  | C\n  | D\n", "f 1-5, B 6-8"),
         ("a.ts", "import {\n  type A as B,\n} from 'a'\ntest('z.b', () => {\n})\n", "z.b 4-5"),
@@ -96,6 +96,10 @@ def test_a_file_in_mid_edit_is_outlined_by_indentation_and_doubted(path, text, e
         ("a.ts", "class A {\n  if(b) {\n    if (b) {\n    }\n  }\n}\n", "A 1-6, A.if 2-5"),
         ("a.ts", "type A = B\n;(c as A).d = 1\n", "A 1"),
         ("a.sh", 'f() {\n  case $1 in\n    a) echo "\n}" ;;\n  esac\n}\n', "f 1-6"),
+        ("a.js", "const a = b\n(c)\n", "a 1-2"),
+        ("a.js", "const a = b\n  c\n", "a 1"),
+        ("a.js", "const a = b\n[c]\nconst d = e\n`f`\nconst g = new\nH()\n", "a 1-2, d 3-4, g 5-6"),
+        ("a.tsx", "function A() {\n  return <p>\n}\nfunction B() {\n}\n", "A 1-3, B 4-5"),
         ("a.vue", "<p>1) it's</p>\n<script>\nfunction f() {\n}\n</script>\n", "f 3-4"),
     ],
 )
@@ -107,19 +111,15 @@ def test_shapes_that_mislead_a_reader_of_brackets(path, text, expected, newline)
     ("path", "text", "expected"),
     [
         ("a.js", "function a() {} function b() {}\n", "a 1?"),
-        ("a.js", "var a = 1,\n  b = 2;\n", "a 1-2?"),
-        ("a.js", "const a = b\n(c)\n", "a 1?"),
-        ("a.js", "const a = b\n  c\n", "a 1-2?"),
-        ("a.js", "const a = b\n[c]\nconst d = e\n`f`\nconst g = new\nH()\n", "a 1?, d 3?, g 5?"),
+        ("a.js", "var a = 1,\n  b = 2;\n", "a 1-2?, b 1-2?"),
         ("a.js", "if (a)\n  b = () => {}\nelse\n  c = () => {}\n", "b 2?, c 4?"),
         ("a.py", "def a(): ...\rdef b(): ...\r", "a 1?"),
         ("a.py", "a = 1; b = 2\n", "a 1?"),
         ("a.rb", "def a\nend unless b\n", "a 1-2?"),
         ("a.c", "#if A\nint f(int a) {\n#else\nint f() {\n#endif\n}\n", "f 2-6?"),
-        ("a.tsx", "function A() {\n  return <p>\n}\nfunction B() {\n}\n", "A 1-3?, B 4-5?"),
     ],
 )
-def test_lines_that_may_hold_more_or_less_than_the_definition_are_doubted(path, text, expected):
+def test_lines_that_may_hold_more_or_less_than_the_definition_are_uncertain(path, text, expected):
     assert listed(path, text) == expected
 
 

@@ -3,7 +3,6 @@ import re
 import pytest
 
 from pi_retype.source import find
-from pi_retype.source.file import SourceFile
 from pi_retype.tools import ToolError
 
 
@@ -161,27 +160,6 @@ async def test_a_method_is_found_among_many_of_its_name(call, save):
     for name in "ABCDEFGHIJ":
         save(f"{ord(name)}.py", f"class {name}x:\n    def pay(self):\n        pass\n")
     assert (await find(call, "Jx.pay")).text.startswith("== 74.py:2-3 Jx.pay")
-
-
-@pytest.mark.parametrize(
-    ("head", "member", "tail"),
-    [
-        ("class K{}:\n", '    def m{}(self):\n        return """\n\ndef no():\n\n    def no():\n"""\n', ""),
-        (
-            "class K{} {{\n",
-            "  m{}() {{\n    return `\n\nclass No {{}}\n`;\n  }}\n  /*\n\n  no() {{}}\n  */\n",
-            "}\n",
-        ),
-    ],
-)
-def test_outlining_only_near_a_hit_gives_the_same_definition(head, member, tail):
-    members = "\n".join(member.format(number) for number in range(60))
-    path, text = "a.ts" if tail else "a.py", "\n".join(head.format(n) + members + tail for n in range(3))
-    whole = SourceFile(path, text)
-    for line in [*range(1, len(whole.lines), 13), len(whole.lines)]:
-        near = SourceFile(path, text, focus=(line,))
-        assert near.around(line) == whole.around(line)
-        assert len(near.definitions) < len(whole.definitions) / 2
 
 
 async def test_a_type_is_shown_rather_than_the_many_methods_of_its_name(call, save):

@@ -9,17 +9,18 @@ from functools import cached_property, lru_cache
 from itertools import accumulate, takewhile
 from operator import attrgetter
 
-from pi_retype.source.abridging import outline_near
+from pi_retype import packages
 from pi_retype.source.outline import Definition, outline
+from pi_retype.source.outline.grammars import grammar_of
+from pi_retype.source.outline.parse_errors import error_nodes
+from pi_retype.source.outline.parsing import try_parse, why_unparsed
 from pi_retype.tools import Arguments, Result, ToolError
 
 CallTool = Callable[[str, Arguments], Awaitable[Result]]
 BOM = "\ufeff"
-_LONG = 6000
-"""A file of more characters is abridged before it is outlined for a search."""
-_HUGE = 1_000_000
-_kept_outline = lru_cache(maxsize=8)(outline)
-"""Stage after stage shows parts of the same few long files."""
+_KEPT_SIZES = range(3000, 1_000_000)
+_kept_outline = lru_cache(maxsize=32)(outline)
+"""Stage after stage shows parts of the same few files."""
 _line = attrgetter("line")
 
 
@@ -31,8 +32,6 @@ class SourceFile:
     text: str
     exact: bool = True
     """False if the text is not the file's bytes, so that no change may be made from it."""
-    focus: tuple[int, ...] = ()
-    """If given, the outline may lack the definitions that hold none of these lines."""
 
     @cached_property
     def lines(self) -> list[str]:
@@ -50,10 +49,8 @@ class SourceFile:
     @cached_property
     def definitions(self) -> list[Definition]:
         text = "\n".join(self.lines)
-        if self.focus and len(text) > _LONG:
-            offsets = sorted(self.offsets[line - 1] for line in self.focus if line <= len(self.lines))
-            return outline_near(self.path, text, offsets)
-        return (_kept_outline if _LONG < len(text) < _HUGE else outline)(self.path, text)
+        kept = _kept_outline(self.path, text) if len(text) in _KEPT_SIZES else []
+        return kept or outline(self.path, text)  # an empty one may date from before the grammars arrived
 
     @cached_property
     def _innermost(self) -> list[Definition | None]:
@@ -117,6 +114,8 @@ class SourceFile:
 
     def missing(self, symbol: str) -> str:
         """Says that a symbol is not here, and which are nearest."""
+        if not self.definitions and (reason := why_unparsed(self.path, self.text)):
+            return f"Cannot look up #{symbol} in {self.path}. {reason} Name lines instead."
         name = re.split(r"::|\.", symbol)[-1].lower()
         names = list(dict.fromkeys(d.name.lower() for d in self.definitions))
         close = get_close_matches(name[:100], names[:5000], 5, 0.7) + [n for n in names if name in n][:5]
@@ -124,7 +123,10 @@ class SourceFile:
         lead = "Nearest" if near else "It has"
         near = near or [d for d in self.definitions if d.depth <= (d.kind == "section")][:20]
         choices = ", ".join(f"{d.label} {extent(d)}" for d in near)
-        return f"No #{symbol} in {self.path}." + (f" {lead}: {choices}" if near else "")
+        parsed = try_parse(self.path, self.text)
+        error = next(error_nodes(parsed), None) if parsed else None
+        hidden = f" A parse error at line {error.start_point[0] + 1} may hide it." if error else ""
+        return f"No #{symbol} in {self.path}.{hidden}" + (f" {lead}: {choices}" if near else "")
 
     def locate(self, line: int) -> str:
         """A line number, with the definition around it."""
@@ -156,5 +158,7 @@ async def read(call: CallTool, path: str, lines: range | None = None) -> SourceF
     result = await call("read", {"path": path, **part})
     if result.images or "\0" in result.text[:8000]:
         raise ToolError(f"{path} is not text.")
+    if grammar_of(path, result.text):
+        await packages.ready()
     above = "\n" * (lines.start - 1) if lines else ""
     return SourceFile(short_path(path), above + result.text, result.exact and not lines)

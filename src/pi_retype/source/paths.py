@@ -8,7 +8,7 @@ from functools import lru_cache
 from pathlib import PurePosixPath
 
 from pi_retype.source.file import CallTool
-from pi_retype.source.outline.syntax import OTHER, syntax_of
+from pi_retype.source.outline.grammars import is_program
 from pi_retype.tools import ToolError
 
 _TEST_FOLDERS = ("test", "tests", "testing", "__tests__", "spec", "testdata", "fixtures", "e2e", "benches")
@@ -30,7 +30,7 @@ def role_of(path: str) -> Role:
     *folders, name = path.split("/")
     if set(folders) & set(_VENDORED_FOLDERS) or re.search(r"[.-]min\.|\.map$|[.-]lock\b|^go\.sum$", name):
         return Role.VENDORED
-    if syntax_of(name) is OTHER or set(folders) & set(_DOC_FOLDERS) or name.endswith((".pyi", ".d.ts")):
+    if not is_program(name) or set(folders) & set(_DOC_FOLDERS) or name.endswith((".pyi", ".d.ts")):
         return Role.OTHER
     if set(folders) & set(_TEST_FOLDERS) or re.search(
         r"^(?:conf)?tests?[_.]|[_.](?:test|spec)\.|Tests?\.", name

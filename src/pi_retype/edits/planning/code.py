@@ -1,56 +1,72 @@
-"""Tells a file's code from its strings and comments, so that a change leaves the strings alone."""
+"""What the parser says of a file that is to change: its strings, its comments and its new definitions."""
 
-import re
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import lru_cache
 
 from pi_retype.source.file import SourceFile
 from pi_retype.source.outline import Definition
-from pi_retype.source.outline.keys import JSON_COMMENT, JSON_STRING, is_json
-from pi_retype.source.outline.syntax import OTHER, PYTHON, STRING, syntax_of
-
-_JSON_LITERAL = rf"(?P<comment>{JSON_COMMENT})|{JSON_STRING}|'[^'\n]*'"
-_YAML_LITERAL = rf"(?P<comment>(?<!\S)#.*)|(?<![^\s\[{{,])(?:{JSON_STRING}|'(?:[^'\n]|'')*+')"
+from pi_retype.source.outline.grammars import grammar_of
+from pi_retype.source.outline.parsing import Parsed, try_parse
 
 
-def is_yaml(file: SourceFile) -> bool:
-    return file.path.lower().endswith((".yml", ".yaml"))
+def language(file: SourceFile) -> str:
+    """The name of the file's query file, or "" if it has none."""
+    grammar = grammar_of(file.path, file.text)
+    return grammar.name if grammar else ""
 
 
-def is_python(file: SourceFile) -> bool:
-    return syntax_of(file.path, file.text) is PYTHON
+def _parsed(file: SourceFile) -> Parsed | None:
+    return _kept_parse(file) or try_parse(file.path, "\n".join(file.lines))
 
 
-def is_program(file: SourceFile) -> bool:
-    """Whether the file is in a programming language that the outline knows."""
-    return syntax_of(file.path, file.text) is not OTHER and not is_yaml(file)
+@lru_cache(maxsize=2)
+def _kept_parse(file: SourceFile) -> Parsed | None:
+    return try_parse(file.path, "\n".join(file.lines))
 
 
-@lru_cache(maxsize=4)
+def lacks_parser(file: SourceFile) -> bool:
+    """Whether the file is in a known language, but its strings cannot be told from its code."""
+    return bool(language(file)) and not _parsed(file)
+
+
 def masked_lines(file: SourceFile) -> list[str]:
     """The file's lines with their comments blanked and their strings filled in."""
-    text = "\n".join(file.lines)
-    if literal := _JSON_LITERAL if is_json(file.path) else _YAML_LITERAL if is_yaml(file) else None:
-        return re.sub(literal, lambda m: re.sub(".", " " if m["comment"] else STRING, m[0]), text).split("\n")
-    return syntax_of(file.path, file.text).mask(text).split("\n")
+    parsed = _parsed(file)
+    return parsed.masked_lines if parsed else file.lines
 
 
-def first_definition(file: SourceFile, lines: Sequence[str]) -> Definition | None:
-    """The function, class or section with which new lines for a file begin."""
-    first = next(iter(SourceFile(file.path, "\n".join(lines).strip("\n")).definitions), None)
-    return first if first and first.start == 1 and first.kind not in ("value", "key") else None
+def rows_in_strings(file: SourceFile, *, docstrings: bool = True) -> set[int]:
+    """The rows, from 0, that begin inside a string."""
+    if not (parsed := _parsed(file)):
+        return set()
+    strings = set(parsed.spans("string")).difference([] if docstrings else parsed.spans("docstring"))
+    return {
+        row for start, end in strings for row in range(parsed.row_at(start) + 1, parsed.row_at(end - 1) + 1)
+    }
 
 
-def is_in_list(file: SourceFile, definition: Definition) -> bool:
-    """Whether commas part a definition from its siblings, as in an object literal."""
-    if not is_program(file) or not syntax_of(file.path, file.text).braces:
-        return False
-    code = masked_lines(file)
-    above = next((line.rstrip() for line in reversed(code[: definition.start - 1]) if line.strip()), "")
-    last = code[definition.end - 1].rstrip()
-    is_member = re.match(r"\s*(?:(?:async|get|set) )?\*?[\w$]+\s*[(:<]", code[definition.line - 1])
-    follows_mark = re.search(r"(?:,|(?:[=(,:\[]|return|default)\s*\{)$", above[-20:])
-    return last.endswith(",") or bool(is_member and follows_mark and not last.endswith(";"))
+def preview(file: SourceFile, replaced: range, lines: Sequence[str]) -> SourceFile:
+    """The file with new lines for some of its rows, which count from 0. A method needs its class to parse."""
+    return SourceFile(
+        file.path, "\n".join([*file.lines[: replaced.start], *lines, *file.lines[replaced.stop :], ""])
+    )
+
+
+def added_definitions(file: SourceFile, replaced: range, lines: Sequence[str]) -> list[Definition]:
+    """The outermost definitions of new lines, numbered from the first of those."""
+    at = replaced.start
+    added = [d for d in preview(file, replaced, lines).definitions if at < d.line <= at + len(lines)]
+    outermost = [d for d in added if d.depth == added[0].depth]
+    return [replace(d, start=max(d.start - at, 1), line=d.line - at, end=d.end - at) for d in outermost]
+
+
+def opens_with_definition(file: SourceFile, at: int, lines: Sequence[str]) -> bool:
+    """Whether lines to go after line `at` begin with a function, a class or a section."""
+    first = next(iter(added_definitions(file, range(at, at), lines)), None)
+    return bool(
+        first and first.kind not in ("value", "key") and not "".join(lines[: first.start - 1]).strip()
+    )
 
 
 def with_comma(file: SourceFile, lines: Sequence[str], wanted: bool) -> list[str]:
@@ -58,36 +74,5 @@ def with_comma(file: SourceFile, lines: Sequence[str], wanted: bool) -> list[str
     code, result = masked_lines(SourceFile(file.path, "\n".join(lines))), list(lines)
     for row in [row for row, line in enumerate(code) if line.strip()][-1:]:
         end = len(code[row].rstrip())
-        result[row] = lines[row][:end].removesuffix(",") + "," * wanted + lines[row][end:]
+        result[row] = lines[row][:end].removesuffix(",") + ("," if wanted else "") + lines[row][end:]
     return result
-
-
-def bracket_depth(code: str) -> int:
-    return sum(map(code.count, "([{")) - sum(map(code.count, ")]}"))
-
-
-def rows_in_strings(file: SourceFile, lines: Sequence[str], *, docstrings: bool = True) -> set[int]:
-    """The rows, from 0, that begin inside a string, if these were the file's lines."""
-    if not is_program(file):
-        return set()
-    syntax, text = syntax_of(file.path, file.text), "\n".join(lines)
-    code = syntax.mask(text) if syntax is PYTHON and not docstrings else ""
-    rows: set[int] = set()
-    row = offset = depth = 0
-    for string in syntax.strings_in(text):
-        if "\n" not in string[0]:
-            continue
-        row += text.count("\n", offset, string.start())
-        depth += bracket_depth(code[offset : string.start()])
-        offset = string.start()
-        if not (code and depth <= 0 and _stands_alone(code, offset, string.end())):
-            rows.update(range(row + 1, row + 1 + string[0].count("\n")))
-    return rows
-
-
-def _stands_alone(code: str, start: int, end: int) -> bool:
-    """Whether a Python string outside brackets is a whole statement, and so documentation."""
-    line = code.rfind("\n", 0, start) + 1
-    is_continued = code[max(line - 3, 0) : line].rstrip().endswith("\\")
-    is_last = re.compile(r"[ \t\r]*$", re.MULTILINE).match(code, end)
-    return bool(is_last) and not is_continued and code[line:start].strip() in ("", "r", "R", "u", "U")

@@ -5,17 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pi_retype.edits.planning import Plan
-from pi_retype.edits.planning.code import (
-    first_definition,
-    is_in_list,
-    is_python,
-    is_yaml,
-    masked_lines,
-    rows_in_strings,
-    with_comma,
-)
+from pi_retype.edits.planning.code import language, masked_lines, opens_with_definition, rows_in_strings
 from pi_retype.edits.planning.indentation import first_indent, indented
-from pi_retype.edits.planning.keys import column, insert_beside_key, is_item, opens_item
+from pi_retype.edits.planning.keys import column, insert_beside_key, is_item, opens_item, separated
 from pi_retype.edits.planning.spacing import spaced
 from pi_retype.edits.planning.splicing import Splice, line_splice, lines_of, spliced, without_blank_ends
 from pi_retype.edits.planning.targets import check_certain, check_exact, end_with_comments, sole
@@ -71,13 +63,8 @@ def _splices(file: SourceFile, lines: list[str], anchor: str | None, *, after: b
         check_certain(file, sibling)
         at = end_with_comments(file, sibling) if spot.after else sibling.start - 1
         if sibling.kind != "section" and not first_indent(lines):
-            lines = indented(file, at, lines, file.indent(sibling.line))
-        if is_in_list(file, sibling):
-            last = masked_lines(file)[sibling.end - 1].rstrip()
-            becomes_last = spot.after and not last.endswith(",")
-            lines = with_comma(file, lines, not becomes_last)
-            end = file.offsets[sibling.end - 1] + len(last)
-            commas = [Splice(end, end, ",")] * becomes_last
+            lines = indented(file, range(at, at), lines, file.indent(sibling.line))
+        commas, lines = separated(file, sibling, lines, after=spot.after)
     at, lines = spaced(file, at, lines)
     return [*commas, line_splice(file, at + 1, at, lines)]
 
@@ -96,9 +83,10 @@ def _locate(file: SourceFile, anchor: str, lines: Sequence[str], *, after: bool)
     if len(starts) != 1:
         raise ToolError(explain_mismatch(file.text, piece, file.path))
     line = starts[0] + piece.count("\n") * after
-    if is_yaml(file) and (beside := _beside_key(file, line, lines, after=after)):
+    if language(file) == "yaml" and (beside := _beside_key(file, line, lines, after=after)):
         return beside
-    definition, added = file.around(line), first_definition(file, lines)
+    definition = file.around(line)
+    added = definition and opens_with_definition(file, definition.start - 1, lines)
     if definition and after and line <= definition.line:
         if definition.kind == "section" and line == definition.line:
             return file.heading_end(definition)
@@ -138,15 +126,15 @@ def _beside_key(file: SourceFile, line: int, lines: Sequence[str], *, after: boo
 
 def _within_block(file: SourceFile, at: int, lines: list[str], *, after: bool) -> list[str]:
     """Where indentation has meaning, flush-left text in the middle of a block joins that block."""
-    if first_indent(lines) or not (is_python(file) or is_yaml(file)):
+    if first_indent(lines) or language(file) not in ("python", "yaml"):
         return lines
     below, above = _code_below(file, at), file.text_above(at + 1)
     if not below or not above or not file.indent(below):
         return lines
     ends_block = after and len(file.indent(above)) > len(file.indent(below))
-    if ends_block and not first_definition(file, lines) and at not in rows_in_strings(file, file.lines):
+    if ends_block and not opens_with_definition(file, at, lines) and at not in rows_in_strings(file):
         raise ToolError(f"Line {above} ends a block. Indent the text to say which block it belongs to.")
-    return indented(file, at, lines, file.indent(below))
+    return indented(file, range(at, at), lines, file.indent(below))
 
 
 def _code_below(file: SourceFile, line: int) -> int:

@@ -1,13 +1,12 @@
-"""Keeps a file sound after lines have gone: a last comma in JSON, an emptied block in Python or YAML."""
+"""Keeps a file valid after lines have gone: a last comma in JSON, an emptied block in Python or YAML."""
 
 from collections.abc import Iterator, Set
 from itertools import groupby
 
-from pi_retype.edits.planning.code import bracket_depth, is_python, is_yaml, masked_lines
+from pi_retype.edits.planning.code import language, masked_lines
 from pi_retype.edits.planning.keys import is_item
 from pi_retype.edits.planning.splicing import Splice, line_splice
 from pi_retype.source.file import SourceFile
-from pi_retype.source.outline.keys import is_json
 
 
 def repairs(file: SourceFile, gone: Set[int]) -> Iterator[Splice]:
@@ -19,17 +18,19 @@ def repairs(file: SourceFile, gone: Set[int]) -> Iterator[Splice]:
             continue
         header, following = above[-1], below[0]
         end = file.offsets[header - 1] + len(code[header])
-        if is_json(file.path):
+        if language(file) in ("json", "json5"):
             is_last = code[following].lstrip().startswith(("]", "}")) and not code[removed[-1]].endswith(",")
             if is_last and code[header].endswith(","):
                 yield Splice(end - 1, end)
-        elif is_yaml(file) and code[header].endswith(":"):
+        elif language(file) == "yaml" and code[header].endswith(":"):
             # Without a value, the key would be null.
             key = next((d for d in reversed(file.definitions) if d.line == header), None)
             if key and key.end <= removed[-1] and (members := file.members(key)):
                 yield Splice(end, end, " []" if is_item(file, members[0]) else " {}")
-        elif is_python(file) and code[header].endswith(":"):
+        elif language(file) == "python" and code[header].endswith(":"):
             indent = file.indent(removed[0])
             is_emptied = not following or len(file.indent(following)) < len(indent)
-            if is_emptied and not bracket_depth("".join(code[: header + 1])):
+            above_text = "".join(code[: header + 1])
+            is_in_brackets = sum(map(above_text.count, "([{")) > sum(map(above_text.count, ")]}"))
+            if is_emptied and not is_in_brackets:
                 yield line_splice(file, removed[0], removed[0], [f"{indent}pass"])

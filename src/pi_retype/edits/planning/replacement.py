@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from pi_retype.edits.planning import Plan
-from pi_retype.edits.planning.code import is_program, masked_lines, with_comma
+from pi_retype.edits.planning.code import added_definitions, masked_lines, with_comma
 from pi_retype.edits.planning.indentation import indented, least_indent
 from pi_retype.edits.planning.keys import replace_key
 from pi_retype.edits.planning.splicing import Splice, line_splice, lines_of, spliced, without_blank_ends
@@ -14,6 +14,8 @@ from pi_retype.source.outline import Definition, span
 from pi_retype.tools import ToolError
 
 _QUOTED_CHARACTERS = 300
+_LEAD_MARKS = frozenset("@#/[-")
+"""What a decorator, an attribute or a comment starts with."""
 
 
 async def plan_replace(call: CallTool, place: str, text: str, *, unseen: Sequence[Change] = ()) -> Plan:
@@ -44,12 +46,13 @@ async def plan_replace(call: CallTool, place: str, text: str, *, unseen: Sequenc
 
 def _range(target: Target, lines: list[str]) -> Splice:
     """Flush-left text moves to the level of the old lines. Indented text is taken at its word."""
-    file, at = target.file, target.start - 1
+    file, rows = target.file, range(target.start - 1, target.end)
     around = file.around(target.start) if target.is_one_number else None
     if around and around.end > around.start and _namesakes(file, around, lines):
         raise line_or_definition(target, around)
-    if not least_indent(file, at, lines):
-        lines = indented(file, at, lines, least_indent(file, at, file.lines[at : target.end]), base="")
+    if not least_indent(file, rows, lines):
+        old_indent = least_indent(file, rows, file.lines[rows.start : rows.stop])
+        lines = indented(file, rows, lines, old_indent, base="")
     return line_splice(file, target.start, target.end, lines)
 
 
@@ -58,18 +61,18 @@ def _definition(target: Target, definition: Definition, lines: list[str]) -> tup
     file = target.file
     if definition.kind == "section":
         return [_section(file, definition, lines)], ""
-    old_lead = [line.strip() for line in file.lines[definition.start - 1 : definition.line - 1]]
+    lines = indented(file, range(target.start - 1, target.end), lines, file.indent(definition.line))
+    if definition.in_list and masked_lines(file)[definition.end - 1].rstrip().endswith(","):
+        lines = with_comma(file, lines, True)
     namesakes = _namesakes(file, definition, lines)
-    lines = indented(file, target.start - 1, lines, file.indent(definition.line))
-    if is_program(file) and masked_lines(file)[definition.end - 1].rstrip().endswith(","):
-        lines = with_comma(file, lines, True)  # it is a member of an object
     # The old overloads stay, unless the text brings its own.
     old_overloads = [d for d in target.overloads if len(namesakes) > 1 and d.start < target.start]
     splices = [line_splice(file, d.start, file.text_below(d.end) - 1) for d in old_overloads]
     splices.append(line_splice(file, target.start, target.end, lines))
+    old_lead = [line.strip() for line in file.lines[definition.start - 1 : definition.line - 1]]
     new_lead = lines[: namesakes[0].line - 1] if namesakes else lines
-    marks = {line.strip()[:1] for line in new_lead}
-    return splices, " ".join(line for line in old_lead if line[:1] in "@#/" and line[:1] not in marks)
+    kept = {line.strip()[:1] for line in new_lead}
+    return splices, " ".join(line for line in old_lead if line[:1] in _LEAD_MARKS - kept)
 
 
 def _section(file: SourceFile, section: Definition, lines: Sequence[str]) -> Splice:
@@ -86,5 +89,5 @@ def _section(file: SourceFile, section: Definition, lines: Sequence[str]) -> Spl
 
 def _namesakes(file: SourceFile, definition: Definition, lines: Sequence[str]) -> list[Definition]:
     """The new text's definitions of the old name."""
-    added = SourceFile(file.path, "\n".join(lines)).definitions
-    return [d for d in added if d.name == definition.name and not d.depth]
+    added = added_definitions(file, range(definition.start - 1, definition.end), lines)
+    return [d for d in added if d.name == definition.name]

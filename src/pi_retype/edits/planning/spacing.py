@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence, Set
 from itertools import groupby
 
-from pi_retype.edits.planning.code import first_definition, is_python, is_yaml, rows_in_strings
+from pi_retype.edits.planning.code import lacks_parser, language, opens_with_definition, rows_in_strings
 from pi_retype.edits.planning.indentation import first_indent
 from pi_retype.edits.planning.splicing import without_blank_ends
 from pi_retype.source.file import SourceFile
@@ -12,16 +12,16 @@ from pi_retype.source.file import SourceFile
 
 def spaced(file: SourceFile, at: int, lines: list[str]) -> tuple[int, list[str]]:
     """The line after which new lines go, and the lines with the blank ones around them."""
-    added, indent = first_definition(file, lines), first_indent(lines)
+    added, indent = opens_with_definition(file, at, lines), first_indent(lines)
     above, below = file.text_above(at + 1), file.text_below(at)
     blocks = [
         d for d in file.definitions if d.kind in ("function", "class") and file.indent(d.line) == indent
     ]
     # Any text keeps its distance from a block that it touches, unless it decorates or describes that block.
-    gap_above = bool(added) or any(d.end == at for d in blocks)
+    gap_above = added or any(d.end == at for d in blocks)
     leads_in = lines[0].lstrip().startswith(("@", "#", "//", "/*"))
-    gap_below = bool(added) or (not leads_in and any(d.start == at + 1 for d in blocks))
-    if (not gap_above and not gap_below) or at in rows_in_strings(file, file.lines):
+    gap_below = added or (not leads_in and any(d.start == at + 1 for d in blocks))
+    if (not gap_above and not gap_below) or at in rows_in_strings(file):
         return at, lines
     lines = without_blank_ends(lines)
     gap = _usual_gap(file, indent)
@@ -45,18 +45,20 @@ def _usual_gap(file: SourceFile, indent: str) -> int:
             above = file.text_above(definition.start)
             if not _opens_block(file, above):
                 gaps[definition.start - 1 - above] += 1
-    default = 2 if is_python(file) and not indent else 1
+    default = 2 if language(file) == "python" and not indent else 1
     return gaps.most_common(1)[0][0] if gaps else default
 
 
 def spare_blank_lines(file: SourceFile, gone: Set[int]) -> Iterator[int]:
     """The blank lines that go with the removed ones, so that one gap is left where there were two."""
-    in_strings = rows_in_strings(file, file.lines)
+    if lacks_parser(file):  # any of them may be part of a string
+        return
+    in_strings, is_yaml = rows_in_strings(file), language(file) == "yaml"
 
     def is_spacing(number: int) -> bool:
         if file.lines[number - 1].strip() or number - 1 in in_strings:
             return False
-        key = file.around(number) if is_yaml(file) else None
+        key = file.around(number) if is_yaml else None
         return not key or bool(file.members(key))  # else the line is part of a YAML string
 
     for is_gap, numbers in groupby(range(1, len(file.lines) + 1), lambda n: n in gone or is_spacing(n)):

@@ -25,7 +25,7 @@ async def list_briefly(call: CallTool, found: Found, order: Sequence[str], conte
     # Vendored files are often huge, and beside the project's own hits theirs need no heading.
     is_aside = context <= 0 and any(role_of(path) != Role.VENDORED for path in shares)
     bare = {path: SourceFile(path, "") for path in shares if is_aside and role_of(path) == Role.VENDORED}
-    files = bare | await read_files(call, found, [*(path for path in shares if path not in bare), *definers])
+    files = bare | await read_files(call, [*(path for path in shares if path not in bare), *definers])
     passages = expand(found, files)
     shown = [passage for passage in passages if isinstance(passage, Excerpt)]
     unlisted = [path for path in order if path not in shares]

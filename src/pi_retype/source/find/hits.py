@@ -77,15 +77,13 @@ async def grep(call: CallTool, query: Query) -> Found:
     return found
 
 
-async def read_files(call: CallTool, found: Found, paths: Iterable[str]) -> dict[str, SourceFile]:
-    """Each file, outlined near its hits. One that cannot be read counts as empty, and keeps its hits."""
+async def read_files(call: CallTool, paths: Iterable[str]) -> dict[str, SourceFile]:
+    """A file that cannot be read counts as empty, and keeps its hits."""
 
-    async def near_hits(path: str) -> tuple[str, SourceFile]:
+    async def one(path: str) -> tuple[str, SourceFile]:
         try:
-            file = await read(call, path)
+            return path, await read(call, path)
         except ToolError:
             return path, SourceFile(path, "")
-        definers = [n for n, text in found.definers.get(path, {}).items() if min(found.query.names) in text]
-        return path, replace(file, focus=(*found.lines.get(path, ()), *definers))
 
-    return dict(await asyncio.gather(*map(near_hits, dict.fromkeys(paths))))
+    return dict(await asyncio.gather(*map(one, dict.fromkeys(paths))))

@@ -27,7 +27,7 @@ async def list_widely(call: CallTool, found: Found, order: Sequence[str], room: 
     room = max(room - _RESERVE, room // 2)
     most = room // _LEAST_HIT_BYTES
     counts = list(accumulate(len(found.lines[path]) for path in order))
-    files = await read_files(call, found, order[: max(bisect_right(counts, most), 1)])
+    files = await read_files(call, order[: max(bisect_right(counts, most), 1)])
     hits = {path: sorted(found.lines[path])[:most] for path in files}
     holders = {(path, d) for path in files for line in hits[path] if (d := _holder(files[path], line))}
     try:

@@ -6,7 +6,7 @@ import json
 import re
 from collections import Counter
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from pi_retype.source.outline.definition import MAX_DEPTH, Definition, Kind
@@ -21,13 +21,13 @@ _KINDS: tuple[Kind, ...] = ("function", "class", "namespace", "value", "key")
 
 @dataclass
 class _Scope:
-    """A definition, or a `@local` node, whose end has not been reached yet."""
+    """The file, or a definition whose end has not been reached yet."""
 
+    start: int
     end: int
-    definition: Definition | None
+    kind: Kind
     owners: tuple[str, ...]
     """The owners of what is defined inside it."""
-    is_local: bool
     items: int = 0
 
 
@@ -43,48 +43,59 @@ def definitions(parsed: Parsed) -> list[Definition]:
     """The definitions in order, each before those inside it."""
     candidates = _candidates(parsed)
     names_in_range = Counter(each.range for each in candidates if each.name)
-    local_spans = sorted((node.byte_range for node in parsed.nodes("local")), reverse=True)
-    scopes, found, local_end = [_Scope(len(parsed.source) + 1, None, (), False)], [], 0
+    # After an error or a template's action, a key may seem to belong to any other.
+    is_misread = parsed.grammar.has("data") and (parsed.root.has_error or b"{{" in parsed.ignored)
+    upcoming_locals = sorted((node.byte_range for node in parsed.nodes("local")), reverse=True)
+    open_locals: list[tuple[int, int]] = []
+    scopes, found = [_Scope(0, len(parsed.source) + 1, "namespace", ())], list[Definition]()
     for candidate in candidates:
-        kind, extent = candidate.kind, candidate.range
-        while scopes[-1].end < extent.end:
+        kind, extent, settings = candidate.kind, candidate.range, candidate.match.settings
+        while len(scopes) > 1 and scopes[-1].end < extent.end:
             scopes.pop()
-        while local_spans and local_spans[-1][0] <= extent.start:
-            local_end = max(local_end, local_spans.pop()[1])
-        scope, parent = scopes[-1], scopes[-1].definition
-        is_local = scope.is_local or (extent.start < local_end and not (parent and parent.kind == "class"))
+        while upcoming_locals and upcoming_locals[-1][0] <= extent.start:
+            open_locals.append(upcoming_locals.pop())
+        while open_locals and open_locals[-1][1] <= extent.start:
+            open_locals.pop()
+        scope = scopes[-1]
+        is_local = scope.kind in ("function", "value") or (open_locals and open_locals[-1][0] >= scope.start)
         if candidate.name:
             *owners, name = _names(parsed, candidate.match, candidate.name)
         else:
             owners, name = [], str(scope.items)
             scope.items += 1
-        if len(scopes) > MAX_DEPTH or not name or (kind == "value" and is_local):
+        is_listed = extent.starts_line or (kind == "key" and "alone" not in settings)
+        if not is_listed or not name or len(scopes) > MAX_DEPTH or (kind == "value" and is_local):
             continue
-        if not extent.starts_line and (kind != "key" or "alone" in candidate.match.settings):
-            continue
+        has_one_name, path = names_in_range[extent] <= 1, (*scope.owners, *owners)
         line = parsed.row_at(candidate.name.start_byte if candidate.name else extent.start) + 1
-        certain = extent.certain and names_in_range[extent] <= 1
-        path = (*scope.owners, *owners)
-        definition = Definition(
-            name, kind, extent.first + 1, line, extent.last + 1, path, len(scopes) - 1, certain
-        )
-        found.append(definition)
-        inner_owners = scope.owners if "unqualified" in candidate.match.settings else (*path, name)
-        if names_in_range[extent] <= 1:
-            scopes.append(_Scope(extent.end, definition, inner_owners, kind == "function"))
+        rows = min(extent.first + 1, line), line, max(extent.last + 1, line)
+        certain = extent.certain and has_one_name and not is_misread
+        definition = Definition(name, kind, *rows, path, len(scopes) - 1, certain, extent.in_list)
+        if "clauses" in settings and found and _is_next_clause(parsed, found[-1], definition):
+            found[-1] = replace(found[-1], end=definition.end, certain=found[-1].certain and certain)
+        else:
+            found.append(definition)
+        if has_one_name:
+            inner_owners = scope.owners if "unqualified" in settings else (*path, name)
+            scopes.append(_Scope(extent.start, extent.end, kind, inner_owners))
     return sorted(found, key=lambda definition: definition.line)
+
+
+def _is_next_clause(parsed: Parsed, previous: Definition, clause: Definition) -> bool:
+    between = parsed.code[parsed.offsets[previous.end] : parsed.offsets[clause.start - 1]]
+    return (previous.label, previous.kind) == (clause.label, clause.kind) and not between.strip()
 
 
 def _candidates(parsed: Parsed) -> list[_Candidate]:
     """Where several patterns capture one name, the first in the query file counts."""
-    ranges, by_node = Ranges(parsed), {}
+    ranges, by_node = Ranges(parsed), dict[tuple[int, bool], _Candidate]()
     for match in parsed.matches:
         captures = match.captures
-        if kind := next((kind for kind in _KINDS if kind in captures), None):
+        if kind := next((capture for capture in _KINDS if capture in captures), None):
             node, name = captures[kind][0], _name_node(captures)
-            if (name or kind == "key") and (key := (name or node).id, bool(name)) not in by_node:
+            if (key := ((name or node).id, bool(name))) not in by_node and (name or kind == "key"):
                 extent = ranges.of(node, captures["end"][-1] if "end" in captures else None)
-                by_node[key, bool(name)] = _Candidate(kind, match, name, extent)
+                by_node[key] = _Candidate(kind, match, name, extent)
     return sorted(by_node.values(), key=lambda each: (each.range.start, -each.range.end, bool(each.name)))
 
 

@@ -32,6 +32,8 @@ class Definition:
     """How many definitions enclose it. A Go method has an owner, but no depth."""
     certain: bool = True
     """Whether the lines hold the whole definition and no other code. If not, nothing is written by them."""
+    in_list: bool = False
+    """Whether commas part it from its siblings, as in an object literal."""
 
     @property
     def label(self) -> str:

@@ -23,9 +23,8 @@ class Grammar:
         """Matches what any of a setting's lines does. It is empty if the setting is absent."""
         return "|".join(f"(?:{line})" for line in self.settings.get(setting, []))
 
-    @property
-    def is_program(self) -> bool:
-        return "data" not in self.words("traits")
+    def has(self, trait: str) -> bool:
+        return trait in self.words("traits")
 
 
 @cache
@@ -42,12 +41,19 @@ def _read(name: str) -> Grammar:
 
 @cache
 def grammars() -> list[Grammar]:
-    return [_read(file.stem) for file in sorted(_QUERIES.glob("*.scm"))]
+    """All but the query files that are only there to be extended."""
+    every = [_read(file.stem) for file in sorted(_QUERIES.glob("*.scm"))]
+    return [grammar for grammar in every if grammar.words("files")]
 
 
 @cache
 def _index(setting: str) -> dict[str, Grammar]:
     return {word.lower(): grammar for grammar in grammars() for word in grammar.words(setting)}
+
+
+def is_program(path: str, text: str = "") -> bool:
+    grammar = grammar_of(path, text)
+    return grammar is not None and not grammar.has("data")
 
 
 def grammar_of(path: str, text: str = "") -> Grammar | None:

@@ -10,7 +10,7 @@ from functools import cache, cached_property
 from itertools import accumulate
 from typing import TYPE_CHECKING, NamedTuple
 
-from pi_retype.packages import load
+from pi_retype.packages import Unavailable, load
 from pi_retype.source.outline.grammars import Grammar, grammar_of
 
 if TYPE_CHECKING:
@@ -28,9 +28,28 @@ class Match(NamedTuple):
 
 
 def parse(path: str, text: str) -> Parsed | None:
-    """A text's syntax tree, or None if the path's language has no query file."""
+    """A text's syntax tree, or None if no grammar can read it. Raises `Unavailable` if one is missing."""
     grammar = grammar_of(path, text)
-    return Parsed(grammar, text) if grammar else None
+    if not grammar or (grammar.regex("refuse") and re.search(grammar.regex("refuse"), text, re.MULTILINE)):
+        return None
+    return Parsed(grammar, text)
+
+
+def try_parse(path: str, text: str) -> Parsed | None:
+    try:
+        return parse(path, text)
+    except Unavailable:
+        return None
+
+
+def why_unparsed(path: str, text: str) -> str:
+    """Why a text has no syntax tree, or "" if it has one."""
+    try:
+        if parse(path, text):
+            return ""
+    except Unavailable as error:
+        return str(error)
+    return "It is nested too deeply to parse." if grammar_of(path, text) else "Its language has no outline."
 
 
 @cache
@@ -55,8 +74,12 @@ class Parsed:
         self.source = text.encode(errors="replace")
         self.visible = self.source
         """The source as the parser sees it, with spaces for what the query file says to `ignore`."""
-        if ignored := grammar.regex("ignore"):
-            self.visible = re.sub(ignored.encode(), lambda m: _blank(m[0]), self.source, flags=re.MULTILINE)
+        self.ignored = b""
+        for pattern in grammar.settings.get("ignore", ()):
+            found = re.finditer(pattern.encode(), self.visible, re.MULTILINE)
+            spans = [match.span(match.lastindex or 0) for match in found]
+            self.ignored += b"".join(self.visible[start:end] for start, end in spans)
+            self.visible = _blanked(self.visible, spans)
         parsable = self.visible
         if embedded := grammar.regex("only"):
             scripts = [m.span(1) for m in re.finditer(embedded.encode(), parsable, re.MULTILINE)]
@@ -96,8 +119,13 @@ class Parsed:
 
     @cached_property
     def code(self) -> bytes:
-        """What the parser sees, with spaces for the comments."""
-        return _blanked(self.visible, self.spans("comment"))
+        """The source with spaces for its comments."""
+        return _blanked(self.source, self.spans("comment"))
+
+    @cached_property
+    def skeleton(self) -> bytes:
+        """What the parser saw, with spaces for comments and strings, so that all its brackets are code."""
+        return _blanked(self.visible, [*self.spans("comment"), *self.spans("string")])
 
     @cached_property
     def masked(self) -> str:
@@ -120,12 +148,8 @@ class Parsed:
 _SPACES = bytes(byte if byte == ord("\n") else ord(" ") for byte in range(256))
 
 
-def _blank(text: bytes) -> bytes:
-    return text.translate(_SPACES)
-
-
 def _blanked(text: bytes, spans: Iterable[tuple[int, int]]) -> bytes:
     result = bytearray(text)
     for start, end in spans:
-        result[start:end] = _blank(text[start:end])
+        result[start:end] = text[start:end].translate(_SPACES)
     return bytes(result)

@@ -1,6 +1,8 @@
 ;; grammar: tree_sitter_python
 ;; files: .py .pyi .pyw .bzl
 ;; shebang: python
+; The grammar crashes at about 500 levels.
+;; refuse: ^[ \t]{400}\S
 
 (function_definition name: (_) @name) @function
 (class_definition name: (_) @name) @class
@@ -12,3 +14,4 @@
 [(if_statement) (for_statement) (while_statement) (try_statement) (with_statement) (match_statement)] @local
 (comment) @comment
 (string) @string
+(expression_statement . (string) @docstring .)

@@ -12,5 +12,6 @@
 [(const_item name: (_) @name) (static_item name: (_) @name) (field_declaration name: (_) @name)] @value
 
 (attribute_item) @decorator
+(field_declaration_list) @list
 [(line_comment) (block_comment)] @comment
 [(string_literal) (raw_string_literal) (char_literal)] @string

@@ -1,30 +1,30 @@
 import pytest
 
-from pi_retype.source.outline.soundness import newly_broken
+from pi_retype.source.outline.syntax_check import new_syntax_error
 
 
 @pytest.mark.parametrize(
-    ("path", "before", "after", "fault"),
+    ("path", "before", "after", "error"),
     [
         ("a.py", "x = 1\n", "x = 1\ny = (\n", "line 2: '(' was never closed"),
         ("a.py", None, "x = 1\n  y = 2\n", "line 2: unexpected indent"),
         ("a.py", "", 'x = f"{a}" +\n', "line 1: invalid syntax"),
         ("a.json", "\ufeff{}", '\ufeff{\r\n"a": 1\r\n"b": 2}', "line 3: Expecting ',' delimiter"),
-        ("a.json", "// why\n{}", '// why\n{"a" 1}', "line 2: Expecting ':' delimiter"),
+        ("a.json", "// why\n{}", '// why\n{"a" 1}', "line 2: syntax error"),
         ("a.toml", "a = 1\n", "a = 1\na = 2\n", "line 2: Cannot overwrite a value"),
         ("a.toml", "", "a = 1\nb = [\n", "line 2: Invalid value"),
         ("a.go", "", "func f() {\n\tif x {\n\t\ty()\n}\n", "line 2: '{' is never closed"),
-        ("a.tsx", "", "const a = (\n  <Box>\n    <b>c</b>\n)\n", "line 2: '<Box' is never closed"),
-        ("a.ts", "", "f()\ng(`a)\n", "line 2: '`' is never closed"),
+        ("a.tsx", "", "const a = (\n  <Box>\n    <b>c</b>\n)\n", "line 1: '(' is never closed"),
+        ("a.ts", "", "f()\ng(`a)\n", "line 2: syntax error"),
         ("a.rs", "", "fn f() {\n    g());\n}\n", "line 2: ')' closes nothing"),
     ],
 )
-def test_a_new_fault_is_placed(path, before, after, fault):
-    assert newly_broken(path, before, after) == fault
+def test_a_new_error_is_placed(path, before, after, error):
+    assert new_syntax_error(path, before, after) == error
 
 
 def test_a_trailing_comma_breaks_plain_json():
-    assert newly_broken("package.json", "{}", '{"a": 1,}').startswith("line 1: ")
+    assert new_syntax_error("package.json", "{}", '{"a": 1,}').startswith("line 1: ")
 
 
 @pytest.mark.filterwarnings("error")
@@ -49,4 +49,4 @@ def test_a_trailing_comma_breaks_plain_json():
     ids=lambda value: str(value)[:20],
 )
 def test_no_false_alarm(path, before, after):
-    assert newly_broken(path, before, after) is None
+    assert new_syntax_error(path, before, after) is None

@@ -1,0 +1,99 @@
+"""The sections of a document. Each runs from its heading to the next one of its level or above.
+
+reStructuredText, plain text and INI have no grammar, so a line or two decide what is a heading there.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import PurePosixPath
+
+from pi_retype.source.outline.definition import Definition, is_file_directive
+from pi_retype.source.outline.parsing import Parsed, try_parse
+from pi_retype.source.outline.ranges import Ranges
+
+
+@dataclass(frozen=True)
+class Heading:
+    """A heading, with rows counted from 0. An overline or a comment puts `first` before `row`."""
+
+    title: str
+    level: int
+    first: int
+    row: int
+    certain: bool = True
+
+
+def sections(headings: Sequence[Heading], text: str) -> list[Definition]:
+    lines = text.split("\n")
+    ends = [len(lines)] * len(headings)
+    owners: list[tuple[str, ...]] = []
+    open_ones: list[int] = []
+    for index, heading in enumerate(headings):
+        while open_ones and headings[open_ones[-1]].level >= heading.level:
+            ends[open_ones.pop()] = heading.first
+        owners.append(tuple(headings[outer].title for outer in open_ones))
+        open_ones.append(index)
+    found = []
+    for heading, end, above in zip(headings, ends, owners, strict=True):
+        start, line = heading.first + 1, heading.row + 1
+        while end > line and not lines[end - 1].strip():
+            end -= 1
+        end = max(end, line)
+        found.append(
+            Definition(heading.title, "section", start, line, end, above, len(above), heading.certain)
+        )
+    return found
+
+
+def captured_headings(parsed: Parsed) -> list[Heading]:
+    matches = [match for match in parsed.matches if "heading" in match.captures]
+    ranges, headings = Ranges(parsed) if matches else None, []
+    for captures, settings in matches:
+        node, name = captures["heading"][0], captures["name"][0]
+        if ranges and (extent := ranges.of(node)).starts_line:  # else it is quoted, or in a list
+            title = re.sub(r" #+$", "", " ".join(parsed.text_of(name).split()))
+            is_whole = not node.has_error and not (node.next_sibling and node.next_sibling.is_error)
+            row = parsed.row_at(name.start_byte)
+            headings.append(Heading(title, int(settings["level"] or 1), extent.first, row, is_whole))
+    return sorted(headings, key=lambda heading: heading.row)
+
+
+def plain_headings(path: str, text: str) -> list[Heading]:
+    """The headings of a file that has no grammar."""
+    file, lines = PurePosixPath(path.lower()), [line.rstrip() for line in text.split("\n")]
+    if file.suffix in (".ini", ".cfg"):
+        return list(_bracketed(lines))
+    is_notice = file.name in ("readme", "changes", "changelog", "news", "history")
+    headings = list(_underlined(lines)) if is_notice or file.suffix in (".rst", ".txt") else []
+    markdown = try_parse("a.md", text) if is_notice and not headings else None
+    return captured_headings(markdown) if markdown else headings
+
+
+def _is_rule(line: str) -> bool:
+    return len(line) >= 3 and line[0] in "=-~^\"'`#*+_:." and not line.strip(line[0])
+
+
+def _underlined(lines: Sequence[str]) -> Iterator[Heading]:
+    """In reStructuredText a style's level is its order of appearance."""
+    levels: dict[tuple[str, bool], int] = {}
+    for row, (title, rule) in enumerate(pairwise(lines)):
+        if not title or not _is_rule(rule) or _is_rule(title):
+            continue
+        overlined = row > 0 and lines[row - 1] == rule and (row == 1 or not lines[row - 2])
+        if overlined or (not title[0].isspace() and len(rule) >= min(len(title), 4)):
+            level = levels.setdefault((rule[0], overlined), len(levels) + 1)
+            yield Heading(title.strip(), level, row - overlined, row)
+
+
+def _bracketed(lines: Sequence[str]) -> Iterator[Heading]:
+    """An INI section starts with the comments that touch it."""
+    for row, line in enumerate(lines):
+        if header := re.match(r"\[\[?([^\[\]]+)\]\]?\s*(?:[#;]|$)", line):
+            first = row
+            while (
+                first and lines[first - 1].startswith(("#", ";")) and not is_file_directive(lines[first - 1])
+            ):
+                first -= 1
+            yield Heading(header[1], 1, first, row)

@@ -1,0 +1,77 @@
+"""Says where a change broke a file's syntax. If unsure it says nothing, since a false alarm costs a turn."""
+
+import ast
+import json
+import re
+import warnings
+from collections.abc import Callable
+from contextlib import suppress
+
+from pi_retype.source.outline.grammars import grammar_of
+from pi_retype.source.outline.parse_errors import new_parse_error
+from pi_retype.source.outline.parsing import try_parse
+
+_MAX_CHARACTERS = 2_000_000
+"""A larger file is not checked."""
+_ALLOWS_COMMENTS = (
+    r"(?:^|/)(?:\.vscode/|\.devcontainer|\.zed/|(?:[jt]sconfig|deno|turbo|\.eslintrc|appsettings)[^/]*$)"
+    r"|\.(?:jsonc|code-workspace|babelrc|swcrc)$"
+)
+_NEWER_PYTHON = (
+    r"""^\s*(?:type \w+\s*[=\[]|(?:async )?(?:def|class) \w+\[|except\*? [\w.]+,|lazy (?:import|from) )"""
+    r"""|\b(?i:r?t|tr)["']|\b(?i:r?f|fr)(["'])(?:(?!\1).)*\{[^{}]*(?:\1[^{}]*\1[^{}]*\}|\\|$)"""
+)
+"""Lines that the project's Python may accept although the one that runs Retype does not."""
+
+
+def new_syntax_error(path: str, before: str | None, after: str) -> str | None:
+    """An error that `after` has and `before` had not, as "line 3: cause". A new file has no `before`."""
+    before, after = (before or "").removeprefix("\ufeff"), after.removeprefix("\ufeff")
+    grammar = grammar_of(path, after)
+    if not grammar or max(len(after), len(before)) > _MAX_CHARACTERS:
+        return None
+    # The standard library's parsers are exact, but they stop at the first error, which may be an old one.
+    if (check := _EXACT.get(grammar.name)) and not re.search(_ALLOWS_COMMENTS, path.lower()):
+        with suppress(_Undecided, RecursionError, MemoryError, ValueError):
+            if not (error := check(after)) or not check(before):
+                return error
+    old, new = try_parse(path, before), try_parse(path, after)
+    return new_parse_error(old, new) if old and new and not grammar.has("prose") else None
+
+
+class _Undecided(Exception):
+    """The text may be valid in a newer version of its language."""
+
+
+def _python(text: str) -> str | None:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            ast.parse(text)
+    except SyntaxError as error:
+        if not error.lineno or re.search(_NEWER_PYTHON, (error.text or "")[:400].rstrip()):
+            raise _Undecided from error
+        return f"line {error.lineno}: {error.msg}"
+    return None
+
+
+def _json(text: str) -> str | None:
+    try:
+        json.loads(text if text.strip() else "0")
+    except json.JSONDecodeError as error:
+        return f"line {error.lineno}: {error.msg.removesuffix(' at').removesuffix(' starting')}"
+    return None
+
+
+def _toml(text: str) -> str | None:
+    import tomllib  # few stages need it, and an import delays Pi's start
+
+    try:
+        tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        cause, _, place = str(error).rpartition(" (at ")
+        line = re.match(r"line (\d+)", place)
+        return f"line {line[1] if line else len(text.rstrip().splitlines())}: {cause}"
+    return None
+
+
+_EXACT: dict[str, Callable[[str], str | None]] = {"python": _python, "json": _json, "toml": _toml}

@@ -1,0 +1,25 @@
+;; grammar: tree_sitter_c
+;; files: .c
+; Conditionals are left out, so that the parser reads every branch. If each branch opens a block, it reads the first.
+;; ignore: \{[ \t]*(?:/\*.*\*/)?\r?\n([ \t]*#[ \t]*el.*\n(?:(?![ \t]*#[ \t]*(?:if|endif)).*\n)*)
+;; ignore: ^[ \t]*#[ \t]*(?:if|el|endif)(?:[^\n/*\\]|\\\r?\n|/(?![/*])|\*(?!/))*
+; A macro on a line of its own, unless it is the return type or the header of what follows.
+;; ignore: ^(?<!\\\n)[ \t]*_*[A-Z][A-Z\d_]{2,}(?:\([^()\n;]*(?:\([^()\n;]*\)[^()\n;]*)*\))?(?=[ \t]*(?://.*)?\r?\n(?!\s*[-+*{()\],;:?|&=<>."]|[\w:]*[a-z]\w* ?\(.*[^;\s]\s*$))
+; A macro among the words of a declaration: `API int f(`, `class API Box {` and `int CALL f(`.
+;; ignore: \b(?<!define )(?:_*[A-Z][A-Z\d_]{2,}|__[a-z_]+\b(?<!__))(?= +(?!const\b|volatile\b)[A-Za-z_][\w:]*(?:<.*>)?[\s*&]+(?!const\b)[A-Za-z_~])
+;; ignore: \b(?:class|struct) +((?:[A-Z][A-Z\d_]{2,}(?:\([^()\n]*\))? +)+)(?!final\b)\w+(?: final)?\s*(?:[{<]|:(?!:))
+;; ignore: (?:\b(?:int|void|char|long|short|double|float|bool|\w+_t) +|\w ?\*+ ?)([A-Z][A-Z\d_]{2,}|__[a-z_]+)(?=\s+\**[A-Za-z_]\w* ?[(,)])
+
+((function_definition declarator: (_) @declarator) @function
+  (#set! strip "(?<!operator)(?<!operator<)(?<!operator )<[^<>]*>|(?<=.)(?<!operator)\\((?s:.*)"))
+((type_definition type: (_ body: (_)) declarator: (_) @declarator) @class)
+(type_definition declarator: (_) @declarator) @value
+([(struct_specifier name: (_) @name body: (_)) (union_specifier name: (_) @name body: (_))
+  (enum_specifier name: (_) @name body: (_))] @class (#set! strip "<[^<>]*>"))
+[(preproc_def name: (_) @name) (preproc_function_def name: (_) @name) (enumerator name: (_) @name value: (_))] @value
+(declaration declarator: (init_declarator) @declarator) @value
+
+(linkage_specification body: [(function_definition) (declaration)]) @wrapper
+(enumerator_list) @list
+(comment) @comment
+[(string_literal) (char_literal) (preproc_arg)] @string

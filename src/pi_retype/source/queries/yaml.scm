@@ -1,0 +1,20 @@
+;; grammar: tree_sitter_yaml
+;; files: .yml .yaml
+;; traits: data
+; The grammar crashes at about 250 levels.
+;; refuse: ^(?: |[-?:] ){120}
+; The actions of a Helm template.
+;; ignore: ^[ \t]*\{\{(?:-| ?(?:if|else|end|range|with|define|include|toYaml)\b).*\}\}
+
+[(block_mapping_pair key: (_) @title) (flow_pair key: (_) @title)] @key
+(block_sequence_item) @key
+(flow_sequence (flow_node [(flow_mapping) (flow_sequence)]) @key)
+((flow_sequence (flow_node) @key) (#set! alone))
+; Documents go by their index only if there are several.
+(stream (document) . (document [(block_node) (flow_node)] @key))
+(stream (document [(block_node) (flow_node)] @key) . (document [(block_node) (flow_node)]))
+
+[(flow_mapping) (flow_sequence)] @list
+((block_scalar) @padded (#match? @padded "^[|>]\\d?[+]"))
+(comment) @comment
+[(double_quote_scalar) (single_quote_scalar)] @string
