@@ -7,6 +7,7 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 import {
   AgentSession,
+  type Extension,
   type ExtensionAPI,
   type ExtensionRunner,
   type ToolResultEvent,
@@ -75,7 +76,10 @@ export async function intercept<T>(interception: Interception, execute: () => Pr
   }
 }
 
-const sessions = new WeakMap<ExtensionAPI, { session: AgentSession; hooks: ExtensionRunner }>();
+const sessions = new WeakMap<
+  ExtensionAPI,
+  { session: AgentSession; hooks: ExtensionRunner; others: Extension[] }
+>();
 
 /** The conversation's session, and a runner that has every extension's hooks but Retype's. */
 export function userHooks(pi: ExtensionAPI) {
@@ -84,8 +88,19 @@ export function userHooks(pi: ExtensionAPI) {
     const session = sessionOf(pi);
     enableInterception(session.extensionRunner);
     const others = session.resourceLoader.getExtensions().extensions.filter((e) => !e.tools.has(STAGE_TOOL));
-    known = { session, hooks: Object.create(session.extensionRunner, { extensions: { value: others } }) };
+    known = {
+      session,
+      hooks: Object.create(session.extensionRunner, { extensions: { value: others } }),
+      others,
+    };
     sessions.set(pi, known);
   }
   return known;
+}
+
+/** Whether an extension could refuse or change a `read`: by a hook, or with a `read` of its own. */
+export function isReadGuarded(pi: ExtensionAPI): boolean {
+  return userHooks(pi).others.some(
+    ({ handlers, tools }) => handlers.has("tool_call") || handlers.has("tool_result") || tools.has("read"),
+  );
 }

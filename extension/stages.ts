@@ -12,8 +12,9 @@ import type { Connection } from "./connection.ts";
 import { CoreDied } from "./core.ts";
 import { isStandard, StagedCalls } from "./declared.ts";
 import { contentOf, type Details, JOB_TOOL, type Reply, STAGE_TOOL } from "./frames.ts";
+import { isReadGuarded } from "./hooks.ts";
 import type { Loadout } from "./loadout.ts";
-import { store } from "./session.ts";
+import { latest, store } from "./session.ts";
 import { stateOf } from "./state.ts";
 import { awaitServers, callableTools } from "./toolbox.ts";
 
@@ -68,6 +69,11 @@ export class Stages {
       const answer = await (method === "chat"
         ? asking.ask(origin.executor, params.args, signal)
         : execute(pi, origin.executor, params, signal, output));
+      if (params.name === "grep" && connection.ctx) {
+        // Plain Pi has grep switched off, so the user's hooks may guard only `read`.
+        const isOurs = latest(connection.ctx, "retype-tools")?.added.includes("grep") ?? true;
+        Object.assign(answer.details, { mustCheck: isOurs && isReadGuarded(pi) });
+      }
       if (method === "tool" && !isStandard(params.name)) {
         origin.hasAskedUser ||= this.#dialogs > dialogsBefore && loadout.directTools.includes(params.name);
         if (answer.hasDetails) this.#stagedCalls.add(params.name);

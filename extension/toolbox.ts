@@ -1,5 +1,5 @@
 // Pi's tools as the core sees them: which can be called, and which servers offer them.
-import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
+import { type ExtensionAPI, VERSION } from "@earendil-works/pi-coding-agent";
 
 /** It serves `ask`. A stage that could call it as a tool would escape `askTokens`. */
 export const ASK_TOOL = "retype_ask";
@@ -20,6 +20,7 @@ export function callableTools(pi: ExtensionAPI) {
       parameters,
       outputSchema: name.startsWith("mcp__") ? serversOwnSchema(outputSchema) : outputSchema,
       builtIn: sourceInfo.source === "builtin",
+      piVersion: VERSION,
     }));
 }
 

@@ -24,7 +24,7 @@ await tools.edit(path="c", edits=[{"oldText": "gone", "newText": "here"}])
 await tools.write(path="d", content="made\\n")
 """
 USERS_LINE = "by the user"
-CALLS = 15
+CALLS = 12
 
 
 class Faulty(EmbeddedToolbox):

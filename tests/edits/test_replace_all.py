@@ -1,12 +1,9 @@
 """`src.replaceAll`, and `replaceAll` in an edit."""
 
-import re
+import json
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from pi_retype.edits.literals import required_texts
 from tests.tools.hosts import contents, save_files
 
 pytestmark = pytest.mark.slow
@@ -73,44 +70,46 @@ async def test_an_edit_can_replace_each_occurrence(stages, project):
     assert contents(project) == {"a": "1\r\n2 1\r\n2\r\nz\r\n1\r\n2\r\n"}
 
 
-@pytest.mark.parametrize(
-    ("source", "texts"),
-    [
-        (r"\blogger\b", ["logger"]),
-        (r"_(user|group)_id", ["group", "user"]),
-        (r"colou?r|a\.b", ["a.b", "colo"]),
-        (r"(?<name>old)\k<name>", ["old"]),
-        (r"(?!keep)\w+", []),
-        (r"(?i)name", []),
-        (r"\[([^],;]+)\]", []),
-        (r"a|\d", []),
-    ],
-)
-def test_the_search_is_narrowed_by_text_that_a_match_needs(source, texts):
-    assert sorted(required_texts(source, "")) == texts
+TEXTS = {
+    "plain": "let old = 1\n",
+    "accent": "éold\n",
+    "crlf": "old\r\nnext\r\n",
+    "lines": "old\nnext\n",
+    "bom": "\ufeffold\n",
+    "member": "a.old & b\n",
+    "tag": "(<old>)\n",
+    "none": "nothing\n",
+}
+PATTERNS = [
+    r"/\bold\b/",
+    r"/\Wold/",
+    r"/(?<!\.)old/",
+    r"/(?<!\w)old/",
+    r"/old\nnext/",
+    r"/old\snext/",
+    r"/old.next/s",
+    r"/old$/m",
+    r"/^OLD/i",
+    r"/old[^]next/",
+    r"/[x&&y] b/",
+    r"/\(\<old\>\)/",
+    r"/(n)othi\1g/",
+    r"/\u00e9/",
+]
 
 
-ATOMS = st.sampled_from([*"abc.^$", r"\.", r"\w", r"\b", "[ab]", "[^a]", r"\x61", "|", "{", "}", "]"])
-REPEATS = st.sampled_from(["", "", "", "?", "*", "+", "{0,1}", "{2}", "*?"])
-GROUPS = st.sampled_from(["({})", "(?:{})", "(?={})", "(?!{})"])
-PATTERNS = st.recursive(
-    ATOMS,
-    lambda inner: st.lists(
-        st.builds(str.__add__, inner | st.builds(str.format, GROUPS, inner), REPEATS), min_size=1, max_size=4
-    ).map("".join),
-    max_leaves=8,
-)
-
-
-@pytest.mark.filterwarnings("ignore::FutureWarning")
-@given(PATTERNS, st.lists(st.text("abc.{}]", max_size=6), min_size=20, max_size=20))
-def test_the_narrowed_search_misses_no_match(source, lines):
-    try:
-        matching = list(filter(re.compile(source).search, lines))
-    except re.error:
-        return
-    if texts := required_texts(source, ""):
-        assert [line for line in matching if not any(text in line for text in texts)] == []
+async def test_the_search_for_files_misses_none_that_the_stages_own_engine_matches(typescript, project):
+    save_files(project, TEXTS)
+    seen = {name: text.removeprefix("\ufeff").replace("\r\n", "\n") for name, text in sorted(TEXTS.items())}
+    reply = await typescript.reply(f"""const texts = Object.entries({json.dumps(seen)}), wrong = [];
+        for (const pattern of [{", ".join(PATTERNS)}]) {{
+          const found = await src.replaceAll(pattern, "x", {{ dryRun: true }}).catch(() => ({{ data: [] }}));
+          const expected = texts.filter(([, text]) => pattern.test(text)).map(([name]) => name);
+          const paths = found.data.map((each) => each.path);
+          if (!expected.length || `${{paths}}` !== `${{expected}}`) wrong.push(`${{pattern}}`);
+        }}
+        return wrong""")
+    assert reply == "[]"
 
 
 @pytest.mark.parametrize("pattern", ['"old"', "/[o]\\w\\w/"])

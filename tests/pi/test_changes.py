@@ -87,15 +87,3 @@ def test_what_a_hook_hides_is_in_no_diff_and_no_undo_writes_its_stand_in(pi, pro
     assert "key = [redacted]" in diff and "hidden by a hook): keys" in undone
     assert contents(project) == {"keys": "key = hunter2\nport = 2\n"}
     assert not [file for file in agent_dir.glob("retype/runs/*/*") if "hunter2" in file.read_text()]
-
-
-def test_a_file_that_pi_reads_by_another_name_is_neither_skipped_nor_mixed_up(pi, project):
-    files = {"it’s": "other\n", "a": "old\n", "no\u00a0break": "old\n"}
-    save_files(project, files)
-    replaced, _, undone = pi.play(
-        stage('await src.replaceAll("old", "new")'),
-        stage("""await tools.write({ path: "it's", content: "ours" })"""),
-        stage("return undo()"),
-    )
-    assert "Nothing replaced: cannot change no\u00a0break" in replaced and "Left alone" in undone
-    assert contents(project) == files | {"it's": "ours"}

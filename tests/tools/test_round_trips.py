@@ -76,7 +76,7 @@ def test_a_file_ends_up_right_or_untouched(host, project):
 
 
 @in_both_toolboxes
-def test_an_excerpt_of_a_doubtful_result_and_new_content_are_written(host, project):
+def test_an_excerpt_of_an_inexact_read_and_new_content_are_written(host, project):
     lines = "".join(f"line {n} of caf\udce9\n" for n in range(3000))
     save_files(project, {"old.txt": lines, "other.txt": lines})
     quote = "`Seen:\\n${(await tools.read({ path: 'old.txt' })).text.slice(0, 200)}`"
@@ -85,13 +85,43 @@ def test_an_excerpt_of_a_doubtful_result_and_new_content_are_written(host, proje
         project,
         [
             f'await tools.write({{ path: "report.md", content: {quote} }}); return 1',
-            'await src.find("line 7"); await tools.write({ path: "old.txt", content: "new" }); return 1',
+            'await sh("rm old.txt"); await tools.write({ path: "old.txt", content: "new" }); return 1',
             'await tools.edit({ path: "other.txt", edits: [{ oldText: "line 7 ", newText: "" }] })',
         ],
     )
     found = contents(project)
     assert replies[:2] == ["1", "1"] and "other.txt is not UTF-8" in replies[2]
     assert (found["report.md"][:12], found["old.txt"], found["other.txt"]) == ("Seen:\nline 0", "new", lines)
+
+
+@in_both_toolboxes
+def test_a_file_that_was_read_in_part_is_not_replaced(host, project):
+    lines = "".join(f"line {n}\n" for n in range(3000))
+    files = dict.fromkeys(["head", "tail", "later", "linked", "on purpose"], lines) | {"short": "a\n"}
+    save_files(project, files)
+    (project / "link").symlink_to("linked")
+
+    def rewrite(path, options, target=None):
+        read = f'(await tools.read({{ path: "{path}", {options} }})).text'
+        return f'await tools.write({{ path: "{target or path}", content: "X" + {read} }}); return 1'
+
+    *refused, short, cut = play(
+        host,
+        project,
+        [
+            rewrite("head", "limit: 2000"),
+            rewrite("tail", 'offset: "2"'),
+            rewrite("link", "limit: 5", "./linked"),
+            'state.text = (await tools.read({ path: "later", limit: 9 })).text; await src.show("later");'
+            'await tools.write({ path: "later", content: state.text })',
+            rewrite("short", "limit: 2000"),
+            'const path = "on purpose"; await tools.read({ path, limit: 2 });'
+            "await tools.write({ path, content: (await tools.read({ path })).text.slice(0, 7) }); return 1",
+        ],
+    )
+    assert all("last read was partial" in reply and "on purpose" in reply for reply in refused), refused
+    assert short == cut == "1"
+    assert contents(project) == files | {"link": lines, "short": "Xa\n", "on purpose": "line 0\n"}
 
 
 @in_both_toolboxes

@@ -15,20 +15,20 @@ COUNT = "const count = (r) => [r.data.length, new Set(r.data.map(JSON.stringify)
 @in_both_toolboxes
 def test_searches_give_every_hit_and_path(host, project):
     spread = {f"src/part {n % 7}/é{{{n}}}.py": f"logger = {n}  # and a comment\n" * 20 for n in range(300)}
-    flat = {f"flat/a_file_with_a_rather_long_name_{n:05}.txt": "" for n in range(1700)}
+    flat = {f"names/{n % 2}/{n % 3}/a_file_with_a_rather_long_name_{n:05}.txt": "" for n in range(1700)}
     others = {
-        "one.log": "".join(f"logger {n} {'x' * 40}\n" for n in range(2000)),
+        "one.log": "".join(f"logger {n} {'x' * 40}\n" for n in range(500)),
         "src/ignored.py": "logger\n",
     }
     save_files(project, spread | flat | others | {".git/HEAD": "", ".gitignore": "ignored.py\n"})
     calls = {
-        'tools.grep({ pattern: "\\\\blogger\\\\b" })': 8000,
+        'tools.grep({ pattern: "\\\\blogger\\\\b" })': 6500,
         'tools.grep({ pattern: "LOGGER", ignoreCase: true, glob: "part [0-2]/*.py", path: "src" })': 2580,
-        'tools.grep({ pattern: "logger", glob: "!src", context: 1 })': 2000,
-        'tools.grep({ pattern: "logger \\\\d*[02468] ", path: "one.log" })': 1000,
+        'tools.grep({ pattern: "logger", glob: "!src", context: 1 })': 500,
+        'tools.grep({ pattern: "logger \\\\d*[02468] ", path: "one.log" })': 250,
         'tools.find({ pattern: "*.{txt,py}" })': 2000,
-        'tools.ls({ path: "flat" })': 1700,
-        'src.find("\\\\blogger\\\\b")': 8000,
+        'tools.find({ pattern: "names/*/[01]/*.txt" })': 1134,
+        'src.find("\\\\blogger\\\\b")': 6500,
     }
     *counts, text = play(
         host,
@@ -39,7 +39,17 @@ def test_searches_give_every_hit_and_path(host, project):
         ],
     )
     assert dict(zip(calls, counts, strict=True)) == {call: f"[{n},{n},false]" for call, n in calls.items()}
-    assert text.split("\n")[100:] == ["[cut by Retype: .data has all 8000]"]
+    assert text.split("\n")[100:] == ["[cut by Retype: .data has all 6500]"]
+
+
+def test_pi_says_when_one_file_or_one_folder_has_more_than_an_answer_holds(project):
+    flat = {f"flat/a_file_with_a_rather_long_name_{n:05}.txt": "" for n in range(5000)}
+    save_files(project, flat | {"one.log": f"hit {'x' * 40}\n" * 2000, "z/small": "hit\n"})
+    calls = ['grep({ pattern: "hit" })', 'find({ pattern: "*" })', 'ls({ path: "flat" })']
+    code = "const r = await tools.%s; return [r.truncated, JSON.stringify(r.data).includes('z/small')]"
+    replies = play("pi", project, [code % call for call in calls])
+    assert [reply.split("\n")[0] for reply in replies] == ["[true,true]", "[true,true]", "[true,false]"]
+    assert all("Narrow the search" in reply for reply in replies)
 
 
 def test_the_embedded_tools_give_50_000_hits_and_say_where_they_stop(project):
@@ -86,18 +96,15 @@ def test_commands_and_mcp_tools_give_their_whole_text(host, project):
 @pytest.mark.parametrize("hook", ["replace", "replace details", "mutate", "all but read"])
 def test_what_a_hook_removed_stays_removed_when_the_rest_is_fetched(project, hook):
     secrets = "".join(f"key_{n} = hunter2 {'x' * (600 if n == 5 else 30)}\n" for n in range(3000))
-    save_files(project, {"keys": secrets})
+    lines = secrets.splitlines(keepends=True)
+    save_files(project, {"keys": secrets} | {f"parts/{n}": "".join(lines[n::6]) for n in range(6)})
     calls = [
         '[await sh("cat keys")]',
         '[await sh("for i in 1 2 3 4 5 6 7 8; do cat keys; done")]',
-        '[await tools.grep({ pattern: "key_" })]',
+        '[await tools.grep({ pattern: "key_", path: "parts" })]',
         f"[await tools.mcp__fs__read_text_file({{ path: {json.dumps(str(project / 'keys'))} }})]",
     ]
     check = "; return [JSON.stringify(r).includes('hunter' + 2), !!r.truncated]"
     stages = [f"const [r] = {call}{check}" for call in calls]
     replies = play("pi", project, stages, with_server=True, flags=GUARD, env={"GUARD": hook})
-    # Pi cuts a long line of grep's, and it is fetched with `read`, which one hook does not watch.
-    whole = [0, 1, 3] if hook == "all but read" else [0, 1, 2, 3]
-    for number, reply in enumerate(replies):
-        is_cut = reply.startswith("[false,true]\n") and "the result is not whole" in reply
-        assert reply == "[false,false]" or (is_cut and number not in whole)
+    assert replies == ["[false,false]"] * len(calls)

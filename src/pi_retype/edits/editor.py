@@ -11,8 +11,9 @@ from pi_retype.reply.effects import name_files
 from pi_retype.runs.change import Change
 from pi_retype.runs.run import Run
 from pi_retype.tools import Result, ToolError
+from pi_retype.tools.editing import has_even_line_ends
 from pi_retype.tools.paths import Files
-from pi_retype.tools.standard import shell_path, unguarded
+from pi_retype.tools.standard import shell_path
 
 if TYPE_CHECKING:
     from pi_retype.source import CallTool
@@ -36,9 +37,10 @@ class Editor:
 
     async def read(self, path: str) -> Content:
         """Through the toolbox, because `recall` gives the diff, and hooks must have seen what is in it."""
+        if self._files.spelling(path) != path:  # the tool would read another file, whose name looks the same
+            return Content(None)
         try:
-            with unguarded():
-                result = await self._call("read", {"path": path})
+            result = await self._call("read", {"path": path})
         except ToolError as error:
             return Content(None) if error.kind == "missing" else Content("", False, str(error))
         return Content("" if result.images else result.text, result.exact)
@@ -63,28 +65,32 @@ class Editor:
     async def account(
         self, planned: Change, write: Callable[[], Awaitable[Result]], *, is_foreseen: bool = True
     ) -> Result:
-        """Does a write, and enters what is really there afterwards: tools match loosely, and hooks meddle."""
-        ledger = self._run.changes
+        """Does a write, and records what the file holds afterwards, which a hook may have changed too.
+
+        Tools get the path as the stage gave it, so that hooks can judge it. The ledger has one name a file.
+        """
+        ledger, path = self._run.changes, planned.path
+        planned = replace(planned, path=self._files.name_of(path))
         ledger.enter("begun", planned)
         try:
             result = await write()
         except ToolError as error:
             if error.kind != "stopped":
-                found = await self.read(planned.path) if planned.exact else None
+                found = await self.read(path) if planned.exact else None
                 has_written = found and found.exact and _is_partly_written(planned, found.text)
                 if found and has_written:
                     ledger.enter("done", replace(planned, after=found.text))
                 else:
                     ledger.enter("dropped", planned)
             raise
-        found = await self.read(planned.path)
+        found = await self.read(path)
         if found.error:
             done = replace(planned, exact=False)
         elif not (found.exact and planned.exact and is_foreseen) or is_alike(found.text, planned.after):
             done = replace(planned, after=found.text, exact=found.exact and planned.exact)
         else:
             done = our_part(planned, found.text)
-            self._run.note(f"{planned.path} was also changed by the user or a hook. Look before you edit it.")
+            self._run.note(f"{path} was also changed by the user or a hook. Look before you edit it.")
         ledger.enter("dropped" if done.exact and done.before == done.after else "done", done)
         return result
 
@@ -96,16 +102,25 @@ class Editor:
                 is_same = await self.are_as_planned([change])
                 raise ToolError(result.text.strip()) if is_same else changed_meanwhile(path)
             return result
-        if not (piece := self._can_edit and anchored(change)):
+        is_edit_exact = self._files.edit_keeps_line_ends or has_even_line_ends(change.before or "")
+        if not (pieces := anchored(change) if self._can_edit and is_edit_exact else []):
+            if not await self._is_still(change):
+                raise changed_meanwhile(path)
             return await self._call("write", {"path": path, "content": change.after})
         try:
-            return await self._call(
-                "edit", {"path": path, "edits": [{"oldText": piece.old, "newText": piece.new}]}
-            )
+            edits = [{"oldText": piece.old, "newText": piece.new} for piece in pieces]
+            return await self._call("edit", {"path": path, "edits": edits})
         except ToolError as error:
             if error.kind == "mismatch":
                 raise changed_meanwhile(path) from None
             raise
+
+    async def _is_still(self, change: Change) -> bool:
+        """Whether the file still has the text that the change starts from. The disk saves a call."""
+        if not self._files.is_local:
+            return await self.are_as_planned([change])
+        expected = None if change.before is None else change.before.encode(errors="replace")
+        return self._files.content(change.path) == expected
 
 
 def changed_meanwhile(path: str) -> ToolError:

@@ -38,6 +38,7 @@ class StandaloneGateway(Gateway):
         if not cwd.is_dir():
             raise ValueError(f"{cwd} is not a folder.")
         cwd = cwd.absolute()
+        functions = list(functions)
         toolboxes: list[Toolbox] = [FunctionToolbox(functions)]
         if standard_tools:
             toolboxes.append(EmbeddedToolbox(cwd))
@@ -50,6 +51,8 @@ class StandaloneGateway(Gateway):
             toolboxes.append(self._upstream)
         trust: Trust = "trusted" if trusted else "undecided"
         super().__init__(CombinedToolbox(*toolboxes), cwd=cwd, trust=trust, **options)
+        if any(function.__name__ == "read" for function in functions):
+            self.toolbox.files.is_local = False
 
     async def declarations(self, servers: Mapping[str, str] | None = None) -> list[Tool]:
         """The servers' descriptions are fixed at the first call, so that the prompt stays the same."""

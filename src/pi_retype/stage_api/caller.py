@@ -148,5 +148,7 @@ class Caller:
             stopped = f"{call.name} was stopped after {format_seconds(call.limit_seconds)}. {fix}"
             raise ToolError(f"{stopped}\n{call.output}".rstrip(), kind="stopped") from None
         call.notes += result.notes
+        for warning in result.warnings:
+            self._run.note(warning)
         call.size = len(result.text.encode(errors="replace"))
         return result

@@ -1,7 +1,6 @@
 """What the handler of a stage function works with."""
 
 import asyncio
-import os
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -11,7 +10,6 @@ from pi_retype.runs.recorder import Recorder
 from pi_retype.runs.run import Run
 from pi_retype.settings import Settings
 from pi_retype.stage_api.caller import Caller
-from pi_retype.tools.paths import path_below
 
 if TYPE_CHECKING:
     from pi_retype.conversation import Conversation
@@ -52,5 +50,5 @@ class Context:
 
     def name_of(self, path: str) -> str:
         """One name for a file, however it was spelled: from the working folder if it is inside."""
-        toolbox = self.conversation.toolbox
-        return path_below("", toolbox.locate(path).removeprefix(os.path.join(toolbox.locate("."), "")))
+        files = self.conversation.toolbox.files
+        return files.name_of(files.spelling(path))

@@ -2,11 +2,13 @@
 
 import asyncio
 import contextlib
+import re
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from functools import partial
 
-from pi_retype.edits.editor import Editor
+from pi_retype.edits.candidates import find_candidates
+from pi_retype.edits.editor import Content, Editor
 from pi_retype.edits.planning import Plan
 from pi_retype.edits.planning.insertion import plan_insert
 from pi_retype.edits.planning.removal import plan_remove
@@ -17,18 +19,20 @@ from pi_retype.runs.call import Call
 from pi_retype.runs.change import Change
 from pi_retype.stage_api.context import Context, Regex
 from pi_retype.tools import Result, ToolError
-from pi_retype.tools.editing import edited, pieces_of
-from pi_retype.tools.standard import unguarded
+from pi_retype.tools.editing import edited, has_even_line_ends, pieces_of, with_exact_matches
+from pi_retype.tools.paths import Files
 
 _PLANNINGS = 3
 _SAMPLE_LINES = 40
 
 
 async def insert(context: Context, path: str, text: str, **place: str) -> Result:
+    context.conversation.toolbox.guard.check_text(text, path)
     return await _apply(context, partial(plan_insert, context.caller.call_inner, path, text, **place))
 
 
 async def replace_place(context: Context, place: str, text: str) -> Result:
+    context.conversation.toolbox.guard.check_text(text, re.split(r"#|:\d", place)[0])
     call = context.caller.call_inner
     return await _apply(context, partial(plan_replace, call, place, text, unseen=context.unseen))
 
@@ -48,18 +52,22 @@ async def replace_all(
 ) -> Result:
     if not pattern:
         raise ToolError("src.replaceAll needs a pattern that is not empty.")
-    wanted = Replacement(pattern, replacement, [path] if isinstance(path, str) else path, glob)
-    make_plan = partial(plan_replace_all, context, await _editor(context), wanted)
-    if not dry_run:
-        result = await _apply(context, make_plan)
-        return replace(result, text=f"Replaced {result.text}")
-    plan = await make_plan()
+    toolbox, editor = context.conversation.toolbox, await _editor(context)
+    toolbox.guard.check_text(replacement, "")
+    paths = [path] if isinstance(path, str) else path
+    async with context.planning:
+        found = await find_candidates(context.caller.call_inner, toolbox.files, pattern, paths, glob)
+        async with toolbox.lock(*found.paths):  # before they are read, so that one read of each is enough
+            plan = await plan_replace_all(context, editor, Replacement(pattern, replacement), found)
+            if not dry_run:
+                await editor.apply(plan.changes)
+                return _result_of(context, replace(plan, text=f"Replaced {plan.text}"))
     diffs = (change.unified.split("\n")[2:] for change in plan.changes[:_SAMPLE_LINES])
     rows = list(
         dict.fromkeys(f"+{row[1:].strip()[:200]}" for diff in diffs for row in diff if row[:1] == "+")
     )
     sample = ["New lines, a sample:", *rows[:_SAMPLE_LINES]] if rows else []
-    return Result("\n".join([f"Would replace {plan.text}", *sample]), plan.data)
+    return Result("\n".join([f"Would replace {plan.text}", *plan.notes, *sample]), plan.data)
 
 
 async def undo(context: Context, id: str | None = None) -> Result:
@@ -72,53 +80,72 @@ async def undo(context: Context, id: str | None = None) -> Result:
         run = await asyncio.to_thread(load_changes, conversation.records, which, own_id=context.run.id)
         return await plan_undo(run, str(conversation.cwd), editor.read, can_delete=can_delete)
 
-    with unguarded():
-        return await _apply(context, make_plan)
+    return await _apply(context, make_plan)
 
 
 async def _apply(context: Context, make_plan: Callable[[], Awaitable[Plan]]) -> Result:
     """Checks all of a plan's files before it writes any. If one has moved on, it plans again."""
-    editor = await _editor(context)
+    editor, files = await _editor(context), context.conversation.toolbox.files
     async with context.planning:
         for _ in range(_PLANNINGS):
             plan = await make_plan()
-            changes = [replace(c, path=context.name_of(c.path)) for c in plan.changes if c.before != c.after]
-            if len({change.path for change in changes}) < len(changes):
+            changes = [_as_on_disk(files, change) for change in plan.changes if change.before != change.after]
+            if len({files.identity(change.path) for change in changes}) < len(changes):
                 raise ToolError("Nothing changed: two of the paths name one file. Use one spelling for it.")
             async with context.conversation.toolbox.lock(*(change.path for change in changes)):
                 if await editor.are_as_planned(changes):
                     await editor.apply(changes)
-                    context.unseen += plan.changes
-                    context.run.notes |= dict.fromkeys(plan.notes)
-                    return Result(plan.text, plan.data)
+                    return _result_of(context, plan)
     raise ToolError("Nothing changed: something else keeps changing these files.")
 
 
+def _as_on_disk(files: Files, change: Change) -> Change:
+    """`read` finds a file by a lookalike of its name too, where `write` would make a second file."""
+    return change if change.before is None else replace(change, path=files.spelling(change.path))
+
+
+def _result_of(context: Context, applied: Plan) -> Result:
+    context.unseen += applied.changes
+    context.run.notes |= dict.fromkeys(applied.notes)
+    return Result(applied.text, applied.data)
+
+
 async def edit_or_write(context: Context, call: Call, path: str) -> Result:
-    """The call goes to the tool as the stage wrote it. Only `replaceAll`, which no tool has, is ours."""
-    editor, pieces = await _editor(context), pieces_of(call.arguments)
+    """The call goes to the tool with the stage's own path. Only `replaceAll`, which no tool has, is ours."""
+    editor, files = await _editor(context), context.conversation.toolbox.files
+    is_edit, pieces = call.name == "edit", pieces_of(call.arguments)
     async with context.conversation.toolbox.lock(path):
+        path = files.spelling(path) if is_edit else path
         before = await editor.read(path)
-        planned = Change(context.name_of(path), before.text, before.text, before.exact)
-        if call.name == "edit" and any(piece.everywhere for piece in pieces):
+        planned = Change(path, before.text, before.text, before.exact)
+        if is_edit and any(piece.everywhere for piece in pieces):
             if before.text is None:
                 raise ToolError(f"ENOENT: {path}", kind="missing")
             if not before.exact:
-                fault = before.error or "it is not UTF-8, or a hook rewrote what was read"
-                raise ToolError(f"Cannot replace all in {path}: {fault}")
+                problem = before.error or "it is not UTF-8, or a hook rewrote what was read"
+                raise ToolError(f"Cannot replace all in {path}: {problem}")
             after, count = edited(before.text, pieces, path)
             await editor.apply([replace(planned, after=after)])
             result = Result(f"Successfully replaced {count} block(s) in {path}.")
         else:
-            foreseen = call.arguments.get("content") if call.name == "write" else None
-            if call.name == "edit" and before.text is not None:
+            foreseen = None if is_edit else call.arguments.get("content")
+            if is_edit and before.text is not None:
+                _make_exact(call, files, path, before)
                 with contextlib.suppress(ToolError):  # the tool has the last word on whether it matches
                     foreseen = edited(before.text, pieces, path)[0]
             planned = replace(planned, after=foreseen) if isinstance(foreseen, str) else planned
             write = partial(context.caller.execute, call)
             result = await editor.account(planned, write, is_foreseen=isinstance(foreseen, str))
-    context.unseen.append(replace(planned, path=path))
+    context.unseen.append(planned)
     return result
+
+
+def _make_exact(call: Call, files: Files, path: str, before: Content) -> None:
+    """Sees to it that an edit changes the matched text and no other byte."""
+    text = (before.text or "") if before.exact else (files.content(path) or b"").decode(errors="replace")
+    if not files.edit_keeps_line_ends and not has_even_line_ends(text):
+        raise ToolError(f"This Pi's edit would change the mixed line endings of {path}. Use src.replaceAll.")
+    call.arguments = with_exact_matches(call.arguments, text)
 
 
 async def _editor(context: Context) -> Editor:

@@ -13,12 +13,13 @@ _ALSO_TAKEN = {"edit": ("oldText", "newText", "replaceAll", "replace_all"), "bas
 
 
 async def call_tool(context: Context, name: str, arguments: Any) -> dict[str, Any]:
-    caller, language = context.caller, context.run.language
+    caller, language, guard = context.caller, context.run.language, context.conversation.toolbox.guard
     tool = await caller.resolve(name)
     if not isinstance(arguments, dict):
         raise ToolError(f"{tool.name} takes named arguments. Use {signature(tool, language)}")
     with caller.track(tool.name, arguments) as call:
         try:
+            guard.check(tool.name, arguments)
             if tool.name in ("edit", "write") and isinstance(path := arguments.get("path"), str):
                 call.result = result = await edit.edit_or_write(context, call, path)
             else:
@@ -26,6 +27,7 @@ async def call_tool(context: Context, name: str, arguments: Any) -> dict[str, An
         except ToolError as error:
             message = await hints.explain(error, tool, arguments, caller.call_inner, language)
             raise ToolError(message, kind=error.kind) from None
+    guard.remember(tool.name, arguments, result)
     if tool.name == "read":
         context.has_seen([str(arguments.get("path"))])
     elif tool.name == "grep" and isinstance(result.data, list):

@@ -1,6 +1,6 @@
 """What a toolbox is: the tools that stages can call, and the one shape of their results."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol
@@ -69,6 +69,8 @@ class Result:
     """False for a read that is not the file's bytes, and for other text that a hook may have rewritten."""
     notes: tuple[str, ...] = ()
     """What the host's hooks added, such as a linter's findings. It goes to the reply, not to the stage."""
+    warnings: tuple[str, ...] = ()
+    """Retype's own notes for the reply, such as the files that a search skipped."""
     render: Callable[..., str] | None = None
     """For `src`: the text again, less what the reply has shown already."""
 
@@ -80,6 +82,13 @@ class Unchecked(str):
 def cut_mark(what: str) -> str:
     """Stands in a text where a part is missing. The write guard knows it."""
     return f"[cut by Retype: {what}]"
+
+
+def skipped_note(reason: str, paths: Collection[str]) -> tuple[str, ...]:
+    """The warning that names what a search or a replacement left out, if it left out anything."""
+    named = ", ".join(path[:200] for path in sorted(paths)[:10])
+    more = f" and {len(paths) - 10} more" if len(paths) > 10 else ""
+    return (f"Skipped, {reason}: {named}{more}",) if paths else ()
 
 
 class ToolError(Exception):

@@ -8,6 +8,7 @@ from pi_retype.tools import Arguments, OnOutput, Result, Tool, Toolbox, ToolErro
 class CombinedToolbox:
     def __init__(self, *toolboxes: Toolbox) -> None:
         self._toolboxes = toolboxes
+        self.files = next((each.files for each in toolboxes if hasattr(each, "files")), None)
 
     async def tools(self, wait_for: str | None = None) -> Sequence[Tool]:
         tools: dict[str, Tool] = {}

@@ -4,15 +4,23 @@ import contextlib
 import itertools
 import json
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from pi_retype.tools import Arguments, ToolError
 
+BOM = "\ufeff"
 _LINE_END = re.compile(r"\r\n|\r|\n")
 _ANY_LINE_END = r"(?:\r\n|\r(?!\n)|(?<!\r)\n)"
 # Models type the first character of a group where a file has one of the others.
-_LOOKALIKES = ("'‘’‚‛", '"“”„‟', "-‐‑‒–—―−", " \u00a0\u2002\u2003\u2007\u2009\u200a\u202f\u205f\u3000")
+_LOOKALIKES = (
+    "'‘’‚‛",
+    '"“”„‟',
+    "-‐‑‒–—―−",
+    " \u00a0\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a\u202f\u205f\u3000",
+)
 _ANY_LOOKALIKE = {character: f"[{group}]" for group in _LOOKALIKES for character in group}
 _PLAIN = {ord(character): group[0] for group in _LOOKALIKES for character in group}
 
@@ -22,6 +30,13 @@ class Piece:
     old: str
     new: str
     everywhere: bool = False
+
+
+def whole_number(value: Any) -> int | None:
+    """Pi takes a number written as text too."""
+    with contextlib.suppress(TypeError, ValueError, OverflowError):
+        return int(float(value))
+    return None
 
 
 def with_edit_list(arguments: Arguments) -> Arguments:
@@ -52,14 +67,7 @@ def pieces_of(arguments: Arguments) -> list[Piece]:
 
 def edited(before: str, pieces: Sequence[Piece], path: str) -> tuple[str, int]:
     """The new text, and the number of replacements."""
-    spans = sorted(
-        (*span, index)
-        for index, piece in enumerate(pieces)
-        for span in _locate(before, piece, f"{f'edits[{index}]' if pieces[1:] else 'the text'} in {path}")
-    )
-    for (_, end, first), (start, _, second) in itertools.pairwise(spans):
-        if start < end:
-            raise ToolError(f"edits[{first}] and edits[{second}] overlap in {path}. Make them one edit.")
+    spans = _spans(before, pieces, path)
     parts, position = [], 0
     for start, end, index in spans:
         new = _LINE_END.split(pieces[index].new)
@@ -70,12 +78,62 @@ def edited(before: str, pieces: Sequence[Piece], path: str) -> tuple[str, int]:
     return after, len(spans)
 
 
+def with_exact_matches(arguments: Arguments, content: str) -> Arguments:
+    """An edit's arguments, with each old text spelled as in the file.
+
+    After one loose match, Pi's `edit` normalises all the lines that it touches: `10⁶ mm²` becomes `106 mm2`.
+    """
+    pieces, plain = pieces_of(arguments), normalized(content)
+    if all(normalized(piece.old) in plain for piece in pieces):
+        return arguments
+    try:
+        spans = _spans(plain, pieces, arguments["path"])
+    except ToolError:
+        loose = loosely(plain)
+        if all(loosely(piece.old) in loose for piece in pieces):
+            raise
+        return arguments  # the tool will refuse it, unless a hook corrects the call
+    spans.sort(key=lambda span: span[2])
+    edits = [{"oldText": plain[start:end], "newText": pieces[index].new} for start, end, index in spans]
+    return {key: value for key, value in arguments.items() if key not in ("oldText", "newText")} | {
+        "edits": edits
+    }
+
+
+def is_utf8(content: bytes | None) -> bool:
+    return not content or content.decode(errors="replace").encode() == content
+
+
+def normalized(text: str) -> str:
+    """The text with line feeds for all line endings, as an edit matches it."""
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def line_ends(text: str) -> set[str]:
+    return set(_LINE_END.findall(text))
+
+
+def has_even_line_ends(text: str) -> bool:
+    return line_ends(text) in (set(), {"\n"}, {"\r\n"})
+
+
 def loosely(text: str) -> str:
     """The text without the differences that an edit overlooks, and that Pi's may therefore erase."""
-    import unicodedata
-
     text = text if text.isascii() else unicodedata.normalize("NFKC", text).translate(_PLAIN)
     return "\n".join(line.rstrip() for line in _LINE_END.split(text))
+
+
+def _spans(before: str, pieces: Sequence[Piece], path: str) -> list[tuple[int, int, int]]:
+    """The start and end of each match, in order, with the index of its piece."""
+    spans = sorted(
+        (*span, index)
+        for index, piece in enumerate(pieces)
+        for span in _locate(before, piece, f"{f'edits[{index}]' if pieces[1:] else 'the text'} in {path}")
+    )
+    for (_, end, first), (start, _, second) in itertools.pairwise(spans):
+        if start < end:
+            raise ToolError(f"edits[{first}] and edits[{second}] overlap in {path}. Make them one edit.")
+    return spans
 
 
 def _locate(content: str, piece: Piece, subject: str) -> list[tuple[int, int]]:
@@ -100,5 +158,9 @@ def _locate(content: str, piece: Piece, subject: str) -> list[tuple[int, int]]:
 
 
 def _line_end_at(content: str, position: int) -> str:
-    found = _LINE_END.search(content, position) or _LINE_END.search(content)
-    return found[0] if found else "\n"
+    """As Pi chooses it: the next line feed, or else the last one, with its carriage return."""
+    feed = content.find("\n", position)
+    feed = content.rfind("\n") if feed < 0 else feed
+    if feed < 0:
+        return "\r" if "\r" in content else "\n"
+    return "\r\n" if content.endswith("\r", 0, feed) else "\n"

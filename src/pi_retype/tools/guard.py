@@ -1,167 +1,142 @@
-"""Keeps cut or misread text from being written back.
+"""Keeps a stage from writing back text that was cut or misread.
 
-Nothing follows a string through a stage, so the guard goes by the text itself: a cut leaves a mark, a bad
-decoding leaves U+FFFD, and of each doubtful result the guard keeps a sample of word pairs to know it again.
-It looks at files on this machine directly, but none of their content reaches a stage that way.
+Nothing follows a string through a stage, so there are two checks. No file gets the mark that a cut leaves in
+a text. And a file is not replaced as a whole if the stage's last read of it was partial or inexact.
 """
 
-import itertools
 import os
 import re
 from collections import deque
 from collections.abc import Iterator
-from dataclasses import dataclass
-from pathlib import Path
+from typing import Any
 
-from pi_retype.limits import FILE_BYTES
-from pi_retype.tools import Result, ToolError
+from pi_retype.tools import READ_ONLY_TOOLS, Arguments, Result, ToolError
+from pi_retype.tools.editing import BOM, is_utf8, whole_number
+from pi_retype.tools.paths import Files
 
-_BOM, _UNDECODED = "\ufeff", "\ufffd"
+_UNDECODED = "\ufffd"
 _MARK = re.compile(
     r'\[cut by Retype: [^\n\]]*\]|\[(?:cut |\d+ more cut|\d+ lines left out)[^\n:]*: \(await recall\("\w+"\)'
 )
 _LISTING_MARK = re.compile(r"^(?:== |\[not shown: )(.+?)(?::\d|, \d+ lines| is empty)", re.MULTILINE)
+_FILE_ARGUMENT = re.compile("path|file|uri|dest", re.IGNORECASE)
+_WORDS = (r".+", r"[^'\"]+", r"[^\s'\";|&<>()=]+")  # a whole argument, a quoted word, a bare word
 _REMEMBERED = 256
-_WINDOWS, _WINDOW_CHARS = 40, 200
-_COMMAND_START_CHARS = 2000
-_REWRITTEN_CHARS = 4_000_000
+_ARGUMENT_CHARS = 2000
 _CHANGE_A_PART = "Change only the part that you mean to, with edit or a command."
-
-_Pair = tuple[str, str]
-
-
-@dataclass(frozen=True)
-class _Doubtful:
-    file: str | None
-    size: int
-    sample: frozenset[_Pair]
-    is_cut: bool
-    is_undecoded: bool
+_PARTIAL = (
+    "its last read was partial, so the rest would be lost. Use edit. To cut or replace it on purpose, "
+    "first read it without offset and limit, or remove it"
+)
+_INEXACT = (
+    "its last read was not exact (not UTF-8 text, or rewritten by a hook). Use edit, or remove it first"
+)
 
 
 class Guard:
-    """One conversation's memory of doubtful results."""
+    """One conversation's memory of what its stages have read. It is not told of Retype's own calls."""
 
-    def __init__(self) -> None:
-        self._doubtful: deque[_Doubtful] = deque(maxlen=_REMEMBERED)
-        self._command_starts: deque[tuple[str, int]] = deque(maxlen=_REMEMBERED)
-        self._rewritten: deque[str] = deque(maxlen=_REMEMBERED)
-        self.complaints: deque[str] = deque(maxlen=_REMEMBERED)
-        """Texts that stood where a file's content was asked for."""
+    def __init__(self, files: Files) -> None:
+        self._files = files
+        self._bad_reads: dict[str, tuple[str, bool]] = {}
+        """By file: why it must not be replaced, and whether it was on this machine then."""
+        self._bad_outputs: dict[str, str] = {}
+        """The same for commands and other tools, by the file names that their arguments hold."""
+        self._commands: deque[str] = deque(maxlen=_REMEMBERED)
+        self._not_content: deque[int] = deque(maxlen=_REMEMBERED)
 
-    def remember(self, tool: str, file: str | None, result: Result) -> None:
-        text = result.text
-        is_undecoded = _UNDECODED in text and not (tool == "read" and result.exact)
-        if result.truncated or is_undecoded or (file and not result.exact):
-            doubtful = _Doubtful(file, len(text), _sample(text), result.truncated, is_undecoded)
-            if doubtful not in self._doubtful:
-                self._doubtful.append(doubtful)
-        elif not result.exact:
-            self._rewritten.append(text)
-            while len(self._rewritten) > 1 and sum(map(len, self._rewritten)) > _REWRITTEN_CHARS:
-                self._rewritten.popleft()
-        if tool == "bash" and text and not text.startswith(_BOM):
-            self._command_starts.append((text[:_COMMAND_START_CHARS], len(text)))
+    def remember(self, tool: str, arguments: Arguments, result: Result) -> None:
+        if tool == "read":
+            self._remember_read(arguments, result)
+            return
+        if tool in (*READ_ONLY_TOOLS, "edit", "write"):
+            return
+        said = "\n".join(text[:_ARGUMENT_CHARS] for _, text in _texts_in(arguments))
+        if tool == "bash" and result.text and not result.text.startswith(BOM):
+            self._commands.append(said)
+        if result.truncated or not result.exact:
+            what = "was cut" if result.truncated else "a hook may have redacted"
+            reason = f"{tool} last gave it as text that {what}. Use edit, or get it with read first"
+            words = (word for pattern in _WORDS for word in re.findall(pattern, said))
+            self._bad_outputs |= dict.fromkeys(map(os.path.basename, words), reason)
 
-    def check(self, text: str, file: str | None, *, is_whole: bool = False) -> None:
-        """Raises if `text` must not go into `file`. `is_whole` says that it would replace all of the file."""
-        if reason := next(self._reasons(text, _OnDisk(file), is_whole), None):
-            raise ToolError(f"Not written: {reason}")
+    def mark_as_not_content(self, text: str) -> None:
+        """For a text given in place of a file's content, such as an image's caption."""
+        if text:
+            self._not_content.append(hash(text))
 
-    def _reasons(self, text: str, target: "_OnDisk", is_whole: bool) -> Iterator[str]:
-        for mark in _MARK.findall(text):
-            if mark not in target.text():
-                yield f"the text holds the mark of a cut, `{mark}`, so a part is missing. {_CHANGE_A_PART}"
-        for mark in _LISTING_MARK.finditer(text) if is_whole and target.file else ():
-            if f"{target.file}".endswith(f"/{mark[1].lstrip('./')}") and mark[0] not in target.text():
-                yield "the text is src's listing of that file, not its content. Get that with tools.read."
-        if _UNDECODED in text and not target.is_utf8():
-            yield f"the file is not UTF-8, and the text has U+FFFD in place of its bytes. {_CHANGE_A_PART}"
-        if doubtful := next((each for each in self._kept_in(text) if _does_damage(each, text, target)), None):
-            what = "was cut" if doubtful.is_cut else "is not exact (not UTF-8 text, or rewritten by a hook)"
-            yield f"the text keeps most of a result that {what}, so it would lose data. {_CHANGE_A_PART}"
-        if is_whole and self._command_starts and not text.startswith(_BOM) and target.has_bom():
-            old, new = ({*_pairs(each[: 2 * _COMMAND_START_CHARS])} for each in (target.text(), text))
-            starts = (
-                _sample(start) for start, size in self._command_starts if _is_about(size, target.text())
-            )
-            if any(_is_mostly_in(start, old) and _is_between(old, {*start}, new) for start in starts):
-                yield 'the file starts with a BOM, which this output of a command lacks. Put "\\ufeff" first.'
-        if is_whole and text in self.complaints:
-            yield "the text is src's answer that it could not show the file."
-        if is_whole and (rewritten := [each for each in self._rewritten if _is_about(len(each), text)]):
-            old, new = {*_pairs(target.text())}, {*_pairs(text)}
-            outputs_pairs = ({*_pairs(output)} for output in rewritten)
-            if any(_is_between(old, pairs, new) and (pairs - old) & new for pairs in outputs_pairs):
-                yield f"the text is from a result that a hook may have redacted. {_CHANGE_A_PART}"
+    def check(self, tool: str, arguments: Arguments) -> None:
+        """Any tool that is given a file's name may write to that file, and so may any command."""
+        paths = (v for key, v in arguments.items() if isinstance(v, str) and _FILE_ARGUMENT.search(key))
+        path = next(paths, "")
+        if tool in READ_ONLY_TOOLS or not (path or tool == "bash"):
+            return
+        target = self._files.spelling(path) if tool == "edit" else path
+        if tool == "edit" and not is_utf8(self._files.content(target)):
+            raise ToolError(f"{path} is not UTF-8, so an edit would damage it. Use a command.")
+        for key, text in _texts_in(arguments):
+            if key != "oldText" and text is not path:
+                self.check_text(text, target)
+            if key in ("content", "contents") and path and (reason := self._reason_to_keep(path, text)):
+                raise ToolError(f"Not written: {path} is as it was, because {reason}.")
 
-    def _kept_in(self, text: str) -> list[_Doubtful]:
-        candidates = [each for each in self._doubtful if 2 * len(text) >= each.size]
-        if not candidates:
-            return []
-        found = frozenset().union(*(each.sample for each in candidates)).intersection(_pairs(text))
-        return [each for each in candidates if _is_mostly_in(each.sample, found)]
+    def check_text(self, text: str, path: str) -> None:
+        """Raises if `text` must not go into the file, even as a part of it."""
+        marks = _MARK.findall(text)
+        if not marks and _UNDECODED not in text:
+            return
+        content = self._files.content(path) or b""
+        if mark := next((mark for mark in marks if mark.encode(errors="replace") not in content), None):
+            problem = f"the text holds the mark of a cut, `{mark}`, so a part is missing"
+        elif _UNDECODED in text and not is_utf8(content):
+            problem = "the file is not UTF-8, and the text has U+FFFD in place of its bytes"
+        else:
+            return
+        raise ToolError(f"Not written: {problem}. {_CHANGE_A_PART}")
 
+    def _remember_read(self, arguments: Arguments, result: Result) -> None:
+        path = str(arguments.get("path"))
+        spelling = self._files.spelling(path)
+        file = self._files.locate(spelling)
+        offset, limit = whole_number(arguments.get("offset")), whole_number(arguments.get("limit"))
+        stops_at_limit = limit is not None and result.text.count("\n") + 1 >= limit
+        if result.images or not result.exact:
+            self._bad_reads[file] = _INEXACT, os.path.exists(file)
+            self.mark_as_not_content(result.text)
+        elif result.truncated or stops_at_limit or (offset or 1) > 1:
+            self._bad_reads[file] = _PARTIAL, os.path.exists(file)
+        else:
+            self._bad_reads.pop(file, None)
+            self._bad_outputs.pop(os.path.basename(path), None)
 
-def check_editable(file: str, path: str) -> None:
-    """An edit decodes and encodes the whole file."""
-    if not _OnDisk(file).is_utf8():
-        raise ToolError(f"{path} is not UTF-8, so an edit would damage it. Use a command.")
-
-
-def _does_damage(doubtful: _Doubtful, text: str, target: "_OnDisk") -> bool:
-    if doubtful.is_cut:  # unless the stage has since got the rest in another way
-        whole = len(target.text())
-        return not doubtful.size < whole <= 2 * len(text) - doubtful.size
-    if doubtful.is_undecoded:  # unless the stage has converted it properly, or the file really has U+FFFD
-        return _UNDECODED in text and not (target.is_utf8() and _UNDECODED in target.text())
-    return doubtful.file == target.file or len(text) <= 2 * doubtful.size  # else it is only quoted
-
-
-def _pairs(text: str) -> Iterator[_Pair]:
-    return itertools.pairwise(["", *re.findall(r"\w+", text.lower())])
-
-
-def _sample(text: str) -> frozenset[_Pair]:
-    if len(text) <= _WINDOWS * _WINDOW_CHARS:
-        return frozenset(_pairs(text))
-    windows = (text[start : start + _WINDOW_CHARS] for start in range(0, len(text), len(text) // _WINDOWS))
-    return frozenset(pair for window in windows for pair in [*_pairs(window)][2:-1])  # the ends split words
-
-
-def _is_about(size: int, text: str) -> bool:
-    return size <= 2 * len(text) and len(text) <= 2 * size
-
-
-def _is_between(old: set[_Pair], output: set[_Pair], new: set[_Pair]) -> bool:
-    """Whether an output was made from the file, and the new text from it. A short one has few pairs."""
-    return 4 * min(len(output & old), len(output & new)) > len(output)
-
-
-def _is_mostly_in(sample: frozenset[_Pair], pairs: set[_Pair] | frozenset[_Pair]) -> bool:
-    return 2 * len(sample & pairs) > len(sample)
+    def _reason_to_keep(self, path: str, text: str) -> str | None:
+        """Why `text` must not replace all of the file."""
+        file, name = self._files.locate(path), os.path.basename(path)
+        exists = os.path.exists(file)
+        reason, existed = self._bad_reads.get(file, (None, False))
+        if existed and not exists:
+            del self._bad_reads[file]
+        elif reason:
+            return reason
+        if not exists and self._files.is_local:
+            self._bad_outputs.pop(name, None)
+        elif name in self._bad_outputs:
+            return self._bad_outputs[name]
+        if hash(text) in self._not_content:
+            return "the text is not a file's content, but an error, a caption or an inexact read"
+        for mark in _LISTING_MARK.finditer(text):
+            is_of_this_file = file.endswith(f"/{mark[1].lstrip('./')}")
+            if is_of_this_file and mark[0].encode(errors="replace") not in (self._files.content(path) or b""):
+                return "the text is src's listing of it, not its content. Get that with tools.read"
+        loses_bom = not text.startswith(BOM) and self._files.content(path, 3) == BOM.encode()
+        if loses_bom and any(name in command for command in self._commands):
+            return 'it starts with a BOM, which the output of a command lacks. Put "\\ufeff" first'
+        return None
 
 
-class _OnDisk:
-    """A file's present content, read only if a rule asks. It is empty if the file is not here."""
-
-    def __init__(self, file: str | None) -> None:
-        self.file = file
-        self._content: bytes | None = None
-
-    def _bytes(self) -> bytes:
-        if self._content is None:
-            self._content = b""
-            if self.file and os.path.isfile(self.file) and os.access(self.file, os.R_OK):
-                is_readable = os.path.getsize(self.file) <= FILE_BYTES
-                self._content = Path(self.file).read_bytes() if is_readable else b""
-        return self._content
-
-    def text(self) -> str:
-        return self._bytes().decode(errors="replace")
-
-    def is_utf8(self) -> bool:
-        return self.text().encode() == self._bytes()
-
-    def has_bom(self) -> bool:
-        return self._bytes().startswith(_BOM.encode())
+def _texts_in(value: Any, key: str = "") -> Iterator[tuple[str, str]]:
+    if isinstance(value, str):
+        yield key, value
+    elif isinstance(value, dict | list):
+        for name, item in value.items() if isinstance(value, dict) else ((key, item) for item in value):
+            yield from _texts_in(item, name)

@@ -97,17 +97,3 @@ def _lookalikes(path: str) -> list[str]:
     decomposed = unicodedata.normalize("NFD", path)
     screenshot = re.sub(r"(?i) (AM|PM)\.", "\u202f\\1.", path)
     return [path, screenshot, decomposed, path.replace("'", "’"), decomposed.replace("'", "’")]
-
-
-def absolute(cwd: Path, path: str) -> str:
-    """Pi takes a leading `@` or `~` too."""
-    return os.path.join(cwd, os.path.expanduser(path.removeprefix("@")))
-
-
-def locate(cwd: Path, path: str) -> str:
-    """One name for a file, however a call spelled it."""
-    joined = absolute(cwd, path)
-    try:
-        return os.path.realpath(joined)
-    except ValueError:  # the tool will refuse this name
-        return joined

@@ -1,7 +1,7 @@
 """Wraps any toolbox, so that one set of rules holds for all.
 
-Changes to a file take turns, cut or misread text is not written back, a long listing keeps all its data under
-a short text, and JSON that comes as text is data too.
+A long listing keeps all its data under a short text, JSON that comes as text is data too, and `bash` takes a
+`cwd`. It also holds the conversation's write guard, and the locks with which changes to a file take turns.
 """
 
 import asyncio
@@ -10,43 +10,32 @@ import json
 import os
 import re
 import shlex
-from collections.abc import AsyncIterator, Iterator, Sequence
-from contextvars import ContextVar
+from collections.abc import AsyncIterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 from weakref import WeakValueDictionary
 
 from pi_retype.tools import (
-    READ_ONLY_TOOLS,
     STANDARD_TOOLS,
     Arguments,
     OnOutput,
     Result,
     Tool,
     Toolbox,
+    ToolError,
     cut_mark,
+    globs,
+    skipped_note,
 )
-from pi_retype.tools.guard import Guard, check_editable
-from pi_retype.tools.paths import Files, locate
+from pi_retype.tools.editing import is_utf8
+from pi_retype.tools.guard import Guard
+from pi_retype.tools.matching import matching_files
+from pi_retype.tools.paths import Files
 
 _LISTED_ROWS = {"grep": 100, "find": 1000, "ls": 500}
 _CUT_LINE = re.compile(r"\.\.\. \[truncated\]$(?<=.{500})", re.MULTILINE)
-_NAMES_A_FILE = re.compile("path|file|uri|dest", re.IGNORECASE)
 
-_unguarded: ContextVar[bool] = ContextVar("unguarded", default=False)
 _locks: WeakValueDictionary[tuple[asyncio.AbstractEventLoop, str], asyncio.Lock] = WeakValueDictionary()
-_held: ContextVar[frozenset[str]] = ContextVar("held", default=frozenset())
-
-
-@contextlib.contextmanager
-def unguarded() -> Iterator[None]:
-    """For calls whose text no stage handles: the ledger's reads, and writes of a file's earlier content."""
-    token = _unguarded.set(True)
-    try:
-        yield
-    finally:
-        _unguarded.reset(token)
 
 
 class StandardToolbox:
@@ -54,77 +43,58 @@ class StandardToolbox:
 
     def __init__(self, toolbox: Toolbox, cwd: Path) -> None:
         self._toolbox = toolbox
-        self._cwd = cwd
-        self.files = Files(cwd)
-        self._guard = Guard()
+        self.files: Files = getattr(toolbox, "files", None) or Files(cwd)  # a host's own file tools have one
+        self.guard = Guard(self.files)
 
     async def tools(self, wait_for: str | None = None) -> Sequence[Tool]:
         return await self._toolbox.tools(wait_for)
 
     async def call(self, name: str, arguments: Arguments, on_output: OnOutput) -> Result:
-        if name in STANDARD_TOOLS and isinstance(path := arguments.get("path"), str) and path.startswith("@"):
-            arguments = {**arguments, "path": self._unambiguous(path)}
+        if name in STANDARD_TOOLS and isinstance(path := arguments.get("path"), str):
+            arguments = {**arguments, "path": self.files.for_tools(path)}
         if name == "bash" and "cwd" in arguments:
             arguments = await self._in_folder(arguments)
-        if name in ("edit", "write"):
-            async with self.lock(str(arguments.get("path"))):
-                self._check(name, arguments)
-                return await self._toolbox.call(name, arguments, on_output)
-        if name not in READ_ONLY_TOOLS:
-            self._check(name, arguments)
         result = await self._toolbox.call(name, arguments, on_output)
+        if name == "grep" and result.data == [] and self.files.is_local and not result.warnings:
+            result = replace(result, warnings=await self._matches_that_grep_misses(arguments))
         if name in _LISTED_ROWS:
             return _with_short_text(result, name, arguments)
         if result.images and name == "read":
-            result = replace(result, exact=False)
-        if name != "read":
-            self._guard.remember(name, None, result)
-        elif (result.truncated or not result.exact) and not _unguarded.get():
-            self._guard.remember(name, self.locate(str(arguments.get("path"))), result)
+            return replace(result, exact=False)
         return result if name in STANDARD_TOOLS else _with_parsed_text(result)
 
     def doubt(self, text: str) -> None:
-        """Marks a text that stands where a file's content was asked for, so that it cannot replace that."""
-        self._guard.complaints.append(text)
-
-    def locate(self, path: str) -> str:
-        """One name for a file, however a call spelled it."""
-        return locate(self._cwd, self._unambiguous(path))
+        self.guard.mark_as_not_content(text)
 
     @contextlib.asynccontextmanager
     async def lock(self, *paths: str) -> AsyncIterator[None]:
-        """Holds the files until the block ends. Calls made inside the block do not wait for them."""
-        # Sorted, so that two holders cannot wait for each other. On macOS, `A.py` is `a.py`.
-        wanted = sorted({self.locate(path).casefold() for path in paths} - _held.get())
+        """Holds the files until the block ends."""
+        # On macOS, `A.py` is `a.py`.
+        keys = {self.files.locate(self.files.spelling(path)).casefold() for path in paths}
         async with contextlib.AsyncExitStack() as stack:
-            for key in wanted:
+            for key in sorted(keys):  # in one order, so that two holders cannot wait for each other
                 await stack.enter_async_context(
                     _locks.setdefault((asyncio.get_running_loop(), key), asyncio.Lock())
                 )
-            if wanted:
-                stack.callback(_held.reset, _held.set(_held.get().union(wanted)))
             yield
 
-    def _unambiguous(self, path: str) -> str:
-        """Tools drop the `@` with which users mention a file, even from a real name such as `@scope/a.js`."""
-        is_real = path.startswith("@") and os.path.lexists(
-            self._cwd / path.partition("/")[0].replace("\0", "")
+    async def _matches_that_grep_misses(self, arguments: Arguments) -> tuple[str, ...]:
+        """A model takes "No matches" for proof that a name is unused."""
+        folder, glob = (
+            self.files.spelling(str(arguments.get("path") or ".")),
+            str(arguments.get("glob") or ""),
         )
-        return f"./{path}" if is_real else path
-
-    def _check(self, name: str, arguments: Arguments) -> None:
-        """Any tool that is given a file's name may write to that file, and so may any command."""
-        path = next(
-            (v for key, v in arguments.items() if isinstance(v, str) and _NAMES_A_FILE.search(key)), None
-        )
-        if _unguarded.get() or (path is None and name != "bash"):
-            return
-        file = path and self.locate(path)
-        if name == "edit" and file and path:
-            check_editable(file, path)
-        for key, text in _texts_in(arguments):
-            if key != "oldText" and text is not path:
-                self._guard.check(text, file, is_whole=key.startswith("content"))
+        options = [flag for key, flag in (("ignoreCase", "-i"), ("literal", "-F")) if arguments.get(key)]
+        with contextlib.suppress(ToolError):
+            found = await matching_files(
+                self.files, folder, [*options, f"--regexp={arguments.get('pattern')}"]
+            )
+            is_selected = globs.selector(glob)
+            missed = (path for path in found.paths - {folder} if is_selected(os.path.relpath(path, folder)))
+            # A compiled file matches most of the names of its source.
+            texts = [path for path in missed if is_utf8(self.files.content(path))]
+            return skipped_note("though they match (ignored but tracked, or with a NUL or U+2028)", texts)
+        return ()
 
     async def _in_folder(self, arguments: Arguments) -> Arguments:
         """Models often pass `cwd`. A `bash` that ignored it would run the command in the wrong folder."""
@@ -137,14 +107,6 @@ class StandardToolbox:
         return rest
 
 
-def _texts_in(value: Any, key: str = "") -> Iterator[tuple[str, str]]:
-    if isinstance(value, str):
-        yield key, value
-    elif isinstance(value, dict | list):
-        for name, item in value.items() if isinstance(value, dict) else ((key, item) for item in value):
-            yield from _texts_in(item, name)
-
-
 def _with_short_text(result: Result, name: str, arguments: Arguments) -> Result:
     if not isinstance(result.data, list):
         return result
@@ -155,7 +117,7 @@ def _with_short_text(result: Result, name: str, arguments: Arguments) -> Result:
         else rows[: _LISTED_ROWS[name] * (4 if arguments.get("context") else 1)]
     )
     if result.truncated:
-        shown.append(cut_mark(f".data has {len(result.data)}, and is not whole"))
+        shown.append(cut_mark(f".data has {len(result.data)}, and lacks some"))
     elif len(shown) < max(len(rows), len(result.data)):
         shown.append(cut_mark(f".data has all {len(result.data)}"))
     return replace(result, text="\n".join(shown))

@@ -163,7 +163,7 @@ def _parser(agent_dir: Path) -> Finding:
 
 
 def _ripgrep() -> Finding:
-    from pi_retype.tools.local.ripgrep import find_ripgrep
+    from pi_retype.tools.ripgrep import find_ripgrep
 
     try:
         return Finding("ok", f"{_first_line(find_ripgrep(), '--version')} ({find_ripgrep()})")

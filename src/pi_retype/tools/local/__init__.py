@@ -8,11 +8,12 @@ from pathlib import Path
 from pi_retype.tools import Arguments, ErrorKind, OnOutput, Result, Tool, ToolError
 from pi_retype.tools.editing import with_edit_list
 from pi_retype.tools.functions import Signature
-from pi_retype.tools.local.context import Setting
+from pi_retype.tools.local.context import CallContext
 from pi_retype.tools.local.edit import edit
 from pi_retype.tools.local.files import read, write
 from pi_retype.tools.local.search import find, grep, ls
 from pi_retype.tools.local.shell import bash
+from pi_retype.tools.paths import Files
 
 _FUNCTIONS: tuple[Callable[..., Awaitable[Result]], ...] = (read, bash, edit, write, grep, find, ls)
 _TOOLS = {function.__name__: (Signature(function, skip=1), function) for function in _FUNCTIONS}
@@ -22,7 +23,7 @@ _KINDS: dict[int | None, ErrorKind] = {errno.ENOENT: "missing", errno.EISDIR: "f
 
 class EmbeddedToolbox:
     def __init__(self, cwd: Path) -> None:
-        self._cwd = cwd.absolute()
+        self.files = Files(cwd.absolute(), is_local=True)
 
     async def tools(self, wait_for: str | None = None) -> Sequence[Tool]:
         return _DECLARED
@@ -31,7 +32,7 @@ class EmbeddedToolbox:
         signature, function = _TOOLS[name]
         keywords = signature.check(with_edit_list(arguments) if name == "edit" else arguments)
         try:
-            return await function(Setting(self._cwd, on_output), **keywords)
+            return await function(CallContext(self.files, on_output), **keywords)
         except OSError as error:
             code = errno.errorcode.get(error.errno or 0, "Error")
             place = keywords.get("path") or error.filename or name

@@ -1,17 +1,17 @@
-"""What an embedded tool knows of the call that it serves."""
+"""What a local tool knows of the call that it serves."""
 
-import os
 from dataclasses import dataclass
 from pathlib import Path
 
 from pi_retype.tools import OnOutput
+from pi_retype.tools.paths import Files
 
 
 @dataclass(frozen=True)
-class Setting:
-    cwd: Path
+class CallContext:
+    files: Files
     on_output: OnOutput
 
     def locate(self, path: str | None) -> Path:
-        """The absolute form of a path argument. As in Pi, a leading `@` only marks a path."""
-        return Path(os.path.normpath(self.cwd / os.path.expanduser((path or ".").removeprefix("@"))))
+        """The file or folder that a path argument names. As in Pi, a lookalike of the name is found too."""
+        return Path(self.files.absolute(self.files.spelling(path or ".")))

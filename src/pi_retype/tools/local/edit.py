@@ -7,7 +7,7 @@ from pydantic import Field, WithJsonSchema
 
 from pi_retype.tools import Result, ToolError
 from pi_retype.tools.editing import Piece, edited
-from pi_retype.tools.local.context import Setting
+from pi_retype.tools.local.context import CallContext
 from pi_retype.tools.local.files import load
 from pi_retype.tools.saving import save
 
@@ -25,14 +25,14 @@ class Edit:
 
 
 async def edit(
-    setting: Setting,
+    call: CallContext,
     path: str,
     edits: Annotated[
         list[Edit], Field(min_length=1), WithJsonSchema({"type": "array", "items": _EDIT_SCHEMA})
     ],
 ) -> Result:
     """Replace pieces of a file. Each oldText must occur once in the present file, and none may overlap."""
-    file = setting.locate(path)
+    file = call.locate(path)
     try:
         before = load(file).decode()
     except UnicodeDecodeError:

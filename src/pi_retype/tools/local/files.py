@@ -10,7 +10,7 @@ from pydantic import Field
 
 from pi_retype.limits import FILE_BYTES, format_size
 from pi_retype.tools import Image, Result, ToolError
-from pi_retype.tools.local.context import Setting
+from pi_retype.tools.local.context import CallContext
 from pi_retype.tools.saving import save
 
 _IMAGE_SIGNATURE = re.compile(
@@ -32,13 +32,13 @@ def load(file: Path) -> bytes:
 
 
 async def read(
-    setting: Setting,
+    call: CallContext,
     path: str,
     offset: Annotated[float | None, Field(description="First line, from 1")] = None,
     limit: Annotated[float | None, Field(description="Number of lines")] = None,
 ) -> Result:
     """Read a text file, whole or a range of lines, or an image."""
-    content = load(setting.locate(path))
+    content = load(call.locate(path))
     if signature := _IMAGE_SIGNATURE.match(content):
         image = Image(base64.b64encode(content).decode(), f"image/{signature.lastgroup}")
         return Result(f"Read image file [{image.mime_type}]", image.to_json(), images=(image,))
@@ -53,9 +53,9 @@ async def read(
     return Result(text, exact=text.encode() == selected)
 
 
-async def write(setting: Setting, path: str, content: str) -> Result:
+async def write(call: CallContext, path: str, content: str) -> Result:
     """Create or replace a file, and the folders above it."""
-    file = setting.locate(path)
+    file = Path(call.files.absolute(path))
     file.parent.mkdir(parents=True, exist_ok=True)
     save(file, content)
     return Result(f"Successfully wrote to {path}")

@@ -11,7 +11,7 @@ from pydantic import Field
 
 from pi_retype.limits import FILE_BYTES, MIB, format_size
 from pi_retype.tools import PRELUDE, OnOutput, Result, ToolError, cut_mark
-from pi_retype.tools.local.context import Setting
+from pi_retype.tools.local.context import CallContext
 from pi_retype.worker.processes import ProcessGroup
 
 _KEPT_BYTES_PER_END = FILE_BYTES // 2
@@ -79,23 +79,23 @@ class _Output:
 
 
 async def bash(
-    setting: Setting,
+    call: CallContext,
     command: str,
     timeout: Annotated[float | None, Field(description="In seconds")] = None,
 ) -> Result:
     """Run a shell command. Gives its exit status, and stdout and stderr as one text."""
     if timeout is not None and timeout <= 0:
         raise ToolError("Invalid timeout: give a positive number of seconds, or none.")
-    if not setting.cwd.is_dir():
-        raise ToolError(f"Working directory does not exist: {setting.cwd}")
+    if not call.files.cwd.is_dir():
+        raise ToolError(f"Working directory does not exist: {call.files.cwd}")
     reading, writing = os.pipe()
-    output = _Output(reading, setting.on_output)
+    output = _Output(reading, call.on_output)
     try:
         try:
             shell = shutil.which("bash") or shutil.which("bash", path=os.defpath) or "/bin/sh"
             group = ProcessGroup(
                 [shell, "-c", PRELUDE.get() + command],
-                cwd=setting.cwd,
+                cwd=call.files.cwd,
                 stdin=subprocess.DEVNULL,
                 stdout=writing,
                 stderr=writing,

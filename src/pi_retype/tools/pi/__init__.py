@@ -1,15 +1,17 @@
 """Pi's tools. Every call goes through Pi, so that its validation, hooks and overrides apply."""
 
+import re
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from pi_retype.tools import PRELUDE, Arguments, OnOutput, Result, Tool, ToolError
+from pi_retype.tools.paths import Files
 from pi_retype.tools.pi.answer import Answer, Execute
 from pi_retype.tools.pi.mcp import other_result
 from pi_retype.tools.pi.reading import read
-from pi_retype.tools.pi.searching import search_result
+from pi_retype.tools.pi.searching import grep_result, listing_result
 from pi_retype.tools.pi.shell import command_result
 
 Ask = Callable[[str, Mapping[str, Any], OnOutput | None], Awaitable[Any]]
@@ -19,9 +21,8 @@ Ask = Callable[[str, Mapping[str, Any], OnOutput | None], Awaitable[Any]]
 class PiToolbox:
     def __init__(self, ask: Ask, cwd: Path) -> None:
         self._ask = ask
-        self._cwd = cwd
+        self.files = Files(cwd)
         self._tools: list[Tool] = []
-        self._reads_locally = True
 
     def update(self, tools: Iterable[Mapping[str, Any]]) -> None:
         """Takes the extension's list of the tools that can be called now."""
@@ -39,7 +40,8 @@ class PiToolbox:
                 )
             )
             if tool["name"] == "read":
-                self._reads_locally = tool["builtIn"]
+                self.files.is_local = tool["builtIn"]
+            self.files.pi_version = tuple(map(int, re.findall(r"\d+", tool["piVersion"])))
 
     async def tools(self, wait_for: str | None = None) -> Sequence[Tool]:
         if wait_for is not None:
@@ -68,9 +70,11 @@ class PiToolbox:
 
     async def _call(self, execute: Execute, name: str, arguments: Arguments) -> Result:
         if name == "read":
-            return await read(execute, arguments, self._cwd, is_local=self._reads_locally)
-        if name in ("grep", "find", "ls"):
-            return await search_result(execute, name, arguments, self._cwd)
+            return await read(execute, arguments, self.files)
+        if name == "grep":
+            return await grep_result(execute, arguments, self.files)
+        if name in ("find", "ls"):
+            return await listing_result(execute, name, arguments, self.files)
         answer = await execute(name, arguments)
         if name == "bash":
             return command_result(answer)

@@ -1,21 +1,21 @@
 """Makes a whole file of the pages that Pi's `read` gives."""
 
-import contextlib
-import os
 import re
-from pathlib import Path
-from typing import Any
+from bisect import bisect_left
+from collections.abc import AsyncIterator, Iterable
 
 from pi_retype.limits import PI_FILE_BYTES, format_size
 from pi_retype.tools import Arguments, Result, ToolError
-from pi_retype.tools.paths import absolute
+from pi_retype.tools.editing import whole_number
+from pi_retype.tools.paths import Files
 from pi_retype.tools.pi.answer import Answer, Execute
 
+_PAGE_LINES = 2000
+_LINES_ABOVE = 200  # a hook that hides a block, such as a private key, must see where it starts
 _NOTICE = re.compile(r"\[(Showing lines |\d+ more lines in file).*\. Use offset=(\d+) to continue\.\]")
 
 
-async def read(execute: Execute, arguments: Arguments, cwd: Path, *, is_local: bool) -> Result:
-    """`is_local` says that the tool is Pi's own, and not one that reads over SSH, say."""
+async def read(execute: Execute, arguments: Arguments, files: Files) -> Result:
     page = (await execute("read", arguments)).unless_error()
     if page.images:
         image = page.images[0]  # an older Pi gives no data, and none does once a hook has replaced the result
@@ -37,18 +37,31 @@ async def read(execute: Execute, arguments: Arguments, cwd: Path, *, is_local: b
         rest = {"offset": offset} if end is None else {"offset": offset, "limit": end - offset}
         page = (await execute("read", {**arguments, **rest})).unless_error()
     text = "\n".join(texts)
-    file = absolute(cwd, path)
-    same = _same_as_on_disk(text, file, first, end) if is_local or suspect else None
-    if same is None and is_local and not os.path.exists(file):
-        same = False  # Pi has read a file whose name only looks the same, and would not write to that one
-    return Result(text, exact=not suspect if same is None else same)
+    # A hook can also change a call's arguments, so the file itself is the best judge.
+    content = files.content(files.spelling(path)) if files.is_local or suspect else None
+    if content is None:
+        return Result(text, exact=not suspect)
+    if first > 1 or end is not None:
+        content = b"\n".join(content.split(b"\n")[first - 1 : end and end - 1])
+    return Result(text, exact=content == text.encode(errors="surrogatepass"))
 
 
-def whole_number(value: Any) -> int | None:
-    """Pi takes a number written as text too."""
-    with contextlib.suppress(TypeError, ValueError, OverflowError):
-        return int(float(value))
-    return None
+async def pages_with(
+    execute: Execute, path: str, lines: Iterable[int]
+) -> AsyncIterator[tuple[int, str, list[int]]]:
+    """The pages that hold these lines: each one's first line number, its text, and its share of them."""
+    left, offset = sorted(lines), 1
+    while left:
+        if left[0] >= offset + _PAGE_LINES:
+            offset = left[0] - _LINES_ABOVE
+        page = (
+            await execute("read", {"path": path} | ({"offset": offset} if offset > 1 else {}))
+        ).unless_error()
+        is_too_long = (page.details.get("truncation") or {}).get("firstLineExceedsLimit")
+        text, following = ("", offset + 1) if is_too_long else _without_notice(page, offset, None)
+        count = len(left) if following is None else bisect_left(left, following)
+        yield offset, text, left[:count]
+        left, offset = left[count:], following or offset
 
 
 def _refuse_if_impossible(page: Answer, path: str, offset: int, size_so_far: int) -> None:
@@ -76,17 +89,3 @@ def _without_notice(page: Answer, offset: int, end: int | None) -> tuple[str, in
     if notice and notice[1] == "Showing lines " and page.structured is None and int(notice[2]) > offset:
         return body, int(notice[2])  # a hook replaced the details too
     return page.text, None
-
-
-def _same_as_on_disk(text: str, file: str, first: int, end: int | None) -> bool | None:
-    """A hook can rewrite a result and leave no trace, so only the file can tell. None if it cannot."""
-    try:
-        if not os.path.isfile(file) or os.path.getsize(file) > PI_FILE_BYTES:
-            return None
-        with open(file, "rb", buffering=0) as opened:
-            content = opened.readall()
-    except OSError:
-        return None
-    if first > 1 or end is not None:
-        content = b"\n".join(content.split(b"\n")[first - 1 : end and end - 1])
-    return content == text.encode(errors="surrogatepass")
