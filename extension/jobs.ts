@@ -36,7 +36,9 @@ export class Jobs {
     pi.on("session_start", (_, ctx) => this.#findOrphans(ctx));
     pi.on("session_tree", (_, ctx) => this.#findOrphans(ctx));
     pi.on("before_agent_start", () => this.#deliver());
-    pi.on("turn_start", () => {
+    let signal: AbortSignal | undefined; // before 1.1, `agent_settled` does not say whether Pi was stopped
+    pi.on("turn_start", (_, ctx) => {
+      signal = ctx.signal;
       this.#unread = false;
     });
     pi.on("agent_before_settle", async ({ outcome }, ctx) => {
@@ -54,7 +56,7 @@ export class Jobs {
       if (args.id) this.#earlier.delete(args.id);
       else this.#earlier.clear();
     });
-    pi.on("agent_settled", async ({ aborted }) => {
+    pi.on("agent_settled", async ({ aborted = signal?.aborted === true }) => {
       this.#isStopped = aborted;
       for (const { id, startedBy } of this.view.running) {
         // As in plain Pi, Escape stops the work that is under way. A server is not such work.

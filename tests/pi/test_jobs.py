@@ -82,7 +82,7 @@ def test_the_model_lists_and_cancels_a_busy_loop(pi, model):
     assert not job_messages(model.requests[-1])
 
 
-@pytest.mark.parametrize("version", [None, "0.84.1"])
+@pytest.mark.parametrize("version", [None, "0.99.1", "0.84.1"])
 def test_escape_stops_the_job_that_the_model_waits_for(pi, model, project, agent_dir, version):
     model.respond = script(JOB, say("waiting"), call("retype_job", action="wait"))
     with Rpc(replace(pi, version=version)) as rpc:
