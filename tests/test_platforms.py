@@ -49,7 +49,7 @@ async def test_a_background_commands_other_groups_end_without_pkill(project, tmp
     await until_nothing_runs_in(project)
 
 
-@pytest.mark.parametrize("version", ["v22.17.1", "v23.1.0"])
+@pytest.mark.parametrize("version", ["v22.17.1", "v23.1.0", "v23.11.0"])
 async def test_a_node_that_lacks_what_stages_need_is_too_old(project, tmp_path, monkeypatch, version):
     monkeypatch.setenv("RETYPE_NODE", save_program(tmp_path, "node", f"echo {version}"))
     async with gateway_in(project, "typescript") as gateway:

@@ -15,7 +15,6 @@ from pi_retype.version import VERSION
 
 _HERE = Path(__file__).resolve().parent
 _OLDEST_NODE = (22, 18)
-_OLDEST_NODE_23 = (23, 11)  # earlier ones lack what was added to 22 later
 
 
 class Unavailable(Exception):
@@ -67,7 +66,7 @@ def _node(name: str, search_path: str | None) -> Runtime:
     except (OSError, subprocess.TimeoutExpired) as error:
         raise Unavailable(f"{executable} does not run: {error}. {fix}") from None
     version = tuple(map(int, re.findall(r"\d+", answer)[:2]))
-    if version < _OLDEST_NODE or (23, 0) <= version < _OLDEST_NODE_23:
+    if version < _OLDEST_NODE or version[0] == 23:  # 23 ended before the type stripper of 22.18
         raise Unavailable(f"{executable} is {answer or 'not Node'}, too old for TypeScript stages. {fix}")
     folder = _HERE / "node"
     flags = ["--no-warnings", f"--max-old-space-size={HEAP_BYTES // MIB}"]
