@@ -5,6 +5,7 @@
 import { type ExtensionAPI, type ExtensionContext, resizeImage } from "@earendil-works/pi-coding-agent";
 import type { Connection } from "./connection.ts";
 import { contentOf, JOB_TOOL, type JobsView, type Reply } from "./frames.ts";
+import { userHooks } from "./hooks.ts";
 import { JOB_MESSAGE, runsOf } from "./session.ts";
 
 const RETRY_MS = 500;
@@ -110,12 +111,26 @@ export class Jobs {
     else this.#retry = setTimeout(() => this.#wakeModel(), RETRY_MS).unref();
   }
 
-  /** Pi resizes the images of a tool's result, and not those of a message. */
-  async #resized(image: Reply["images"][number]) {
-    if (this.#pi.getSettings().images?.autoResize === false) return image;
+  /** Pi runs hooks on a tool's result and resizes its images, but does neither for a message. */
+  async #asResult(reply: Reply) {
+    const { details, isError } = reply;
+    const call = {
+      toolName: JOB_TOOL,
+      toolCallId: `job-${details.id}`,
+      input: { action: "get", id: details.id },
+    };
+    const event = { type: "tool_result" as const, ...call, content: contentOf(reply), details, isError };
+    const { content = event.content } = (await userHooks(this.#pi).hooks.emitToolResult(event)) ?? {};
+    if (this.#pi.getSettings().images?.autoResize === false) return content;
     const limits = this.#connection.ctx?.model?.inputLimits?.images?.resize;
-    const resized = await resizeImage(Buffer.from(image.data, "base64"), image.mimeType, limits);
-    return resized ? { ...image, data: resized.data, mimeType: resized.mimeType } : image;
+    return Promise.all(
+      content.map(async (block) => {
+        if (block.type !== "image") return block;
+        const { data, mimeType } =
+          (await resizeImage(Buffer.from(block.data, "base64"), block.mimeType, limits)) ?? block;
+        return { ...block, data, mimeType };
+      }),
+    );
   }
 
   async #deliver({ wake = false } = {}): Promise<void> {
@@ -124,9 +139,9 @@ export class Jobs {
     try {
       const replies = await this.#connection.ask<Reply[]>("take", { orphans });
       for (const reply of replies) {
-        const images = await Promise.all(reply.images.map((image) => this.#resized(image)));
+        const content = await this.#asResult(reply);
         const triggerTurn = wake && reply === replies.at(-1) && this.#connection.ctx?.isIdle() === true;
-        const message = { content: contentOf({ ...reply, images }), details: reply.details, display: true };
+        const message = { content, details: reply.details, display: true };
         this.#pi.sendMessage({ customType: JOB_MESSAGE, ...message }, { triggerTurn });
         this.#unread = true;
       }

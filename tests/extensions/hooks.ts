@@ -41,6 +41,11 @@ export default function (pi: ExtensionAPI) {
         return { content: hideInJson(content) };
     });
   }
+  if (HIDE === "direct results") {
+    pi.on("tool_result", (event) =>
+      event.parentToolCallId ? undefined : { content: hideInJson(event.content) },
+    );
+  }
   if (HIDE === "request") pi.on("before_provider_request", ({ payload }) => hideInJson(payload));
   if (HIDE === "results in context") {
     pi.on("context", ({ messages }) => ({

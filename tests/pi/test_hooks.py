@@ -7,7 +7,7 @@ import pytest
 
 from tests.driver import ROOT, Rpc, call, say, script, stage
 from tests.driver.terminal import Terminal
-from tests.pi.setting import until
+from tests.pi.setting import job_messages, until
 
 HOOKS = ("-e", str(ROOT / "tests/extensions/hooks.ts"))
 OFFLINE = ("-e", str(ROOT / "tests/extensions/offline.ts"))
@@ -85,7 +85,7 @@ def test_a_hook_sees_all_that_a_stage_gets(pi, model, project, agent_dir, versio
 
 
 @pytest.mark.parametrize("version", [None, "0.84.1"])
-def test_a_running_commands_output_waits_for_the_hooks(pi, model, project, version):
+def test_a_running_commands_output_waits_for_the_hooks(pi, model, project, agent_dir, version):
     (project / "key").write_text(f"{KEY}\n")
 
     def get(request):
@@ -98,6 +98,7 @@ def test_a_running_commands_output_waits_for_the_hooks(pi, model, project, versi
         until(lambda: model.requests and "cancelled" in "".join(model.requests[-1].replies))
     assert "A call's output comes when it ends" in sent(model)
     assert KEY not in sent(model)
+    assert not [file for file in agent_dir.glob("sessions/*/*") if KEY in file.read_text()]
 
 
 @pytest.mark.parametrize(
@@ -110,6 +111,14 @@ def test_ask_passes_the_hooks_on_requests(pi, model, project, version, hook):
     replies = replace(pi, version=version, env={"HIDE": hook}).play(question, say("yes"), flags=HOOKS)
     assert replies == ["yes"]
     assert model.requests[1].texts("user") == ["Is this bad? token [hidden]"]
+
+
+def test_a_hook_on_the_models_own_calls_sees_a_jobs_reply(pi, model, project, agent_dir):
+    pi.env["HIDE"] = "direct results"
+    (project / "key").write_text(f"{KEY}\n")
+    pi.play(stage('return sh("cat key; sleep 1")', timeout_ms=500), flags=HOOKS)
+    assert job_messages(model.requests[-1])[0].endswith("\n[hidden]")
+    assert KEY not in sent(model)
 
 
 def test_what_a_hook_adds_is_on_the_screen(pi, model):

@@ -22,7 +22,8 @@ _TAIL_CHARS = 2048
 _LINE_CHARS = 400
 
 
-def view_of(run: Run) -> dict[str, Any]:
+def view_of(run: Run, *, is_live: bool = False) -> dict[str, Any]:
+    """A live view is drawn and not stored, so it may hold output that hooks have yet to see."""
     is_running = run.status == "running"
     printed = run.printed.latest(5 * _TAIL_CHARS) if is_running else ""  # else the reply has it
     return {
@@ -33,19 +34,19 @@ def view_of(run: Run) -> dict[str, Any]:
         "job": run.is_job,
         "seconds": round(run.seconds, 3),
         "printed": tail_of(printed),
-        **view_of_calls(run.calls, _CALLS_WHILE_RUNNING if is_running else _CALLS),
+        **view_of_calls(run.calls, _CALLS_WHILE_RUNNING if is_running else _CALLS, is_live),
         **view_of_changes(run.changes.done, _FILES_WHILE_RUNNING if is_running else _FILES),
         **({"started": run.started} if run.started else {}),
     }
 
 
-def view_of_calls(all_calls: Sequence[Call], limit: int = _CALLS) -> dict[str, Any]:
+def view_of_calls(all_calls: Sequence[Call], limit: int = _CALLS, is_live: bool = False) -> dict[str, Any]:
     """Totals over all calls, and the most telling ones in the order in which they were made."""
     calls = [call for call in all_calls if not call.inner]
     numbers = {call.index: number for number, call in enumerate(calls)}
     views, room = [], _DETAIL_CHARS
     for rank, call in enumerate(_most_telling(calls, limit)):
-        details = _details(call, room)
+        details = _details(call, room, is_live)
         room -= sum(len(text) for text in details.values() if isinstance(text, str))
         views.append(
             {
@@ -84,13 +85,13 @@ def _has_failed(call: Call) -> bool:
     return call.status == "error" or bool(call.result and call.result.exit_code)
 
 
-def _details(call: Call, room: int) -> dict[str, Any]:
+def _details(call: Call, room: int, is_live: bool) -> dict[str, Any]:
     result = call.result
     details: dict[str, Any] = {"exitCode": result and result.exit_code}
     if room > 0 and call.error:
         details["error"] = call.error[:_TAIL_CHARS]
     elif room > 0:
-        so_far = call.unchecked_output or call.output
+        so_far = (call.unchecked_output or call.output) if is_live else call.output
         details["output"] = tail_of(result.text if result and call.name == "bash" else so_far)
     return {key: value for key, value in details.items() if value}
 

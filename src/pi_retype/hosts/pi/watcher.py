@@ -38,4 +38,4 @@ class Watcher:
         if self._channel.is_congested:
             self(run)
         elif run.status == "running" and not run.is_job:
-            self._channel.emit("progress", {"origin": self._origin, "run": view_of(run)})
+            self._channel.emit("progress", {"origin": self._origin, "run": view_of(run, is_live=True)})
