@@ -188,16 +188,30 @@ def test_instructions_that_were_read_again_stay_once_and_a_second_part_stays_too
 @pytest.mark.parametrize(
     ("asked", "text", "is_edited", "stays"),
     [
-        ("Follow PLAN.md.", "Step one.", False, True),
-        ("按照plan.md执行", "Step one.", False, True),
+        ("Follow STEPS.md.", "Step one.", False, True),
+        ("按照steps.md执行", "Step one.", False, True),
         ("Go on.", "Step one.", False, False),
-        ("Proofread docs/PLAN.md", "Step one.", True, False),
-        ("Follow PLAN.md", "- [ ] Step one.", True, True),
+        ("Proofread docs/STEPS.md", "Step one.", True, False),
+        ("Follow STEPS.md", "- [ ] Step one.", True, True),
     ],
 )
 def test_markdown_that_the_user_named_stays_unless_it_is_the_models_work(asked, text, is_edited, stays):
-    edit = digest("a2", [], [Change("docs/PLAN.md", "a", "b")] if is_edited else [])
-    assert ("Step one." in note([reading("docs/PLAN.md", text), edit], asked=asked)) == stays
+    edit = digest("a2", [], [Change("docs/STEPS.md", "a", "b")] if is_edited else [])
+    assert ("Step one." in note([reading("docs/STEPS.md", text), edit], asked=asked)) == stays
+
+
+def test_a_long_named_file_stays_only_if_it_is_a_plan():
+    text = "\n".join(f"Step {n} of this work." for n in range(1000))
+    assert "Step 999" in note([reading("PLAN.md", text)], asked="Follow PLAN.md")
+    assert note([reading("api.md", text)], asked="See api.md").endswith("must follow: api.md]")
+
+
+def test_a_file_that_a_command_changed_is_only_named():
+    changes = [Change("shop.py", SHOP, NEW_SHOP), Change("shop.py", "", "", private=True)]
+    assert body(digest("a1", [], [*changes, Change("new.py", None, "", private=True)]))[1:] == [
+        "shop.py (a1)",
+        "new.py (created, a1)",
+    ]
 
 
 def test_instructions_that_do_not_fit_the_window_are_named():

@@ -25,6 +25,7 @@ class Turn:
     """With any other, the answer is an HTTP error whose message is `text`."""
     tokens: tuple[int, int] | None = None
     """The input and output tokens that the answer reports."""
+    cached_tokens: int = 0
 
     def __add__(self, other: "Turn") -> "Turn":
         return Turn(self.text + other.text, self.calls + other.calls)
@@ -104,6 +105,7 @@ def _event_stream(turn: Turn, number: int) -> bytes:
     chunk: dict[str, Any] = {"id": f"turn_{number}", "choices": [choice]}
     if turn.tokens:
         chunk["usage"] = {"prompt_tokens": turn.tokens[0], "completion_tokens": turn.tokens[1]}
+        chunk["usage"]["prompt_tokens_details"] = {"cached_tokens": turn.cached_tokens}
     return f"data: {json.dumps(chunk)}\n\ndata: [DONE]\n\n".encode()
 
 

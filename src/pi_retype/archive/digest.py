@@ -76,11 +76,11 @@ def digest(
     net: dict[str, Change] = {}
     for change in changes:
         path = short(change.path)
-        net[path] = replace(net.get(path, change), path=path, after=change.after)
+        net[path] = replace(net[path].then(change) if path in net else change, path=path)
     edits = [
         edit_of(change, quotable, len(net) <= WIDE_FILES)
         for change in net.values()
-        if change.before != change.after
+        if change.private or change.before != change.after
     ]
 
     calls = [call for call in calls if isinstance(call.get("args"), Mapping)]

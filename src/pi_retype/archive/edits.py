@@ -35,7 +35,7 @@ def edit_of(change: Change, seen: str, in_detail: bool = True) -> Edit:
     if change.after is None:
         return Edit(change.path, "deleted")
     verb: Literal["created", ""] = "created" if change.before is None else ""
-    if not in_detail:
+    if change.private or not in_detail:
         return Edit(change.path, verb)
     before, after = (
         text.removeprefix("\ufeff").replace("\r\n", "\n") for text in (change.before or "", change.after)

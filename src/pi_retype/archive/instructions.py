@@ -11,9 +11,10 @@ _INSTRUCTIONS = re.compile(
     r"|\.cursor/rules/|\bskills/\S+\.md\b"
 )
 _MARKDOWN_NAME = re.compile(r"(?<![\w.-])[\w.-]+?\.md(?![a-z])", re.IGNORECASE | re.ASCII)
-_OPEN_TASK = re.compile(r"[-*.] \[ \] ")
-_NAMED_TOKENS = 5_000
-"""Users also name manuals to look something up in, which are often long."""
+_TASK = re.compile(r"[-*.] \[[ xX]\] ")
+_PLAN = re.compile(r"(?:plan|spec|todo|task)[^/]*$", re.IGNORECASE)
+_NAMED_TOKENS = 2_500
+"""For named files that are no plans: users also name manuals to look something up in."""
 _LINE_NUMBER = re.compile(r"^\s*\d+[:|│\t ]")
 
 
@@ -34,8 +35,9 @@ class Document:
 
     @property
     def outlives_changes(self) -> bool:
-        """A file that the model edits is its work and no instruction, unless it is a list to tick off."""
-        return self.is_rules or _OPEN_TASK.search(self.text) is not None
+        """A file that the model edits is its work and no instruction, unless it is a plan to tick off."""
+        is_checklist = len(_TASK.findall(self.text)) > self.text.count("\n") / 10
+        return self.is_rules or is_checklist or _PLAN.search(self.path) is not None
 
 
 def may_instruct(path: str) -> bool:

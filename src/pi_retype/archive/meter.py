@@ -46,9 +46,9 @@ def savings(requests: Iterable[Billed]) -> tuple[int, float]:
 
         window = request.window
         if absent > 0 and request.sent + absent > window.compacts_at:
-            # Pi would have compacted. What that would have cost is not claimed as a saving.
-            compacted = min(window.compacts_at, window.prompt + window.keep_recent + _SUMMARY_TOKENS)
-            absent = compacted - request.sent
+            # Pi would have compacted, and lost the cache. The price of its summary is not claimed.
+            compacted = window.prompt + min(window.budget, window.keep_recent + _SUMMARY_TOKENS)
+            absent, cached = compacted - request.sent, min(cached, window.prompt)
         plain, prices = request.sent + absent, request.prices
         # Without the archive, a turn that fetches again would not have been taken.
         needed, wasted_output = (
