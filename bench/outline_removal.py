@@ -48,6 +48,8 @@ async def damage(language: str, file: SourceFile, target: Definition, functions:
         and _ANNOTATION.match(file.lines[target.start - 2])
     ):
         return "leaves an annotation behind"
+    if language in ("c", "cpp", "csharp", "swift") and _conditionals(file) != _conditionals(after):
+        return "takes part of an #if"
     if changed := _changed_definitions(file, after, gone):
         return f"changes {changed[0]}"
     return ""
@@ -73,10 +75,13 @@ def _harmed_functions(
     """The reference's functions that go although they are outside the target, or that go only in part."""
     own = [function for function in functions if target.kind == "function" and is_same(target, function)]
 
+    def depth(line: int) -> int:
+        return len(file.indent(line).expandtabs())
+
     def is_inside(function: Function) -> bool:
         if own and all(each.end for each in own):
             return any(each.line <= function.line <= (each.end or 0) for each in own)
-        is_deeper = len(file.indent(function.line)) > len(file.indent(target.line))
+        is_deeper = depth(function.line) > depth(target.line)
         return is_deeper or function.line == target.line or target.kind == "namespace"
 
     def is_harmed(function: Function) -> bool:
@@ -87,6 +92,12 @@ def _harmed_functions(
     return list(filter(is_harmed, functions))
 
 
+def _conditionals(file: SourceFile) -> int:
+    """How many more `#if` than `#endif` a file has. The grammars do not all mind."""
+    words = re.findall(r"(?m)^[ \t]*#[ \t]*(if|endif)", file.text)
+    return words.count("if") - words.count("endif")
+
+
 def _changed_definitions(before: SourceFile, after: SourceFile, gone: Set[int]) -> list[str]:
     """The outline's other definitions that are lost or read differently, as with a decorator left behind."""
 
@@ -94,7 +105,7 @@ def _changed_definitions(before: SourceFile, after: SourceFile, gone: Set[int]) 
         lines = (
             file.lines[n - 1].strip() for n in range(definition.start, definition.end + 1) if n not in without
         )
-        return definition.name, *(line for line in lines if line not in ("", "pass"))
+        return definition.name, *(line for line in lines if line not in ("", "pass", ":"))
 
     expected = Counter(code(before, d, gone) for d in before.definitions if d.line not in gone and d.certain)
     actual = Counter(code(after, d, set()) for d in after.definitions)

@@ -2,8 +2,8 @@ from dataclasses import replace
 
 import pytest
 
-from bench.outline import grade, lost_since
-from bench.outline_corpus import ROOT
+from bench.outline import grade, lost_since, sample
+from bench.outline_corpus import ROOT, SUBJECTS
 from pi_retype.source import file as source_file
 from pi_retype.source.outline import outline
 
@@ -12,6 +12,19 @@ TEXTS = {
     "typescript": ("a.ts", "// Why.\nfunction f() {\n  g();\n}\n\nfunction g() {\n}\n"),
     "ruby": ("a.rb", "# Why.\ndef f\n  g\nend\ndef g\n  1\nend\n"),
 }
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("language", [language for language, subject in SUBJECTS.items() if subject.tuning])
+def test_published_source_makes_the_grade(language):
+    """Held-out source stays out of the tests, so that no fix is ever made for it."""
+    subject = SUBJECTS[language]
+    paths = [path for path in subject.files(subject.tuning) if path.stat().st_size < 12_000]
+    result = grade(language, sample(paths, 40), remove_in=4)
+    assert result.functions >= 25 and result.removed >= 4
+    target = 0.95 if language in ("c", "cpp") else 0.98  # a macro can make a neighbour uncertain
+    assert result.found_and_certain >= target, result.missed + result.uncertain
+    assert result.damaged == []
 
 
 def spoil(monkeypatch, **change):

@@ -1,5 +1,6 @@
-"""Keeps a file valid after lines have gone: a last comma in JSON, an emptied block in Python or YAML."""
+"""Keeps a file valid after lines have gone: a last comma in JSON, an empty block in Python, shell or YAML."""
 
+import re
 from collections.abc import Iterator, Set
 from itertools import groupby
 
@@ -7,6 +8,9 @@ from pi_retype.edits.planning.code import language, masked_lines
 from pi_retype.edits.planning.keys import is_item
 from pi_retype.edits.planning.splicing import Splice, line_splice
 from pi_retype.source.file import SourceFile
+
+_OPENS_SHELL_BLOCK = re.compile(r"(?:^|[\s;])(?:then|else|do|[{(])$")
+_CLOSES_SHELL_BLOCK = re.compile(r"\s*(?:(?:fi|else|elif|done)\b|[})])")
 
 
 def repairs(file: SourceFile, gone: Set[int]) -> Iterator[Splice]:
@@ -34,3 +38,7 @@ def repairs(file: SourceFile, gone: Set[int]) -> Iterator[Splice]:
             is_in_brackets = sum(map(above_text.count, "([{")) > sum(map(above_text.count, ")]}"))
             if is_emptied and not is_in_brackets:
                 yield line_splice(file, removed[0], removed[0], [f"{indent}pass"])
+        elif language(file) == "shell" and _OPENS_SHELL_BLOCK.search(code[header]):
+            is_emptied = bool(_CLOSES_SHELL_BLOCK.match(code[following]))
+            if is_emptied:
+                yield line_splice(file, removed[0], removed[0], [f"{file.indent(removed[0])}:"])

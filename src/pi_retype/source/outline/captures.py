@@ -48,6 +48,7 @@ def definitions(parsed: Parsed) -> list[Definition]:
     upcoming_locals = sorted((node.byte_range for node in parsed.nodes("local")), reverse=True)
     open_locals: list[tuple[int, int]] = []
     scopes, found = [_Scope(0, len(parsed.source) + 1, "namespace", ())], list[Definition]()
+    arity: int | None = None
     for candidate in candidates:
         kind, extent, settings = candidate.kind, candidate.range, candidate.match.settings
         while len(scopes) > 1 and scopes[-1].end < extent.end:
@@ -71,7 +72,8 @@ def definitions(parsed: Parsed) -> list[Definition]:
         rows = min(extent.first + 1, line), line, max(extent.last + 1, line)
         certain = extent.certain and has_one_name and not is_misread
         definition = Definition(name, kind, *rows, path, len(scopes) - 1, certain, extent.in_list)
-        if "clauses" in settings and found and _is_next_clause(parsed, found[-1], definition):
+        previous_arity, arity = arity, _arity(candidate.match) if "clauses" in settings else None
+        if arity is not None and arity == previous_arity and _is_next_clause(parsed, found[-1], definition):
             found[-1] = replace(found[-1], end=definition.end, certain=found[-1].certain and certain)
         else:
             found.append(definition)
@@ -79,6 +81,11 @@ def definitions(parsed: Parsed) -> list[Definition]:
             inner_owners = scope.owners if "unqualified" in settings else (*path, name)
             scopes.append(_Scope(extent.start, extent.end, kind, inner_owners))
     return sorted(found, key=lambda definition: definition.line)
+
+
+def _arity(match: Match) -> int:
+    lists = match.captures.get("parameters", ())
+    return sum(not parameter.is_extra for each in lists for parameter in each.named_children)
 
 
 def _is_next_clause(parsed: Parsed, previous: Definition, clause: Definition) -> bool:

@@ -11,11 +11,6 @@
           (declaration_command (variable_assignment name: (variable_name) @name))] @value)
 
 (redirected_statement body: (function_definition)) @wrapper
-; A block may not be empty.
-(_ ["then" "else" "do" "{" "("] . (comment)* . (function_definition) @uncertain . (comment)* .
-   ["fi" "done" "}" ")" (elif_clause) (else_clause)])
-[(elif_clause "then" . (comment)* . (function_definition) @uncertain . (comment)* .)
- (else_clause "else" . (comment)* . (function_definition) @uncertain . (comment)* .)]
 [(list (function_definition) @uncertain) (pipeline (function_definition) @uncertain)]
 (comment) @comment
-[(string) (raw_string) (ansi_c_string) (heredoc_body) (heredoc_end)] @string
+[(string) (raw_string) (ansi_c_string) (heredoc_redirect)] @string
