@@ -128,7 +128,7 @@ def test_no_search_shows_what_a_hook_hides_from_read_alone(pi, project, tmp_path
 
 @in_both_toolboxes
 def test_replace_all_reaches_the_files_of_the_project_and_names_what_it_skips(host, project):
-    changed = ["plain/a.js", "repo/a.js", "repo/built/tracked.js", "repo/hard", "repo/link to hard"]
+    changed = ["plain/a.js", "repo/untracked", "repo/built/tracked.js", "repo/hard", "repo/link to hard"]
     left = [
         "plain/node_modules/m.js",
         "plain/.venv/v.py",
@@ -137,6 +137,7 @@ def test_replace_all_reaches_the_files_of_the_project_and_names_what_it_skips(ho
         "repo/built/b.js",
     ]
     files = dict.fromkeys(changed + left, "size\n") | {
+        ".gitignore": "untracked\n",  # it is above the repository, and does not count there
         "plain/.gitignore": "out\n",
         "repo/.gitignore": "built\n",
         "repo/nul.js": "size = '\0'; only_here\n",
@@ -147,6 +148,7 @@ def test_replace_all_reaches_the_files_of_the_project_and_names_what_it_skips(ho
     os.link(project / "repo/hard", project / "repo/link to hard")
     commit_all(project / "repo", "Start")
     git(project / "repo", "add", "--force", "built/tracked.js")
+    git(project / "repo", "rm", "--quiet", "--cached", "untracked")
     found, plain, repo, named = play(
         host,
         project,

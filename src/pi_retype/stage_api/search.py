@@ -23,7 +23,7 @@ async def find(run_context: Context, /, pattern: str | Regex, context: float = 0
 async def show(context: Context, places: list[str]) -> Result:
     listing = await source.show(context.caller.call_inner, places)
     if not listing.data:
-        context.conversation.toolbox.doubt(listing.text)
+        context.conversation.toolbox.guard.mark_as_not_content(listing.text)
     return _as_result(context, listing)
 
 

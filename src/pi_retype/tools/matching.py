@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from pi_retype.tools.paths import Files, path_below
-from pi_retype.tools.ripgrep import ripgrep
+from pi_retype.tools.ripgrep import ignore_options, ripgrep
 
 _NOT_THE_PROJECTS = (".git", ".hg", ".jj", ".svn", "node_modules", ".venv")
 _FILES_IN_A_COMMAND = 500
@@ -30,18 +30,28 @@ async def matching_files(files: Files, path: str, options: Sequence[str]) -> Mat
     target = Path(files.absolute(files.for_tools(path)))
     if not target.is_dir():
         return Matching({path})
-    common = ["--files-with-matches", "--null", "--text", *options]
-    walk = ["--no-require-git", "--no-ignore-dot", *(f"--glob=!{name}" for name in _NOT_THE_PROJECTS), "."]
-    tracked = await asyncio.to_thread(_tracked_but_ignored, target)
-    batches = (tracked[at : at + _FILES_IN_A_COMMAND] for at in range(0, len(tracked), _FILES_IN_A_COMMAND))
-    names: list[str] = []
     unreadable: list[str] = []
-    for subjects in (walk, *batches):
-        names += [
-            os.fsdecode(name) async for name in ripgrep([*common, *subjects], target, b"\0", unreadable)
-        ]
+
+    async def names(*arguments: str) -> set[str]:
+        records = ripgrep(["--null", *arguments], target, b"\0", unreadable)
+        return {os.fsdecode(record) async for record in records}
+
+    walk = [
+        *ignore_options(target),
+        "--no-ignore-dot",
+        *(f"--glob=!{name}" for name in _NOT_THE_PROJECTS),
+        ".",
+    ]
+    search = ["--files-with-matches", "--text", *options]
+    found = await names(*search, *walk)
+    unwalked = await asyncio.to_thread(_tracked, target) - await names("--files", *walk)
+    ignored = [
+        name for name in unwalked if os.path.isfile(target / name) and not os.path.islink(target / name)
+    ]
+    for start in range(0, len(ignored), _FILES_IN_A_COMMAND):
+        found |= await names(*search, *ignored[start : start + _FILES_IN_A_COMMAND])
     return Matching(
-        {path_below(path, name) for name in names}, {path_below(path, name) for name in unreadable}
+        {path_below(path, name) for name in found}, {path_below(path, name) for name in unreadable}
     )
 
 
@@ -50,11 +60,9 @@ def is_binary(files: Files, path: str) -> bool:
     return b"\0" in (files.content(path, 8000) or b"")
 
 
-def _tracked_but_ignored(folder: Path) -> list[str]:
-    command = ["git", "-c", "core.fsmonitor=false", "ls-files", "-z", "--cached", "--ignored"]
-    command += ["--exclude-standard", *(f"--exclude={name}" for name in _NOT_THE_PROJECTS)]
+def _tracked(folder: Path) -> set[str]:
+    command = ["git", "-c", "core.fsmonitor=false", "ls-files", "-z", "--recurse-submodules"]
     with contextlib.suppress(FileNotFoundError):  # without git, nothing is tracked
         listed = subprocess.run(command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True).stdout
-        found = (folder / os.fsdecode(name) for name in listed.split(b"\0"))
-        return [f"./{f.relative_to(folder)}" for f in found if os.path.isfile(f) and not f.is_symlink()]
-    return []
+        return {f"./{name}" for name in os.fsdecode(listed).split("\0") if name}
+    return set()

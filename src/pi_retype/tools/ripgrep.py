@@ -36,6 +36,12 @@ def has_ripgrep() -> bool:
     return False
 
 
+def ignore_options(folder: Path) -> list[str]:
+    """Makes a `.gitignore` count outside a repository. Inside one, that would add those above its root."""
+    is_in_repository = any((each / ".git").exists() for each in (folder, *folder.parents))
+    return [] if is_in_repository else ["--no-require-git"]
+
+
 def unreadable_paths(errors: str) -> list[str]:
     """The files and folders that ripgrep's error messages say it could not open."""
     return re.findall(r"^(?:rg: )?(.+?): (?:IO error .*)?[^:\n]+ \(os error \d+\)$", errors, re.MULTILINE)

@@ -63,9 +63,6 @@ class StandardToolbox:
             return replace(result, exact=False)
         return result if name in STANDARD_TOOLS else _with_parsed_text(result)
 
-    def doubt(self, text: str) -> None:
-        self.guard.mark_as_not_content(text)
-
     @contextlib.asynccontextmanager
     async def lock(self, *paths: str) -> AsyncIterator[None]:
         """Holds the files until the block ends."""

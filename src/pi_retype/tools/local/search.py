@@ -6,7 +6,6 @@ import os
 import re
 from contextlib import aclosing
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import Field
@@ -16,7 +15,7 @@ from pi_retype.limits import HITS, VALUE_BYTES
 from pi_retype.tools import Result, skipped_note
 from pi_retype.tools.local.context import CallContext
 from pi_retype.tools.paths import path_below
-from pi_retype.tools.ripgrep import ripgrep
+from pi_retype.tools.ripgrep import ignore_options, ripgrep
 
 _LINE_CHARACTERS = 500  # in the text; the data has whole lines
 _SKIP_GIT = "--glob=!.git/"
@@ -109,9 +108,7 @@ async def find(
     flags = globs.GLOBSTAR | globs.BRACE | globs.DOTGLOB | (0 if "/" in pattern else globs.MATCHBASE)
     relative = re.sub(r"^(\./)+", "", pattern.removeprefix(f"{folder}/")) or "*"
     matcher = globs.compile(relative, flags=flags | (globs.IGNORECASE if pattern == pattern.lower() else 0))
-    options = ["--files", "--null", _SKIP_GIT]
-    if not _in_repository(folder):
-        options.append("--no-require-git")
+    options = ["--files", "--null", _SKIP_GIT, *ignore_options(folder)]
     found: list[str] = []
     folders = {""}
     async with aclosing(ripgrep(options, folder, b"\0", [])) as records:
@@ -126,10 +123,6 @@ async def find(
             if len(found) > most:
                 break
     return _listing(sorted(found), most, path, "No files found matching pattern")
-
-
-def _in_repository(folder: Path) -> bool:
-    return any((ancestor / ".git").exists() for ancestor in (folder, *folder.parents))
 
 
 async def ls(
