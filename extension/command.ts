@@ -1,4 +1,4 @@
-// `/retype [id|cancel id|undo id|archive|on|off]`. Of what it shows, only an undo reaches the model.
+// `/retype [id|cancel id|undo id|redo|diff all|archive|on|off]`. Of what it shows, only an undo reaches the model.
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import type { Archive } from "./archive/index.ts";
 import type { Connection } from "./connection.ts";
@@ -9,7 +9,8 @@ import { loadBlocks } from "./render/index.ts";
 import { repliesOf, runsOf } from "./session.ts";
 import { Undoing } from "./undoing.ts";
 
-const USAGE = "Use /retype alone, or with <id>, cancel <id>, undo [id], archive, on or off.";
+const USAGE =
+  "Use /retype alone, or with <id>, cancel <id>, undo [id], redo, diff [all], archive, on or off.";
 const LISTED_RUNS = 100;
 const SUMMARY_CHARS = 160;
 
@@ -30,7 +31,7 @@ export class Command {
     this.#undoing = new Undoing(pi, connection);
     pi.registerCommand("retype", {
       description:
-        "List runs and jobs, show, cancel or undo one, archive old ones, or switch Retype on or off",
+        "List, show or cancel runs, undo or diff a request, archive old runs, or switch Retype on or off",
       getArgumentCompletions: (typed) => this.#complete(typed),
       handler: (line, ctx) =>
         this.#handle(line.split(/\s+/).filter(Boolean), ctx).catch((error) => {
@@ -41,10 +42,12 @@ export class Command {
 
   async #handle(words: string[], ctx: ExtensionContext): Promise<void> {
     const [first, second] = words;
-    if (words.length > (first === "cancel" || first === "undo" ? 2 : 1)) throw new Error(USAGE);
+    const takesWord = first === "cancel" || first === "undo" || (first === "diff" && second === "all");
+    if (words.length > (takesWord ? 2 : 1)) throw new Error(USAGE);
     if (first === undefined) return this.#show(await this.#overview(ctx), ctx);
     if (first === "cancel") return this.#cancel(second, ctx);
-    if (first === "undo") return this.#undo(second, ctx);
+    if (first === "undo" || first === "redo") return void (await this.#undoing.undo(first, second, ctx));
+    if (first === "diff") return this.#show(await this.#connection.ask("diff", { of_all: !!second }), ctx);
     if (first === "archive") return this.#archiveNow(ctx);
     if (first === "on" || first === "off") return this.#switch(first === "on", ctx);
     const found = await this.#lookUp(first, ctx);
@@ -57,11 +60,6 @@ export class Command {
     if (on && !this.#loadout.isOn) throw new Error("retype is not among Pi's active tools. See --tools.");
     const state = on ? "on" : "off: the model calls Pi's tools directly";
     say(`Retype is ${state} in this conversation.${on ? "" : this.#archive.warning(ctx)}`, ctx);
-  }
-
-  async #undo(id: string | undefined, ctx: ExtensionContext): Promise<void> {
-    const text = await this.#undoing.undo(id, ctx);
-    if (text) say((await loadBlocks()).inert(text), ctx);
   }
 
   async #archiveNow(ctx: ExtensionContext): Promise<void> {
@@ -130,8 +128,11 @@ export class Command {
     );
     const choices = [
       ...this.#jobs.view.running.map(({ id, title }) => [`cancel ${id}`, title]),
-      ["undo", "Take back the latest change to files"],
+      ["undo", "Take back what the latest request changed"],
       ...undoable,
+      ["redo", "Take back the latest undo"],
+      ["diff", "Show what the latest request changed"],
+      ["diff all", "Show what this conversation has changed"],
       ["archive", "Take old stages out of the model's context now"],
       ["on", "The model works through stages"],
       ["off", "The model calls Pi's tools directly"],

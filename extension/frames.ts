@@ -83,7 +83,7 @@ export interface ArchiveTotals {
   off?: string;
 }
 
-export type Report = Overview | RunReport;
+export type Report = Overview | RunReport | { title: string; notes: string[]; changes?: ChangesView };
 
 /** Stored in the session with each reply. */
 export interface Details {
@@ -114,6 +114,7 @@ export interface StateChange {
 /** `origin` is our number for the model's call that opened the run. */
 export interface Events {
   opened: { origin: number; id: string };
+  changing: { id: string };
   progress: { origin: number; run: RunView };
   state: { origin: number } & StateChange;
   jobs: JobsView;

@@ -9,6 +9,7 @@ export interface Entries {
   "retype-state": StateChange & { anchor: string | null; stored?: Record<string, string> };
   /** The one-line descriptions of servers that the prompt has given, by the server's name. */
   "retype-servers": Record<string, string>;
+  "retype-run": { id: string };
   "retype-switch": { on: boolean };
   /** Which of Pi's search tools Retype activates, and whether they are active from here on. */
   "retype-tools": { added: string[]; active: boolean };

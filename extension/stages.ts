@@ -17,6 +17,7 @@ import type { Loadout } from "./loadout.ts";
 import { latest, store } from "./session.ts";
 import { stateOf } from "./state.ts";
 import { awaitServers, callableTools } from "./toolbox.ts";
+import { outline } from "./undoing.ts";
 
 const INTERRUPT_MS = 3000;
 
@@ -58,6 +59,7 @@ export class Stages {
     connection.onRequest = async (method, params, signal, output) => {
       if (method === "runs" && connection.ctx) return storedRuns(connection.ctx, params.ids);
       if (method === "check" && connection.ctx) return checkOutput(pi, params);
+      if (method === "outline" && connection.ctx) return outline(connection.ctx);
       const origin = this.#origins.get(params.origin);
       if (!origin || !connection.ctx) throw new Error("The run has ended.");
       if (method === "tools") {

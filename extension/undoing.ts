@@ -1,10 +1,22 @@
-// The user's own undo, and how the model learns of it.
+// The user's undo, redo and restore, and how the model learns of them. The core plans them.
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import type { Connection } from "./connection.ts";
 import { contentOf, type Reply } from "./frames.ts";
-import { JOB_MESSAGE, repliesOf } from "./session.ts";
+import { loadBlocks } from "./render/index.ts";
+import { JOB_MESSAGE, store } from "./session.ts";
 
 const FILE_TOOLS = ["read", "edit", "write"];
+/** A fork loads the extension anew, so the notice of a restore waits here for the new session. */
+const shared = globalThis as { retypeForkNotices?: Reply[] };
+
+/** The session's entries on all branches, with just enough to tell which runs belong to which request. */
+export function outline(ctx: ExtensionContext) {
+  return ctx.sessionManager.getEntries().map((entry) => {
+    const { role, toolName, customType, details, data } = Object("message" in entry ? entry.message : entry);
+    const { id, timestamp } = entry;
+    return { id, timestamp, role, name: toolName ?? customType, run: (details ?? data)?.id };
+  });
+}
 
 export class Undoing {
   #pi: ExtensionAPI;
@@ -13,14 +25,34 @@ export class Undoing {
   constructor(pi: ExtensionAPI, connection: Connection) {
     this.#pi = pi;
     this.#connection = connection;
+    // A crash leaves no reply in the session, so a run is noted there before it changes anything.
+    connection.on("changing", ({ id }) => store(pi, "retype-run", { id }));
     // `pi-retype undo` may have run since the last prompt. A notice that is missed here joins the next reply.
     pi.on("before_agent_start", async (_, ctx) => {
-      if (repliesOf(ctx).length > 0) await this.#tellModel().catch(() => {});
+      if (hasRuns(ctx)) await this.#tellModel().catch(() => {});
+    });
+    let target = "";
+    pi.on("session_before_tree", ({ preparation }) => {
+      target = preparation.targetId;
+    });
+    pi.on("session_tree", async (_, ctx) => void (await this.#offerRestore(target, ctx)));
+    pi.on("session_before_fork", async ({ entryId }, ctx) => {
+      shared.retypeForkNotices = await this.#offerRestore(entryId, ctx);
+    });
+    pi.on("session_start", ({ reason }) => {
+      if (reason === "fork") this.#send(shared.retypeForkNotices?.splice(0) ?? []);
     });
   }
 
-  /** Gives what the user must still be told, or rejects with the reason why nothing was undone. */
-  async undo(id: string | undefined, ctx: ExtensionContext): Promise<string | undefined> {
+  /** Gives what the model was told, or rejects with the reason why nothing was undone. */
+  async undo(verb: string, target: string | undefined, ctx: ExtensionContext): Promise<Reply[]> {
+    if (!ctx.isIdle()) throw new Error("The model is at work. Wait or press Escape, and then undo.");
+    await this.#tellModel();
+    const plan = await this.#connection.ask<{ question: string; details: string } | null>("plan_undo", {
+      verb,
+      target: target ?? null,
+    });
+    if (!plan) return [];
     const replaced = this.#pi
       .getAllTools()
       .find(({ name, sourceInfo }) => FILE_TOOLS.includes(name) && sourceInfo.source !== "builtin");
@@ -30,22 +62,38 @@ export class Undoing {
           "Ask the model to call undo(), which goes through that tool.",
       );
     }
-    if (!ctx.isIdle()) throw new Error("The model is at work. Wait or press Escape, and then undo.");
-    const undone = await this.#connection.ask<{ id: string; text: string } | { refusal: string }>("undo", {
-      id: id ?? null,
-    });
-    if ("refusal" in undone) throw new Error(undone.refusal);
-    const isOnScreen = (await this.#tellModel()).includes(undone.id) && ctx.mode === "tui";
-    return isOnScreen ? undefined : undone.text;
+    const { inert } = await loadBlocks();
+    if (ctx.hasUI && !(await ctx.ui.confirm(inert(plan.question), inert(plan.details)))) return [];
+    const { text } = await this.#connection.ask<{ text: string }>("confirm_undo");
+    const told = await this.#tellModel();
+    if (!ctx.hasUI) console.error(inert(text));
+    else if (ctx.mode !== "tui") ctx.ui.notify(inert(text), "info");
+    return told;
   }
 
-  /** An undo is a run, so it enters the session as a job's reply does. Gives the runs' ids. */
-  async #tellModel() {
-    const replies = await this.#connection.ask<Reply[]>("take_undos");
+  async #offerRestore(entryId: string, ctx: ExtensionContext): Promise<Reply[]> {
+    const time = ctx.sessionManager.getEntry(entryId)?.timestamp;
+    if (!time || !ctx.hasUI || !hasRuns(ctx)) return [];
+    return this.undo("restore", time, ctx).catch((error) => {
+      this.#connection.notify(`The files were not restored. ${error.message}`);
+      return [];
+    });
+  }
+
+  async #tellModel(): Promise<Reply[]> {
+    return this.#send(await this.#connection.ask<Reply[]>("take_undos"));
+  }
+
+  /** An undo is a run, so it enters the session as a job's reply does. */
+  #send(replies: Reply[]): Reply[] {
     for (const reply of replies) {
       const message = { content: contentOf(reply), details: reply.details, display: true };
       this.#pi.sendMessage({ customType: JOB_MESSAGE, ...message }, { triggerTurn: false });
     }
-    return replies.map(({ details }) => details.id);
+    return replies;
   }
+}
+
+function hasRuns(ctx: ExtensionContext): boolean {
+  return outline(ctx).some(({ name, run }) => run && name?.startsWith("retype"));
 }

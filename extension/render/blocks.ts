@@ -12,6 +12,7 @@ import {
   textIn,
 } from "../frames.ts";
 import { Canvas, component, count, duration, grouped, inert, inertLine, inertOutput } from "./canvas.ts";
+import { drawChanges } from "./changes.ts";
 import { drawRun, mark } from "./run.ts";
 import { drawStage } from "./stage.ts";
 
@@ -138,6 +139,12 @@ function drawReport(canvas: Canvas, data: Report): void {
     drawOverview(canvas, data);
     return;
   }
+  if ("notes" in data) {
+    canvas.row(title(canvas.theme, "diff", data.title));
+    if (data.changes) drawChanges(canvas, data.changes, "<id>");
+    for (const note of data.notes) canvas.text([canvas.theme.fg("muted", inertLine(note))], () => "", {});
+    return;
+  }
   canvas.row(title(canvas.theme, data.run.job ? "job" : "run", data.run.id));
   drawStage(canvas, data, data.run.language);
   drawRun(canvas, data.run, data.reply);
@@ -175,5 +182,5 @@ function drawOverview(canvas: Canvas, overview: Overview): void {
   }
   if (archive?.off && isOn) totals.push(`The archive is off: ${archive.off}.`);
   for (const line of totals) canvas.text([line], () => "", { head: 3 });
-  canvas.row(theme.fg("dim", "/retype <id> · cancel <id> · undo [id] · archive · on · off"));
+  canvas.row(theme.fg("dim", "/retype <id> · cancel <id> · undo [id] · redo · diff · archive · on · off"));
 }

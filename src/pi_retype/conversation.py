@@ -10,6 +10,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from pi_retype.edits.snapshot import Camera
+from pi_retype.edits.tracker import Tracker
 from pi_retype.jobs.registry import Jobs
 from pi_retype.languages import LANGUAGES, Language, default_language
 from pi_retype.limits import reply_bytes_for
@@ -74,6 +76,9 @@ class Conversation:
         self.records = Records(self.agent_dir)
         self.shapes = LearnedShapes(self.records.folder.with_name("shapes"), self.cwd)
         self.history = History(self.records)
+        store = self.records.folder.parent
+        camera = Camera(self.cwd, store, excluded=[store, self.agent_dir / "sessions"])
+        self.tracker = Tracker(self.cwd, camera)
         self.jobs = Jobs(self.records, self.clock)
         self.commands: set[BackgroundCommand] = set()
         """Those that are ready are among the jobs too."""

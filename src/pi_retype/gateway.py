@@ -49,8 +49,9 @@ class Gateway(Conversation):
                 tools = await self.toolbox.tools()
             worker = self._take_worker(settings)
             record.add_code(stage.code, worker.recipe.runtime.description)
-            with self.clock.after(foreground_seconds, lambda: self.to_background(run, settings)):
-                await Execution(Context(run, self, settings, record), worker, stage).complete(tools)
+            async with self.tracker.following(run):
+                with self.clock.after(foreground_seconds, lambda: self.to_background(run, settings)):
+                    await Execution(Context(run, self, settings, record), worker, stage).complete(tools)
             await self._add_news(run)
         except Ended:
             pass
@@ -87,7 +88,8 @@ class Gateway(Conversation):
         if run.changes and run.status != "cancelled":
             from pi_retype.edits.syntax import syntax_notes
 
-            run.notes |= dict.fromkeys(await asyncio.to_thread(syntax_notes, run.changes.done))
+            seen = [change for change in run.changes.done if not change.private]
+            run.notes |= dict.fromkeys(await asyncio.to_thread(syntax_notes, seen))
         run.notes |= dict.fromkeys((await self.history.take_undos()).values())
 
     def to_background(self, run: Run, settings: Settings | None = None) -> None:
@@ -201,6 +203,7 @@ class Gateway(Conversation):
             command.abandon(reason)
         if ending := [*self._open.values(), *(command.life for command in self.commands)]:
             await asyncio.wait(ending)
+        self.tracker.close()
 
     async def __aenter__(self) -> Self:
         return self

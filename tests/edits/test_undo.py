@@ -1,5 +1,6 @@
 """`undo` takes back all that was ours, and nothing that was not."""
 
+import re
 import shutil
 import subprocess
 import sys
@@ -30,10 +31,10 @@ async def test_an_undo_restores_every_kind_of_change_and_can_be_undone(stages, p
     run = await stages.run(CHANGE)
     changed = contents(project)
     await stages.reply('await tools.read({"path": "c"})')
-    reply = await stages.reply("return await undo()")
-    assert reply == f"Undid {run.run_id}: restored a.py, b.json, c; deleted new/-n"
+    undo = await stages.run("return await undo()")
+    assert undo.text == f"Undid {run.run_id}: restored a.py, b.json, c; deleted new/-n"
     assert contents(project) == FILES
-    await stages.reply("await undo()")
+    await stages.reply(f'await undo("{undo.run_id}")')
     assert contents(project) == changed != FILES
 
 
@@ -41,23 +42,25 @@ async def test_a_stage_can_undo_itself(stages, project):
     save_files(project, FILES)
     await stages.reply(CHANGE + "await undo()")
     assert contents(project) == FILES
-    assert "There is nothing to undo" in await stages.reply("return await undo()")
+    assert "Nothing to undo" in await stages.failure("return await undo()")
 
 
 async def test_what_is_left_alone_is_named_even_if_the_stage_returns_nothing(python, project):
     save_files(project, FILES | {"old": "caf\udce9"})
-    commands = 'await sh("echo 0 >> c")\nawait src.insert("c", "f")\n'
-    run = await python.run(CHANGE + commands + 'await tools.write(path="old", content="x")')
+    save_files(project, {"node_modules/m": "1"})
+    commands = 'await tools.write(path="node_modules/m", content="2")\nawait sh("echo 0 >> node_modules/m")\n'
+    commands += 'await src.insert("node_modules/m", "f")\n'
+    await python.run(CHANGE + commands + 'await tools.write(path="old", content="x")')
     (project / "a.py").write_text("the user's")
     before = contents(project)
     assert (await python.reply("await undo()")).split("\n")[1:] == [
         "[Left alone, changed since: a.py]",
-        "[Left alone, changed by something else during the run: c]",
+        "[Left alone, changed by something else in between: node_modules/m]",
         "[Left alone, not read exactly (not UTF-8, too large, or hidden by a hook): old]",
-        f"[Not covered: whatever commands changed in {run.run_id}]",
+        "[Not covered: what commands did in ignored folders or outside the project]",
     ]
     del before["new/-n"]
-    assert contents(project) == before | {"b.json": FILES["b.json"]}
+    assert contents(project) == before | {"b.json": FILES["b.json"], "c": FILES["c"]}
 
 
 async def test_without_its_record_a_run_is_refused_and_no_earlier_one_is_undone(python, project, agent_dir):
@@ -89,8 +92,11 @@ async def test_the_command_line_undoes_and_the_model_is_told_once(python, projec
         assert (await other.run("return 1")).text == "1"
     assert f"Undid {run.run_id}: restored a.py" in await python.reply("return 1")
     assert await python.reply("return 1") == "1"
-    await python.reply("await undo()")
+    assert "Nothing to undo" in await python.failure("await undo()")
+    assert command("undo", re.search(r"pi-retype undo (\w+)", undone.stdout)[1]).returncode == 0
     assert contents(project)["c"] == "e"
+    assert "The user ran redo" in await python.reply("await undo()")
+    assert contents(project) == FILES
 
 
 async def test_a_file_that_has_become_a_link_is_left_alone_with_its_target(python, project):

@@ -1,12 +1,17 @@
 """The user takes a run's changes back, and the model is told before it acts again."""
 
+import json
 import re
+import shutil
 
 import pytest
 
-from tests.driver import Pi, Rpc, say, script, stage
+from pi_retype.runs.records import Records
+from tests.driver import Pi, Rpc, call, say, script, stage
+from tests.edits.user import tree
 from tests.hosts.cli.command import pi_retype
 from tests.pi.setting import command, example, records, until, wait_for_file
+from tests.repositories import commit_all, git
 
 CHANGE = stage(
     'await src.replaceAll("old", "new"); await tools.write({path: "made.txt", content: "x"}); return 1'
@@ -27,6 +32,30 @@ def notices(request):
     return [text for text in request.texts("user") + request.replies if "The user ran undo" in text]
 
 
+def answer(rpc, confirmed=True):
+    """Answers the next question, and gives it."""
+    asked = rpc.expect("extension_ui_request", method="confirm")
+    rpc.send("extension_ui_response", id=asked["id"], confirmed=confirmed)
+    return f"{asked['title']}\n{asked['message']}"
+
+
+def confirm(rpc, words):
+    """What `/retype` asks, and what it then says."""
+    rpc.send("prompt", message=f"/retype {words}")
+    return answer(rpc), rpc.expect("extension_ui_request", method="notify")["message"]
+
+
+def request(rpc, model, *turns):
+    model.respond = script(*turns)
+    rpc.prompt()
+
+
+def user_entries(agent_dir):
+    [session] = agent_dir.glob("sessions/*/*.jsonl")
+    entries = map(json.loads, session.read_text().splitlines())
+    return [entry["id"] for entry in entries if entry.get("message", {}).get("role") == "user"]
+
+
 @pytest.mark.parametrize("version", [None, "0.84.1"])
 def test_an_undo_after_a_resume_spares_the_users_save_and_can_be_undone(version, agent_dir, project, model):
     pi = Pi(agent_dir, project, model, version)
@@ -35,7 +64,11 @@ def test_an_undo_after_a_resume_spares_the_users_save_and_can_be_undone(version,
     (project / "b").write_text("mine\n")
     asked = len(model.requests)
     with Rpc(pi, "-c") as rpc:
-        told = command(rpc, "undo")
+        rpc.send("prompt", message="/retype undo")
+        assert answer(rpc, False).endswith("Restore: a\nDelete: made.txt\nLeft alone, changed since: b")
+        rpc.expect("response", command="prompt")
+        assert contents(project)["a"] == "new\n"
+        _, told = confirm(rpc, "undo")
         assert re.fullmatch(r"Undid \w+: restored a; deleted made.txt\nLeft alone, changed since: b", told)
         assert contents(project) == {"a": "old\n", "b": "mine\n"}
         assert len(model.requests) == asked
@@ -43,8 +76,107 @@ def test_an_undo_after_a_resume_spares_the_users_save_and_can_be_undone(version,
         rpc.prompt()
         [notice] = notices(model.requests[asked])
         assert notice.endswith(told) and notices(model.requests[-1]) == [notice]
-        command(rpc, "undo")
+        assert "all has been undone" in command(rpc, "undo")
+        confirm(rpc, "redo")
+        assert "no undo to take back" in command(rpc, "redo")
     assert contents(project) == {"a": "new\n", "b": "mine\n", "made.txt": "x"}
+
+
+def test_requests_are_shown_and_undone_one_by_one_and_the_model_never_gets_a_commands_diff(
+    pi, model, project, agent_dir
+):
+    (project / "secret").write_text("hunter2\n")
+    commit_all(project, "first")
+    trees = [tree(project)]
+    with Rpc(pi) as rpc:
+        request(rpc, model, CHANGE)
+        trees.append(tree(project))
+        moving = stage('await sh("git mv a c; rm secret"); return 1')
+        request(rpc, model, moving, stage('await src.replaceAll("new", "newer"); await sh("chmod +x b")'))
+        assert model.requests[-1].replies[-2] == "1\n[Commands changed: a, c, secret]"
+        trees.append(tree(project))
+        request(rpc, model, stage('return sh("ls")'))
+        latest, everything = command(rpc, "diff"), command(rpc, "diff all")
+        assert "-1 hunter2" in latest and "mode 644 → 755" in latest and "made.txt" not in latest
+        assert "-1 old" in everything and "made.txt" in everything
+        assert "what is staged" in confirm(rpc, "undo")[0]
+        assert tree(project) == trees[1]
+        confirm(rpc, "undo")
+        assert tree(project) == trees[0]
+        for expected in trees[1:]:
+            assert confirm(rpc, "redo")[1].startswith("Redid")
+            assert tree(project) == expected
+        ids = [record["id"] for record in records(agent_dir)]
+        looking = stage(
+            f'return [await Promise.all({ids}.map((id) => recall(id))), await searchRuns("hunt")]'
+        )
+        request(rpc, model, looking)
+        shutil.rmtree(agent_dir / "retype/runs")  # the session then stands in for the records
+        request(rpc, model, looking)
+    assert "secret" in model.requests[-1].replies[-1]
+    assert "hunter2" not in json.dumps([each.body for each in model.requests])
+    assert git(project, "status", "--short", "a", "c") == "RM a -> c"
+
+
+def test_what_a_killed_pi_had_changed_is_undone_after_a_resume(pi, model, project):
+    before = tree(project)
+    model.respond = script(
+        stage(f'await src.replaceAll("old", "new"); await sh("mv a c"); {wait_for_file("go")}')
+    )
+    with Rpc(pi) as rpc:
+        rpc.send("prompt", message="go")
+        until(lambda: any('"path": "c"' in log.read_text() for log in pi.agent_dir.rglob("changes.jsonl")))
+        rpc.process.kill()
+    until(lambda: Records(pi.agent_dir).summaries()[0].status != "running")
+    with Rpc(pi, "-c") as rpc:
+        confirm(rpc, "undo")
+        request(rpc, model)
+    assert tree(project) == before
+    assert len(notices(model.requests[-1])) == 1
+
+
+def test_going_back_in_the_tree_or_forking_offers_the_files_as_they_were(
+    pi, model, project, agent_dir, tmp_path
+):
+    (extension := tmp_path / "go.ts").write_text(
+        'export default (pi) => pi.registerCommand("go", {handler: async (id, ctx) => {'
+        'await ctx.navigateTree(id); ctx.ui.notify("arrived"); }});'
+    )
+
+    def go(id, confirmed=True):
+        rpc.send("prompt", message=f"/go {id}")
+        asked = answer(rpc, confirmed)
+        rpc.expect("extension_ui_request", message="arrived")
+        return asked
+
+    trees = [tree(project)]
+    with Rpc(pi, "-e", str(extension)) as rpc:
+        for turn in (CHANGE, stage('await sh("rm a")'), stage("return 1")):
+            request(rpc, model, turn)
+            trees.append(tree(project))
+        first, second, third = user_entries(agent_dir)
+        assert go(second, False).startswith("Restore the files as they were at that point?\nRestore: a\n")
+        assert tree(project) == trees[3]
+        go(first)
+        assert tree(project) == trees[0]
+        go(third)
+        assert tree(project) == trees[2]
+        rpc.send("fork", entryId=second)
+        answer(rpc)
+        rpc.expect("response", command="fork")
+        assert tree(project) == trees[1]
+        confirm(rpc, "redo")
+    assert tree(project) == trees[2]
+
+
+def test_a_direct_call_is_not_passed_over(pi, model, project):
+    with Rpc(pi, *example("todo.ts")) as rpc:
+        request(rpc, model, CHANGE)
+        request(rpc, model, call("todo", action="list"))
+        assert "Not covered: whatever todo changed outside a stage" in confirm(rpc, "undo")[0]
+        assert contents(project)["a"] == "new\n"
+        confirm(rpc, "undo")
+    assert contents(project) == {"a": "old\n", "b": "old\n"}
 
 
 def test_an_undo_on_the_command_line_comes_with_the_next_prompt(pi, model, project, agent_dir):

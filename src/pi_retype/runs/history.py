@@ -1,10 +1,12 @@
 """The runs of one conversation, those from before a resume too, and what is kept of each."""
 
 import asyncio
+import time
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Any
 
 from pi_retype.runs.records import NoRecord, Records
+from pi_retype.runs.timeline import Action, Timeline
 
 _GONE = "The record was deleted, so only code, texts, reply and diff are left."
 
@@ -18,12 +20,15 @@ class History:
         self.earlier: Callable[[], Awaitable[Sequence[Mapping[str, Any]]]] = _no_runs
         """A host that stores its conversation gives the runs in it, oldest first: `id`, `code`, `texts`,
         `reply` and `diff`. They stand in for records that have been deleted."""
+        self.actions: Callable[[], Awaitable[Sequence[Action]]] = self._own_actions
+        """All that may have changed files, oldest first and on every branch, since files have no branches."""
+        self.on_adopt: Callable[[str], None] = lambda id: None
         self._records = records
-        self._ids: list[str] = []
+        self._ids: dict[str, float] = {}
         self._foreign: set[str] = set()
 
     def add(self, id: str) -> None:
-        self._ids.append(id)
+        self._ids[id] = time.time()
 
     async def runs(self) -> dict[str, Mapping[str, Any]]:
         """By id, oldest first, with what the host has stored of each."""
@@ -39,25 +44,29 @@ class History:
                 raise
         return {"code": "", "texts": {}, "reply": "", "diff": "", **stored, "incomplete": _GONE}
 
-    async def last_changing_run(self) -> str | None:
-        """A run without a record counts, unless the host knows better, or the wrong run would be undone."""
-        runs = await self.runs()
+    async def timeline(self) -> Timeline:
+        return await asyncio.to_thread(Timeline, self._records, await self.actions())
 
-        def may_have_changed(id: str) -> bool:
-            try:
-                self._records.summary(id)
-                return self._records.wrote_files(id)
-            except NoRecord:
-                return bool(runs[id].get("diff", True))
+    async def _own_actions(self) -> Sequence[Action]:
+        return [Action(id, at) for id, at in self._ids.items()]
 
-        return await asyncio.to_thread(next, filter(may_have_changed, reversed(runs)), None)
+    def adopt(self, id: str) -> None:
+        """Makes the user's undo a run of this conversation."""
+        if id not in self._ids:
+            self.add(id)
+            self.on_adopt(id)
 
     async def take_undos(self) -> dict[str, str]:
         """What the model has not yet been told of the user's undos in this conversation, by their ids."""
         if not (announced := set(self._records.announced_undos()) - self._foreign):
             return {}
-        runs = await self.runs()
-        self._foreign |= announced - runs.keys()
-        undos = [undo for id in runs if id in announced for undo in self._records.take_undos(id)]
-        self._ids += [undo["id"] for undo in undos]
-        return {undo["id"]: f"The user ran undo, as run {undo['id']}. {undo['text']}" for undo in undos}
+        pending = list(dict.fromkeys([*(action.id for action in await self.actions()), *self._ids]))
+        notices = {}
+        for id in pending:  # it grows, since an undo may have been undone in turn
+            for undo in self._records.take_undos(id) if id in announced else ():
+                verb = undo.get("verb", "undo")
+                notices[undo["id"]] = f"The user ran {verb}, as run {undo['id']}. {undo['text']}"
+                self.adopt(undo["id"])
+                pending.append(undo["id"])
+        self._foreign |= announced.difference(pending)
+        return notices

@@ -45,7 +45,7 @@ class Part:
 class Ledger:
     def __init__(self) -> None:
         self.store: Callable[[dict[str, Any]], None] = lambda entry: None
-        self.on_change: Callable[[Step, Change], None] = lambda step, change: None
+        self.on_change: Callable[[Step, Change], None] | None = None
         self.unsettled: dict[str, Change] = {}
         """Writes that began and may or may not have happened."""
         self.parts = [Part()]
@@ -66,12 +66,6 @@ class Ledger:
         """`net`, without the texts that no hook has seen."""
         return [change.for_model() for change in self.net]
 
-    @property
-    def attempted(self) -> list[Change]:
-        """The net changes, as if the unsettled writes had happened."""
-        last = {p: self._done[p].then(c) if p in self._done else c for p, c in self.unsettled.items()}
-        return list(({change.path: change for change in self.net} | last).values())
-
     def enter(self, step: Step, change: Change) -> None:
         at, before = time.time(), self._delta(change.path, change.before)
         after = self._delta(change.path, change.after)
@@ -79,7 +73,8 @@ class Ledger:
         extras = {"private": change.private, "modes": any(change.modes) and change.modes, "at": at}
         self.store(entry | {name: value for name, value in extras.items() if value})
         self._apply(step, change, at)
-        self.on_change(step, change)
+        if self.on_change:
+            self.on_change(step, change)
 
     def open_gap(self, key: str, text: str) -> None:
         self._mark(step="gap", key=key, text=text)

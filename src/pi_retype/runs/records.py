@@ -127,11 +127,11 @@ class Records:
             return bool(self.changes(id))
         return any(call["name"] in ("edit", "write") and call["status"] == "ok" for call in self.calls(id))
 
-    def announce_undo(self, id: str, undo_id: str, text: str) -> None:
+    def announce_undo(self, id: str, undo_id: str, verb: str, text: str) -> None:
         """Leaves word for the conversation that run `id` belongs to, which may be in another process."""
         self._undone.mkdir(0o700, exist_ok=True)
         with open(self._undone / id, "a") as file:
-            file.write(json.dumps({"id": undo_id, "text": text}) + "\n")
+            file.write(json.dumps({"id": undo_id, "verb": verb, "text": text}) + "\n")
 
     def announced_undos(self) -> list[str]:
         """The ids of the runs that were undone."""

@@ -42,6 +42,7 @@ async def _start(context: Context, arguments: Arguments, ready: Any) -> dict[str
 
     with context.caller.track("bash", {**arguments, "background": True}) as call:
         call.limit_seconds = seconds
+        stage.changes.open_gap(str(call.index), f"whatever `{call.brief}` changed in the background")
         for_bash = {name: value for name, value in arguments.items() if name != "timeout"}
         command = BackgroundCommand(conversation, stage, for_bash, partial(_matches, context, ready), seconds)
         conversation.commands.add(command)

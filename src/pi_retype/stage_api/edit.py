@@ -14,9 +14,10 @@ from pi_retype.edits.planning.insertion import plan_insert
 from pi_retype.edits.planning.removal import plan_remove
 from pi_retype.edits.planning.replacement import plan_replace
 from pi_retype.edits.replace_all import Replacement, plan_replace_all
-from pi_retype.edits.undo import load_changes, plan_undo
+from pi_retype.edits.undo import Undo, plan_undo, refuse_if_running
 from pi_retype.runs.call import Call
 from pi_retype.runs.change import Change
+from pi_retype.runs.timeline import steps_of_run
 from pi_retype.stage_api.context import Context, Regex
 from pi_retype.tools import Result, ToolError
 from pi_retype.tools.editing import edited, has_even_line_ends, pieces_of, with_exact_matches
@@ -71,16 +72,33 @@ async def replace_all(
 
 
 async def undo(context: Context, id: str | None = None) -> Result:
-    conversation, editor = context.conversation, await _editor(context)
+    conversation, run, editor = context.conversation, context.run, await _editor(context)
     can_delete = await context.caller.has("bash")
+    plans: list[Undo] = []
 
     async def make_plan() -> Plan:
-        if not (which := id or await conversation.history.last_changing_run()):
-            raise ToolError("Nothing to undo: no run of this conversation has changed a file.")
-        run = await asyncio.to_thread(load_changes, conversation.records, which, own_id=context.run.id)
-        return await plan_undo(run, str(conversation.cwd), editor.read, can_delete=can_delete)
+        run.notes |= dict.fromkeys((await conversation.history.take_undos()).values())
+        if id:
+            steps = await asyncio.to_thread(steps_of_run, conversation.records, id)
+        elif not (steps := (await conversation.history.timeline()).latest_work()):
+            raise ToolError("Nothing to undo: no run of this conversation has a change that stands.")
+        refuse_if_running(steps, own_id=run.id)
+        plans.append(
+            plan := await plan_undo(steps, str(conversation.cwd), editor.read, can_delete=can_delete)
+        )
+        run.changes.begin_undo(plan.kind)
+        return Plan(tuple(plan.changes), plan.text, plan.data, tuple(plan.warnings))
 
-    return await _apply(context, make_plan)
+    undone: list[str] = []
+    try:
+        result = await _apply(context, make_plan)
+        undone = [step.key for step in plans[-1].steps]
+    finally:
+        if plans:
+            run.changes.end_undo(undone)
+    if plans[-1].is_blind:  # the stage must not go on as if the files were back
+        raise ToolError(result.text + ("" if id else ". Another undo() goes further back."))
+    return result
 
 
 async def _apply(context: Context, make_plan: Callable[[], Awaitable[Plan]]) -> Result:
@@ -149,5 +167,6 @@ def _make_exact(call: Call, files: Files, path: str, before: Content) -> None:
 
 
 async def _editor(context: Context) -> Editor:
+    await context.conversation.tracker.settle(context.run)  # the ledger must have the earlier changes first
     caller, files = context.caller, context.conversation.toolbox.files
     return Editor(context.run, caller.call_inner, files, can_edit=await caller.has("edit"))

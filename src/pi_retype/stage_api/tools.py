@@ -14,7 +14,7 @@ _ALSO_TAKEN = {"edit": ("oldText", "newText", "replaceAll", "replace_all"), "bas
 
 async def call_tool(context: Context, name: str, arguments: Any) -> dict[str, Any]:
     caller, language, guard = context.caller, context.run.language, context.conversation.toolbox.guard
-    tool = await caller.resolve(name)
+    tool, tracker = await caller.resolve(name), context.conversation.tracker
     if not isinstance(arguments, dict):
         raise ToolError(f"{tool.name} takes named arguments. Use {signature(tool, language)}")
     with caller.track(tool.name, arguments) as call:
@@ -23,12 +23,17 @@ async def call_tool(context: Context, name: str, arguments: Any) -> dict[str, An
             if tool.name in ("edit", "write") and isinstance(path := arguments.get("path"), str):
                 call.result = result = await edit.edit_or_write(context, call, path)
             else:
+                if not call.read_only:
+                    is_local = tool.name != "bash" or tool.is_built_in
+                    await tracker.before_call(context.run, call, is_local=is_local)
                 call.result = result = await caller.execute(call)
         except ToolError as error:
             message = await hints.explain(error, tool, arguments, caller.call_inner, language)
             raise ToolError(message, kind=error.kind) from None
     guard.remember(tool.name, arguments, result)
-    if tool.name == "read":
+    if tool.name == "bash":
+        await tracker.after_command(context.run)
+    elif tool.name == "read":
         context.has_seen([str(arguments.get("path"))])
     elif tool.name == "grep" and isinstance(result.data, list):
         context.has_seen(hit["path"] for hit in result.data if isinstance(hit, dict) and "path" in hit)

@@ -40,6 +40,8 @@ class Tool:
     """An extension's rules for using the tool."""
     instructions: str = ""
     """What the tool's MCP server says about all of its tools."""
+    is_built_in: bool = False
+    """False if an extension or a program brings it, so that it may work on another machine."""
     takes_prelude: bool = False
     """Whether it is a `bash` that heeds `PRELUDE`."""
 

@@ -80,8 +80,10 @@ def show(
         emit_json({**dataclasses.asdict(run), **records.recall(id)})
         return
     transcript = records.transcript(id)
+    changes = records.changes(id).net
+    diff = "".join(change.unified for change in changes)
     if whole_diff:
-        emit(transcript["diff"] or "No file was changed.")
+        emit(diff or "No file was changed.")
         return
     code, reply = transcript["code"], transcript["reply"]
     started = f"{datetime.fromtimestamp(run.started):%Y-%m-%d %H:%M:%S}"
@@ -100,9 +102,9 @@ def show(
         which = f", the last {_SHOWN_CALLS} of {len(calls)}" if len(calls) > _SHOWN_CALLS else ""
         out.print(Rule(f"Calls{which}", align="left", style="dim"))
         out.print(call_table([Call.from_json(call) for call in calls[-_SHOWN_CALLS:]]))
-    if changes := records.changes(id).done:
+    if changes:
         out.print(Rule("Changes", align="left", style="dim"))
-        _print_changes(id, changes, transcript["diff"])
+        _print_changes(id, changes, diff)
     # A run that is still going, or was cut off, has printed but not replied.
     out.print(Rule("Reply" if reply else "Printed", align="left", style="dim"))
     out.print(inert(reply or records.read(id, "logs.txt")[-4096:]).rstrip(), soft_wrap=True)

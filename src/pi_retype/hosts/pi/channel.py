@@ -87,6 +87,8 @@ class Channel(asyncio.Protocol):
         try:
             result = await self._handle(frame["method"], frame["params"])
             self._send({"type": "answer", "id": frame["id"], "result": result})
+        except ToolError as refusal:
+            self._send({"type": "answer", "id": frame["id"], "error": str(refusal)})
         except Exception as error:
             _log.exception("The request %s failed", frame["method"])
             self._send({"type": "answer", "id": frame["id"], "error": f"Retype itself failed: {error!r}"})

@@ -9,7 +9,6 @@ from pi_retype.hosts.pi.view import tail_of, view_of, view_of_calls, view_of_cha
 from pi_retype.runs.call import Call
 from pi_retype.runs.records import NoRecord, Records
 from pi_retype.runs.run import Run
-from pi_retype.tools import ToolError
 
 _DOING_CHARS = 36  # leaves room in the footer for the output
 _SOURCE_CHARS = 32 * 1024  # what is shown stays in the session
@@ -31,23 +30,6 @@ def cancel_job(gateway: Gateway, id: str) -> bool:
     if job := gateway.jobs.running.get(id):
         job.cancel("The user stopped it.")
     return job is not None
-
-
-async def undo(gateway: Gateway, id: str | None) -> dict[str, str]:
-    """The undo's own `id` and its `text` for the user, or a `refusal`."""
-    from pi_retype.edits.local import undo_locally  # not at the top: Pi's start-up would wait for it
-
-    if running := ", ".join(gateway.jobs.stages):
-        return {
-            "refusal": f"A job may still change files: {running}. Wait for it or cancel it, and then undo."
-        }
-    if not (id := id or await gateway.history.last_changing_run()):
-        return {"refusal": "No run of this conversation has changed a file through edit, write or src."}
-    try:
-        run, text = await undo_locally(gateway.records, id, "pi")
-    except ToolError as error:
-        return {"refusal": str(error)}
-    return {"id": run.id, "text": text}
 
 
 async def take_undos(gateway: Gateway) -> list[dict[str, Any]]:
@@ -74,7 +56,7 @@ def _recorded(records: Records, id: str) -> dict[str, Any]:
         **{key: getattr(summary, key) for key in ("id", "status", "language", "title", "job", "seconds")},
         "printed": "" if reply else tail_of(records.read(id, "logs.txt")),
         **view_of_calls([Call.from_json(fields) for fields in records.calls(id)]),
-        **view_of_changes(records.changes(id).done),
+        **view_of_changes(records.changes(id).net),
     }
     texts = json.loads(records.read(id, "texts.json") or "{}")
     return {

@@ -18,6 +18,7 @@ from pi_retype.hosts.pi.channel import Channel
 from pi_retype.hosts.pi.chat import chat_in_pi
 from pi_retype.hosts.pi.session import Session
 from pi_retype.hosts.pi.state import SessionState
+from pi_retype.hosts.pi.undo import Undoing
 from pi_retype.hosts.pi.view import view_of
 from pi_retype.hosts.pi.watcher import Watcher
 from pi_retype.limits import WAIT_SECONDS, format_seconds
@@ -68,6 +69,7 @@ class Host:
         self._state = SessionState(self._gateway.records)
         self._gateway.history.earlier = self._session.transcripts
         self._gateway.messages = self._session
+        self._undoing = Undoing(self._gateway, self.channel)
         self._gateway.jobs.on_change = self._emit_jobs
         settings = self._gateway.settings_or_defaults()
         return {
@@ -158,8 +160,14 @@ class Host:
     async def cancel_job(self, id: str) -> bool:
         return command.cancel_job(self._gateway, id)
 
-    async def undo(self, id: str | None) -> dict[str, str]:
-        return await command.undo(self._gateway, id)
+    async def plan_undo(self, verb: str, target: str | None) -> Json | None:
+        return await self._undoing.plan(verb, target)
+
+    async def confirm_undo(self) -> Json:
+        return await self._undoing.confirm()
+
+    async def diff(self, of_all: bool) -> Json:
+        return await self._undoing.diff(of_all)
 
     async def take_undos(self) -> list[Json]:
         return await command.take_undos(self._gateway)

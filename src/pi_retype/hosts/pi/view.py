@@ -35,7 +35,7 @@ def view_of(run: Run, *, is_live: bool = False) -> dict[str, Any]:
         "seconds": round(run.seconds, 3),
         "printed": tail_of(printed),
         **view_of_calls(run.calls, _CALLS_WHILE_RUNNING if is_running else _CALLS, is_live),
-        **view_of_changes(run.changes.done, _FILES_WHILE_RUNNING if is_running else _FILES),
+        **view_of_changes(run.changes.net, _FILES_WHILE_RUNNING if is_running else _FILES),
         **({"started": run.started} if run.started else {}),
     }
 
@@ -103,10 +103,11 @@ def view_of_changes(changes: Sequence[Change], limit: int = _FILES) -> dict[str,
     counts = [change.counts for change in changes]
     files, room = [], _ALL_DIFFS_CHARS
     for change, (added, removed) in zip(changes[:limit], counts, strict=False):
-        diff, cut_lines = _start_of(change.diff, min(room, _DIFF_CHARS))
+        diff, cut_lines = _start_of(f"{change.remark}\n{change.diff}".strip("\n"), min(room, _DIFF_CHARS))
         room -= len(diff)
         verb = "created" if change.before is None else "deleted" if change.after is None else None
         view = {"verb": verb, "diff": diff, "cutLines": cut_lines, "added": added, "removed": removed}
+        view["private"] = change.private
         files.append({"path": change.path, **{key: value for key, value in view.items() if value}})
     added, removed = map(sum, zip(*counts, strict=True))
     return {"changes": {"files": files, "fileCount": len(changes), "added": added, "removed": removed}}

@@ -18,12 +18,16 @@ class Watcher:
         self._origin = origin
         self._state = state
         self._timer: asyncio.TimerHandle | None = None
+        self._may_change = False
         self._over = False
 
     def __call__(self, run: Run) -> None:
         if self.run is None:
             self.run = run
             self._channel.emit("opened", {"origin": self._origin, "id": run.id})
+        if not self._may_change and run.calls and not run.calls[-1].read_only:
+            self._may_change = True
+            self._channel.emit("changing", {"id": run.id})
         if run.status == "running":
             if not self._timer and not run.is_job:
                 delay = _PROGRESS_SECONDS + len(run.calls) * _SECONDS_PER_CALL

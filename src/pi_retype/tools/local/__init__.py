@@ -17,7 +17,10 @@ from pi_retype.tools.paths import Files
 
 _FUNCTIONS: tuple[Callable[..., Awaitable[Result]], ...] = (read, bash, edit, write, grep, find, ls)
 _TOOLS = {function.__name__: (Signature(function, skip=1), function) for function in _FUNCTIONS}
-_DECLARED = [replace(signature.tool, takes_prelude=name == "bash") for name, (signature, _) in _TOOLS.items()]
+_DECLARED = [
+    replace(signature.tool, is_built_in=True, takes_prelude=name == "bash")
+    for name, (signature, _) in _TOOLS.items()
+]
 _KINDS: dict[int | None, ErrorKind] = {errno.ENOENT: "missing", errno.EISDIR: "folder"}
 
 

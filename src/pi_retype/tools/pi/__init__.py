@@ -36,6 +36,7 @@ class PiToolbox:
                     tool.get("outputSchema"),
                     tuple(tool.get("guidelines", ())),
                     tool.get("instructions") or "",
+                    is_built_in=tool["builtIn"],
                     takes_prelude=tool["name"] == "bash",
                 )
             )

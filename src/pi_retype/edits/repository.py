@@ -1,0 +1,94 @@
+"""What a snapshot learns from git. These commands only read, and run no hook, filter or file monitor."""
+
+import os
+import subprocess
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from pi_retype.limits import SNAPSHOT_SECONDS
+
+_OTHER_REPOSITORY = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY")
+_READ_ONLY = {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_REPLACE_OBJECTS": "1", "GIT_ALLOW_PROTOCOL": ""}
+
+
+@dataclass(frozen=True)
+class Repository:
+    git_dir: str
+    head: str
+    """Empty before the first commit."""
+    index: bytes
+    """The listing of what is staged."""
+    ignored: frozenset[str]
+    """Absolute paths. A folder's ends with a slash, and stands for all that is in it."""
+
+    @property
+    def blobs(self) -> set[str]:
+        return {entry[7:47] for entry in self.index.decode("latin-1").split("\0")}
+
+
+def find_top(folder: str) -> str | None:
+    """The top of the work tree that `folder` is in."""
+    while not os.path.lexists(os.path.join(folder, ".git")):
+        if folder == (folder := os.path.dirname(folder)):
+            return None
+    return folder
+
+
+def read_repository(top: str) -> Repository | None:
+    """`top` ends with a slash. None if there is no git, or git does not accept the repository."""
+    questions = (
+        ("rev-parse", "--absolute-git-dir", "--revs-only", "HEAD"),
+        ("ls-files", "-z", "--stage"),
+        ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"),
+    )
+    try:
+        started = [_start("-C", top, "--git-dir=.git", "--work-tree=.", *each) for each in questions]
+    except FileNotFoundError:
+        return None
+    try:
+        place, index, ignored = (_output(process) for process in started)
+    finally:
+        for process in started:
+            with process:
+                process.kill()
+    if any(process.returncode for process in started):
+        return None
+    git_dir, _, head = os.fsdecode(place).partition("\n")
+    listed = {top + path for path in os.fsdecode(ignored).split("\0") if path}
+    # git also lists a folder that merely has nothing but ignored files in it, and then lists those too.
+    parents = {os.path.dirname(path.rstrip("/")) + "/" for path in listed}
+    return Repository(git_dir, head.strip(), index, frozenset(listed - parents))
+
+
+def read_blobs(git_dir: str, ids: Collection[str]) -> dict[str, bytes]:
+    """Those of `ids` that the repository still has."""
+    with _start(f"--git-dir={git_dir}", "cat-file", "--batch") as process:
+        output = _output(process, "".join(f"{id}\n" for id in ids).encode())
+    blobs, start = {}, 0
+    while (end := output.find(b"\n", start)) >= 0:
+        id, kind, *size = output[start:end].decode().split()
+        start = end + 1
+        if kind != "missing":
+            blobs[id] = output[start : start + int(size[0])]
+            start += int(size[0]) + 1
+    return blobs
+
+
+def _start(*arguments: str) -> subprocess.Popen[bytes]:
+    env = {name: value for name, value in os.environ.items() if name not in _OTHER_REPOSITORY}
+    return subprocess.Popen(
+        ["git", "-c", "core.fsmonitor=", *arguments],
+        cwd="/",
+        env=env | _READ_ONLY,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+    )
+
+
+def _output(process: subprocess.Popen[bytes], input: bytes = b"") -> bytes:
+    try:
+        return process.communicate(input, SNAPSHOT_SECONDS)[0]
+    except subprocess.TimeoutExpired:
+        process.kill()
+        raise TimeoutError("git is too slow here") from None

@@ -1,0 +1,291 @@
+"""Takes snapshots of the work tree, and tells what differs between two.
+
+A snapshot holds each file's `stat` and the hash of its bytes. The bytes are borrowed from git where its
+index has a blob with that hash, and are otherwise copied to a temporary file that has no name.
+"""
+
+import contextlib
+import hashlib
+import os
+import re
+import stat
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import IO, NamedTuple
+
+from pi_retype import limits
+from pi_retype.edits.repository import Repository, find_top, read_blobs, read_repository
+from pi_retype.runs.change import BYTES, Change
+
+_IGNORED_WITHOUT_GIT = re.compile(r"node_modules|\.?venv|__pycache__|\.\w*cache|\.hg|\.svn|\.jj")
+
+
+class Entry(NamedTuple):
+    mode: int
+    size: int
+    mtime: int
+    inode: int
+    ctime: int
+    hash: str = ""
+    """Git's id for the bytes. Empty for a folder, and for a file that is ignored, too large or unreadable."""
+
+
+@dataclass
+class Snapshot:
+    """Paths are absolute, and a folder's ends with a slash."""
+
+    started: int = field(default_factory=time.time_ns)
+    entries: dict[str, Entry] = field(default_factory=dict)
+    unseen: set[str] = field(default_factory=set)
+    """Ignored files, and folders that were not entered because they are ignored or unreadable."""
+    repositories: dict[str, Repository] = field(default_factory=dict)
+
+    def hides(self, path: str) -> bool:
+        """Whether `path` is inside a folder that was not entered."""
+        return not self.unseen.isdisjoint(_folders_of(path[:-1]))
+
+    def predates(self, nanoseconds: int) -> bool:
+        """Whether a file's time is surely before the snapshot. File systems round times down."""
+        return nanoseconds < self.started - (20_000_000 if nanoseconds % 10**9 else 2 * 10**9)
+
+
+@dataclass(frozen=True)
+class Difference:
+    changes: list[Change]
+    unseen: list[str]
+    """Paths that changed, or may have, while they were out of sight."""
+    in_git: list[str]
+    """What changed in `.git`, in words."""
+
+
+_Pair = tuple[str, Entry | None, Entry | None]
+
+
+class Camera:
+    """Takes a conversation's snapshots, on one thread. It raises `OSError` where it cannot."""
+
+    def __init__(self, cwd: Path, store: Path, excluded: Sequence[Path]) -> None:
+        self._cwd = cwd
+        self._store = store
+        self._excluded = {os.path.realpath(folder) + "/" for folder in excluded}
+        self._last = Snapshot()
+        self._copies: IO[bytes] | None = None
+        self._copied: dict[str, tuple[int, int]] = {}
+        """The offset and the size of each copy, by its hash."""
+        self._is_full = False
+
+    def close(self) -> None:
+        if self._copies:
+            self._copies.close()
+        self._copies, self._copied, self._is_full = None, {}, False
+
+    def drop_stale_copies(self) -> None:
+        """Call it only while no earlier snapshot is needed."""
+        if self._copies and self._copies.tell() > limits.SNAPSHOT_COPIES_BYTES // 2:
+            needed = {entry.hash for entry in self._last.entries.values()} & self._copied.keys()
+            if sum(self._copied[hash][1] for hash in needed) < self._copies.tell() // 2:
+                self.close()
+
+    def take(self) -> Snapshot:
+        cwd = os.path.join(os.path.realpath(self._cwd), "")
+        snapshot = self._list(os.path.join(find_top(cwd) or cwd, ""))
+        if cwd in snapshot.unseen or snapshot.hides(cwd):  # the repository above ignores this folder
+            snapshot = self._list(cwd)
+        borrowed = {blob for each in self._lenders(snapshot) for blob in each.blobs}
+        last = self._last
+        for path, entry in snapshot.entries.items():
+            known = last.entries.get(path)
+            is_same = known and known.hash and known[:5] == entry[:5] and last.predates(entry.ctime)
+            if known and is_same and (known.hash in borrowed or known.hash in self._copied or self._is_full):
+                snapshot.entries[path] = known
+            elif path[-1] != "/" and (path not in snapshot.unseen or (known and known.hash)):
+                _check_time(snapshot)
+                if (data := read_bytes(path, entry.mode, entry.size)) is not None:
+                    snapshot.entries[path] = entry._replace(hash=(hash := _hash_of(data)))
+                    if hash not in borrowed and hash not in self._copied:
+                        self._copy(hash, data)
+        self._last = snapshot
+        return snapshot
+
+    def _list(self, top: str) -> Snapshot:
+        snapshot = Snapshot()
+        pending: list[tuple[str, Repository | None]] = [(top, None)]
+        while pending:
+            folder, repository = pending.pop()
+            _check_time(snapshot)
+            try:
+                found = _list_folder(folder)
+            except OSError:
+                snapshot.unseen.add(folder)
+                continue
+            if found.pop(".git", None) and (repository := read_repository(folder)):
+                snapshot.repositories[folder] = repository
+            for name, facts in found.items():
+                is_folder = stat.S_ISDIR(mode := facts.st_mode)
+                path = f"{folder}{name}/" if is_folder else folder + name
+                if path in self._excluded or not (is_folder or stat.S_ISREG(mode) or stat.S_ISLNK(mode)):
+                    continue
+                times = facts.st_mtime_ns, facts.st_ino, facts.st_ctime_ns
+                snapshot.entries[path] = Entry(mode, facts.st_size, *times)
+                if path in repository.ignored if repository else _IGNORED_WITHOUT_GIT.fullmatch(name):
+                    snapshot.unseen.add(path)
+                elif is_folder:
+                    pending.append((path, repository))
+            in_git = top in snapshot.repositories
+            if len(snapshot.entries) > (
+                most := limits.SNAPSHOT_FILES if in_git else limits.PLAIN_FOLDER_FILES
+            ):
+                raise OSError(f"the folder has over {most:,} files{'' if in_git else ' and is not in git'}")
+        if top in snapshot.unseen:
+            raise OSError("the folder cannot be read")
+        return snapshot
+
+    def _lenders(self, snapshot: Snapshot) -> Iterator[Repository]:
+        """A repository inside the work tree lends nothing, since `rm -r` would take its blobs along."""
+        for number, (top, repository) in enumerate(snapshot.repositories.items()):
+            if number == 0 or not repository.git_dir.startswith(top):
+                yield repository
+
+    def _copy(self, hash: str, data: bytes) -> None:
+        if not self._copies:
+            self._store.mkdir(0o700, parents=True, exist_ok=True)
+            self._copies = tempfile.TemporaryFile(dir=self._store, buffering=0)  # noqa: SIM115
+        offset = self._copies.tell()
+        if offset + len(data) <= limits.SNAPSHOT_COPIES_BYTES and self._copies.write(data) == len(data):
+            self._copied[hash] = offset, len(data)
+        else:
+            self._is_full = True
+
+    def compare(self, old: Snapshot, new: Snapshot, budget: int) -> Difference:
+        """The changes hold at most `budget` bytes. Those that do not fit, or have no copy, are inexact."""
+        pairs, unseen = _changed_paths(old, new)
+        wanted: set[str] = set()
+        for _, *entries in sorted(pairs, key=lambda pair: pair[1] is None):  # what could be lost comes first
+            if (size := sum(entry.size for entry in entries if entry and entry.hash)) <= budget:
+                budget -= size
+                wanted.update(entry.hash for entry in entries if entry and entry.hash)
+        texts = self._texts(wanted, old, {after.hash: (path, after) for path, _, after in pairs if after})
+        changes = [_change(*pair, texts) for pair in pairs]
+
+        # An old file that is new here was moved, and if its source cannot be restored, it is the only copy.
+        lost = {change.path for change in changes if not change.exact}.union(unseen)
+        restorable = {entry.hash for path, entry in old.entries.items() if path not in lost}
+        vanished = {old.entries[path][2:4] for path in lost if path in old.entries}
+        for number, (path, before, after) in enumerate(pairs):
+            is_new_file = after and not before and path[-1] != "/" and after.hash not in restorable
+            if after and is_new_file and (old.predates(after.mtime) or after[2:4] in vanished):
+                changes[number] = _change(path, before, after, {})
+        return Difference(changes, unseen, list(_changes_in_git(old, new)))
+
+    def _texts(
+        self, hashes: set[str], old: Snapshot, on_disk: dict[str, tuple[str, Entry]]
+    ) -> dict[str, str]:
+        """Each is checked against its hash, wherever it comes from."""
+        texts: dict[str, str] = {}
+
+        def accept(hash: str, data: bytes | None) -> None:
+            if data is not None and _hash_of(data) == hash:
+                texts[hash] = data.decode(errors=BYTES)
+
+        for hash in hashes:
+            if self._copies and hash in self._copied:
+                offset, size = self._copied[hash]
+                accept(hash, os.pread(self._copies.fileno(), size, offset))
+            elif hash in on_disk:
+                path, entry = on_disk[hash]
+                accept(hash, read_bytes(path, entry.mode, entry.size))
+        for repository in self._lenders(old):
+            if (missing := hashes - texts.keys()) and (held := missing & repository.blobs):
+                for hash, data in read_blobs(repository.git_dir, held).items():
+                    accept(hash, data)
+        return texts
+
+
+def _changed_paths(old: Snapshot, new: Snapshot) -> tuple[list[_Pair], list[str]]:
+    """Those that both snapshots could see, and the others."""
+    pairs, unseen = [], []
+    # Most commands make a cache, which may be a new folder that ignores its own content.
+    around = {folder for path in new.unseen - old.unseen for folder in _folders_of(path)}
+    caches = {folder for folder in around if folder in new.entries and folder not in old.entries}
+    for path in old.entries | new.entries:
+        before, after = old.entries.get(path), new.entries.get(path)
+        if before is after:
+            continue
+        if before and after and _is_same(before, after):
+            if path[-1] == "/" and (path in new.unseen) != (path in old.unseen):
+                unseen.append(path)
+        elif (not before and old.hides(path)) or (not after and new.hides(path)):
+            continue  # the folder that came into sight, or went out of it, is named instead
+        elif path in caches or (path in new.unseen and not caches.isdisjoint(_folders_of(path))):
+            continue
+        elif not (before and before.hash) and path in (old.unseen if before else new.unseen):
+            unseen.append(path)
+        else:
+            pairs.append((path, before, after))
+    return sorted(pairs, key=lambda pair: pair[0]), unseen
+
+
+def _change(path: str, before: Entry | None, after: Entry | None, texts: dict[str, str]) -> Change:
+    exact = path[-1] == "/" or all(entry.hash in texts for entry in (before, after) if entry)
+    old, new = (entry and (texts.get(entry.hash, "") if exact else "") for entry in (before, after))
+    modes = (before.mode if before else None, after.mode if after else None)
+    return Change(path, old, new, exact, private=True, modes=modes)
+
+
+def _changes_in_git(old: Snapshot, new: Snapshot) -> Iterator[str]:
+    for number, (top, before) in enumerate(old.repositories.items()):
+        after, where = new.repositories.get(top), f" in {top}" if number else ""
+        if not after:
+            yield f"the repository{where}"
+        elif before.head != after.head:
+            start, end = (each.head[:8] or "no commit" for each in (before, after))
+            yield f"HEAD{where}, which moved from {start} to {end}"
+        elif before.index != after.index:
+            yield f"what is staged{where} (`git reset` unstages)"
+
+
+def _folders_of(path: str) -> Iterator[str]:
+    """The folders that hold `path`, and `path` itself if it is one."""
+    return (path[: end + 1] for end, letter in enumerate(path) if letter == "/")
+
+
+def read_bytes(path: str, mode: int, size: int) -> bytes | None:
+    """A file's content or a link's target. None if it is too large or cannot be read."""
+    with contextlib.suppress(OSError):
+        if stat.S_ISLNK(mode):
+            return os.fsencode(os.readlink(path))
+        if stat.S_ISREG(mode) and size <= limits.SNAPSHOT_FILE_BYTES:
+            with open(path, "rb", buffering=0) as file:
+                return file.read()
+    return None
+
+
+def _list_folder(folder: str) -> dict[str, os.stat_result]:
+    found = {}
+    with os.scandir(folder) as entries:
+        for entry in entries:
+            try:
+                found[entry.name] = entry.stat(follow_symlinks=False)
+            except FileNotFoundError:  # it was deleted just now
+                continue
+    return found
+
+
+def _is_same(old: Entry, new: Entry) -> bool:
+    if stat.S_ISDIR(old.mode) or (old.hash and new.hash):
+        return (old.mode, old.hash) == (new.mode, new.hash)
+    return old[:4] == new[:4]
+
+
+def _hash_of(data: bytes) -> str:
+    hash = hashlib.sha1(b"blob %d\0" % len(data), usedforsecurity=False)
+    hash.update(data)
+    return hash.hexdigest()
+
+
+def _check_time(snapshot: Snapshot) -> None:
+    if time.time_ns() - snapshot.started > limits.SNAPSHOT_SECONDS * 10**9:
+        raise TimeoutError(f"a snapshot takes over {limits.SNAPSHOT_SECONDS} s")
