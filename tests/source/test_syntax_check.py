@@ -2,6 +2,9 @@ import pytest
 
 from pi_retype.source.outline.syntax_check import new_syntax_error
 
+MISREAD = "void f() {\n  each(int *, a);\n}\n"
+"""Valid C, given a macro, that the grammar cannot read."""
+
 
 @pytest.mark.parametrize(
     ("path", "before", "after", "error"),
@@ -14,9 +17,17 @@ from pi_retype.source.outline.syntax_check import new_syntax_error
         ("a.toml", "a = 1\n", "a = 1\na = 2\n", "line 2: Cannot overwrite a value"),
         ("a.toml", "", "a = 1\nb = [\n", "line 2: Invalid value"),
         ("a.go", "", "func f() {\n\tif x {\n\t\ty()\n}\n", "line 2: '{' is never closed"),
-        ("a.tsx", "", "const a = (\n  <Box>\n    <b>c</b>\n)\n", "line 1: '(' is never closed"),
+        ("a.tsx", "", "const a = (\n  <Box>\n    <b>c</b>\n)\n", "line 1: syntax error"),
         ("a.ts", "", "f()\ng(`a)\n", "line 2: syntax error"),
         ("a.rs", "", "fn f() {\n    g());\n}\n", "line 2: ')' closes nothing"),
+        ("a.ts", "x = {\n  a: 1,\n  b: 2,\n}\n", "x = {\n  a: 1\n  b: 2,\n}\n", "line 3: syntax error"),
+        ("a.java", "", "class A {\n  void f()\n    g();\n  }\n}\n", "line 4: '}' closes nothing"),
+        ("a.rb", "", "def a\n  b\nend\nend\n", "line 4: syntax error"),
+        ("a.sh", "", "iff a; then\n  b\nfi\n", "line 1: syntax error"),
+        ("a.cs", "", "class A {\n  void F() { G(a b); }\n}\n", "line 2: syntax error"),
+        ("a.vue", "", "<p>1)</p>\n<script>\nf(a b)\n</script>\n", "line 3: syntax error"),
+        ("a.yml", "a: 1\n", "a: 1\nb: [c\n", "line 2: syntax error"),
+        ("a.c", MISREAD, f"{MISREAD}void g() {{\n  h(a b);\n}}\n", "line 5: syntax error"),
     ],
 )
 def test_a_new_error_is_placed(path, before, after, error):
@@ -44,6 +55,17 @@ def test_a_trailing_comma_breaks_plain_json():
         ("a.jsx", "", "const a = <p>1) it's src/*.ts</p>\n"),
         ("a.rb", "", "a = %w[( b]\n"),
         ("a.md", "", "1) first\n"),
+        ("a.c", MISREAD, "int n;\n" + MISREAD.replace("each", "every")),
+        ("a.c", None, "API_CALL(int) f(IN char *a) {\n  a = va_arg(b, char *);\n}\n"),
+        ("a.h", None, '#ifdef __cplusplus\nextern "C" {\n#endif\nclass API A { Q_OBJECT };\n}\n'),
+        ("a.ts", None, 'export type * from "a"\n'),
+        ("a.tsx", None, 'const a = <a href="?b=1&c=2">d & e</a>\n'),
+        ("a.js", None, "// @flow\nfunction f(a: number) {}\n"),
+        ("a.kt", None, "class A { fun f() = 1 }\n"),
+        ("a.yml", None, "{% if a %}\nb: 1\n{% endif %}\n"),
+        ("a.yml", None, "".join(f"{' ' * depth}a:\n" for depth in range(600))),
+        ("a.vue", None, "<p>{{ a ) }}</p>\n"),
+        ("a.zig", None, "fn f( {\n"),
         ("a.go", "", "var a = `(` // {\nvar b = '['\n"),
     ],
     ids=lambda value: str(value)[:20],

@@ -19,9 +19,9 @@ class Grammar:
     def words(self, setting: str) -> list[str]:
         return " ".join(self.settings.get(setting, [])).split()
 
-    def regex(self, setting: str) -> str:
-        """Matches what any of a setting's lines does. It is empty if the setting is absent."""
-        return "|".join(f"(?:{line})" for line in self.settings.get(setting, []))
+    def finds(self, setting: str, text: str) -> bool:
+        """Whether any of a setting's regexes matches in a text."""
+        return any(re.search(pattern, text, re.MULTILINE) for pattern in self.settings.get(setting, ()))
 
     def has(self, trait: str) -> bool:
         return trait in self.words("traits")
@@ -34,8 +34,9 @@ def _read(name: str) -> Grammar:
     for setting, value in re.findall(r"(?m)^;; (\w+): (.*)", text):
         settings.setdefault(setting, []).append(value)
     for base in map(_read, settings.get("extends", [])):
-        inherited = {key: lines for key, lines in base.settings.items() if key not in ("files", "shebang")}
-        settings, text = inherited | settings, text + base.patterns
+        text += base.patterns
+        for setting in base.settings.keys() - {"files", "shebang"}:
+            settings[setting] = [*settings.get(setting, []), *base.settings[setting]]
     return Grammar(name, settings, text)
 
 

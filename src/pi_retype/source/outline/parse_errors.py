@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Iterator, Sequence
+from itertools import takewhile
+from typing import TYPE_CHECKING, NamedTuple
 
 from pi_retype.source.outline.parsing import Parsed
 
@@ -12,17 +13,41 @@ if TYPE_CHECKING:
     from tree_sitter import Node
 
 _OPENER_OF = {")": "(", "]": "[", "}": "{"}
+_STATEMENT_END = re.compile(rb"[;{}].*")
+_STATEMENT_ROWS = 3
+"""How far from an error its statement is searched for what the grammar misreads."""
 
 
-def new_parse_error(old: Parsed, new: Parsed) -> str | None:
-    """An error that is in the new text only, as "line 3: cause"."""
-    if old.root.has_error or not new.root.has_error:
+class _Bracket(NamedTuple):
+    character: str
+    line: int
+    indent: int
+
+    def __str__(self) -> str:
+        cause = "closes nothing" if self.character in _OPENER_OF else "is never closed"
+        return f"line {self.line}: '{self.character}' {cause}"
+
+
+def new_parse_error(new: Parsed, before: str) -> str | None:
+    """An error that a text has and the text `before` had not, as "line 3: cause"."""
+    if not (errors := _errors(new)):
         return None
-    if (unpaired := _unpaired_bracket(new)) and not _unpaired_bracket(old):
-        return unpaired
-    node = next(error_nodes(new))
-    cause = f"missing {node.type}" if node.is_missing else "syntax error"
-    return f"line {new.row_at(node.start_byte) + 1}: {cause}"
+    old = Parsed(new.grammar, before)
+    # Counting confirms it, since after a misread the parser may take a string for code.
+    is_off_balance = _balance(new) != _balance(old) and not new.grammar.has("unpaired")
+    if is_off_balance and (unpaired := _unpaired(new)) and not _unpaired(old):
+        return str(unpaired)
+    changed, known = _changed_rows(old, new), {_shape(old, node) for node in _errors(old)}
+    for node in errors:
+        first, last = new.row_at(node.start_byte), new.row_at(node.end_byte)
+        # Around an old error the parser's recovery may shift, so only the changed rows count then.
+        is_changed = first <= changed.stop and last >= changed.start - 1
+        if (is_changed or not known) and _shape(new, node) not in known:
+            if node.has_error and _may_be_misread(new, node):
+                return None  # the errors after it may follow from it
+            row = max(first, min(changed.start, last)) if is_changed else first
+            return f"line {row + 1}: " + (f"missing {node.type}" if node.is_missing else "syntax error")
+    return None
 
 
 def error_nodes(parsed: Parsed) -> Iterator[Node]:
@@ -36,20 +61,61 @@ def error_nodes(parsed: Parsed) -> Iterator[Node]:
             yield node
 
 
-def _unpaired_bracket(parsed: Parsed) -> str | None:
-    """The first bracket with no partner. Indentation tells which of several open ones was left unclosed."""
-    opened: list[tuple[str, int, int]] = []
-    suspect = None
+def _errors(parsed: Parsed) -> list[Node]:
+    """With what the grammar accepts although the language does not."""
+    return [*error_nodes(parsed), *(parsed.nodes("error") if "@error" in parsed.grammar.patterns else ())]
+
+
+def _changed_rows(old: Parsed, new: Parsed) -> range:
+    """The new text's rows from the first that differs to the last."""
+    before, after = old.source.split(b"\n"), new.source.split(b"\n")
+    start = _common_start(before, after)
+    return range(start, len(after) - _common_start(before[start:][::-1], after[start:][::-1]))
+
+
+def _common_start(ours: Sequence[bytes], theirs: Sequence[bytes]) -> int:
+    return len(list(takewhile(lambda pair: pair[0] == pair[1], zip(ours, theirs, strict=False))))
+
+
+def _shape(parsed: Parsed, node: Node) -> tuple[int, bytes]:
+    """The code around an error without its names, so that a renamed or moved error is not new."""
+    row = parsed.row_at(node.start_byte)
+    start = max(parsed.offsets[row], node.start_byte - 200)
+    line = parsed.skeleton[start : min(parsed.offsets[row + 1], start + 400)]
+    return node.child_count, re.sub(rb"\w+", b"x", b" ".join(line.split()))
+
+
+def _may_be_misread(parsed: Parsed, node: Node) -> bool:
+    """Whether an error's statement has something that the query file lists as beyond the grammar."""
+    first, last, offsets = parsed.row_at(node.start_byte), parsed.row_at(node.end_byte), parsed.offsets
+    start = offsets[max(first - _STATEMENT_ROWS, 0)]
+    end = offsets[min(last + 1 + _STATEMENT_ROWS, len(offsets) - 1)]
+    start = max(start, *(parsed.skeleton.rfind(mark, start, offsets[first]) for mark in b";{}"))
+    if ending := _STATEMENT_END.search(parsed.skeleton, node.end_byte, end):
+        end = ending.end()
+    return parsed.grammar.finds("misreads", parsed.code[start:end].decode(errors="replace"))
+
+
+def _balance(parsed: Parsed) -> list[int]:
+    return [parsed.source.count(pair[0]) - parsed.source.count(pair[1]) for pair in (b"()", b"[]", b"{}")]
+
+
+def _unpaired(parsed: Parsed) -> _Bracket | None:
+    """A bracket with no partner. Indentation tells which one it is, where several could be."""
+    opened: list[_Bracket] = []
+    unclosed = unopened = None
     for number, line in enumerate(parsed.skeleton.decode(errors="replace").split("\n"), 1):
         indent = len(line) - len(line.lstrip())
-        for bracket in re.findall(r"[][(){}]", line):
-            if bracket not in _OPENER_OF:
-                opened.append((bracket, number, indent))
-            elif not opened or all(each[0] != _OPENER_OF[bracket] for each in opened[-50:]):
-                return f"line {number}: '{bracket}' closes nothing"
-            elif (last := opened.pop())[0] != _OPENER_OF[bracket]:
-                return f"line {last[1]}: '{last[0]}' is never closed"
-            elif indent < last[2] and line[indent] == bracket:
-                suspect = suspect or last
-    last_open = (suspect or opened[-1]) if opened else None
-    return f"line {last_open[1]}: '{last_open[0]}' is never closed" if last_open else None
+        for match in re.finditer(r"[][(){}]", line):
+            bracket = _Bracket(match[0], number, indent)
+            if bracket.character not in _OPENER_OF:
+                opened.append(bracket)
+            elif all(each.character != _OPENER_OF[bracket.character] for each in opened[-3:]):
+                return unopened if unopened and not opened else bracket
+            elif (opener := opened.pop()).character != _OPENER_OF[bracket.character]:
+                return opener
+            elif match.start() == indent < opener.indent:
+                unclosed = unclosed or opener
+            elif match.start() == indent > opener.indent:
+                unopened = unopened or bracket
+    return (unclosed or opened[-1]) if opened else None

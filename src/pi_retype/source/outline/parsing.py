@@ -30,9 +30,7 @@ class Match(NamedTuple):
 def parse(path: str, text: str) -> Parsed | None:
     """A text's syntax tree, or None if no grammar can read it. Raises `Unavailable` if one is missing."""
     grammar = grammar_of(path, text)
-    if not grammar or (grammar.regex("refuse") and re.search(grammar.regex("refuse"), text, re.MULTILINE)):
-        return None
-    return Parsed(grammar, text)
+    return Parsed(grammar, text) if grammar and not grammar.finds("refuse", text) else None
 
 
 def try_parse(path: str, text: str) -> Parsed | None:
@@ -80,12 +78,14 @@ class Parsed:
             spans = [match.span(match.lastindex or 0) for match in found]
             self.ignored += b"".join(self.visible[start:end] for start, end in spans)
             self.visible = _blanked(self.visible, spans)
-        parsable = self.visible
-        if embedded := grammar.regex("only"):
-            scripts = [m.span(1) for m in re.finditer(embedded.encode(), parsable, re.MULTILINE)]
-            edges = [0, *(edge for span in scripts for edge in span), len(parsable)]
-            parsable = _blanked(parsable, zip(edges[::2], edges[1::2], strict=True))
-        self.root: Node = load("tree_sitter").Parser(_language(grammar)).parse(parsable + b"\n").root_node
+        self._parsable = self.visible
+        for embedded in grammar.settings.get("only", ()):
+            scripts = [m.span(1) for m in re.finditer(embedded.encode(), self.visible, re.MULTILINE)]
+            edges = [0, *(edge for span in scripts for edge in span), len(self.visible)]
+            self._parsable = _blanked(self.visible, zip(edges[::2], edges[1::2], strict=True))
+        self.root: Node = (
+            load("tree_sitter").Parser(_language(grammar)).parse(self._parsable + b"\n").root_node
+        )
 
     @cached_property
     def matches(self) -> list[Match]:
@@ -125,7 +125,7 @@ class Parsed:
     @cached_property
     def skeleton(self) -> bytes:
         """What the parser saw, with spaces for comments and strings, so that all its brackets are code."""
-        return _blanked(self.visible, [*self.spans("comment"), *self.spans("string")])
+        return _blanked(self._parsable, [*self.spans("comment"), *self.spans("string")])
 
     @cached_property
     def masked(self) -> str:

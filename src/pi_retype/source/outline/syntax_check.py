@@ -35,8 +35,9 @@ def new_syntax_error(path: str, before: str | None, after: str) -> str | None:
         with suppress(_Undecided, RecursionError, MemoryError, ValueError):
             if not (error := check(after)) or not check(before):
                 return error
-    old, new = try_parse(path, before), try_parse(path, after)
-    return new_parse_error(old, new) if old and new and not grammar.has("prose") else None
+    is_checked = not grammar.finds("unchecked", after) and not grammar.finds("refuse", before)
+    parsed = try_parse(path, after) if is_checked else None
+    return new_parse_error(parsed, before) if parsed else None
 
 
 class _Undecided(Exception):
@@ -69,6 +70,8 @@ def _toml(text: str) -> str | None:
         tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         cause, _, place = str(error).rpartition(" (at ")
+        if re.search(r"(?m)=\s*\{\s*$", text):  # TOML 1.1 lets an inline table take several lines
+            return None
         line = re.match(r"line (\d+)", place)
         return f"line {line[1] if line else len(text.rstrip().splitlines())}: {cause}"
     return None

@@ -2,13 +2,18 @@
 ;; files: .c
 ; Conditionals are left out, so that the parser reads every branch. If each branch opens a block, it reads the first.
 ;; ignore: \{[ \t]*(?:/\*.*\*/)?\r?\n([ \t]*#[ \t]*el.*\n(?:(?![ \t]*#[ \t]*(?:if|endif)).*\n)*)
-;; ignore: ^[ \t]*#[ \t]*(?:if|el|endif)(?:[^\n/*\\]|\\\r?\n|/(?![/*])|\*(?!/))*
+;; ignore: ^[ \t]*#[ \t]*(?:if|el|endif)(?:[^\n/*\\]|\\\r?\n|/\*.*?\*/|/(?![/*])|\*(?!/))*
 ; A macro on a line of its own, unless it is the return type or the header of what follows.
-;; ignore: ^(?<!\\\n)[ \t]*_*[A-Z][A-Z\d_]{2,}(?:\([^()\n;]*(?:\([^()\n;]*\)[^()\n;]*)*\))?(?=[ \t]*(?://.*)?\r?\n(?!\s*[-+*{()\],;:?|&=<>."]|[\w:]*[a-z]\w* ?\(.*[^;\s]\s*$))
+;; ignore: ^(?<!\\\n)[ \t]*(?:[A-Z][A-Za-z]*_|_*)[A-Z][A-Z\d_]{2,}(?:\([^()\n;]*(?:\([^()\n;]*\)[^()\n;]*)*\))?(?=[ \t]*(?://.*)?\r?\n(?!\s*[-+*{()\],;:?|&=<>."]|[\w:]*[a-z]\w* ?\(.*[^;\s]\s*$))
 ; A macro among the words of a declaration: `API int f(`, `class API Box {` and `int CALL f(`.
 ;; ignore: \b(?<!define )(?:_*[A-Z][A-Z\d_]{2,}|__[a-z_]+\b(?<!__))(?= +(?!const\b|volatile\b)[A-Za-z_][\w:]*(?:<.*>)?[\s*&]+(?!const\b)[A-Za-z_~])
 ;; ignore: \b(?:class|struct) +((?:[A-Z][A-Z\d_]{2,}(?:\([^()\n]*\))? +)+)(?!final\b)\w+(?: final)?\s*(?:[{<]|:(?!:))
 ;; ignore: (?:\b(?:int|void|char|long|short|double|float|bool|\w+_t) +|\w ?\*+ ?)([A-Z][A-Z\d_]{2,}|__[a-z_]+)(?=\s+\**[A-Za-z_]\w* ?[(,)])
+; A macro that is called, or that stands beside another word, may expand to anything.
+;; misreads: (?:\b|_)(?!NULL\b)[A-Z][A-Z\d]{1,40}\b(?:\s*\(|\s+[\w"*&~]|[ \t]*\r?$)
+;; misreads: [\w")>*&]\s+(?:[A-Za-z\d]{0,20}_\w{0,40})?(?<![a-z\d])(?!NULL\b)[A-Z][A-Z\d_]+\b
+;; misreads: \b(?:_[_A-Z]\w+|va_arg|offsetof|container_of|typeof|asm|\w*for_?each\w*)\b|^[ \t]*#|\\\r?$
+;; misreads: \S \.\.\. \S|\bgoto \*|\w+inline\b|"[=+]?&?\w" *\(|\\n\\t"
 
 ((function_definition declarator: (_) @declarator) @function
   (#set! strip "(?<!operator)(?<!operator<)(?<!operator )<[^<>]*>|(?<=.)(?<!operator)\\((?s:.*)"))

@@ -15,3 +15,6 @@
 
 [(comment) (documentation_comment)] @comment
 [(string_literal) (verbatim_string_literal) (raw_string_literal) (interpolated_string_expression) (character_literal)] @string
+
+; The grammar takes `f(a b)` for a declaration.
+((argument_list (argument (declaration_expression)) @error) (#not-match? @error "\\b(?:out|ref)\\b"))

@@ -1,5 +1,6 @@
 ;; grammar: tree_sitter_go
 ;; files: .go
+;; misreads: \bnew\(|\b(?:make|new) *:?=
 
 (function_declaration name: (_) @name) @function
 ((method_declaration receiver: (parameter_list (parameter_declaration type: (_) @owner)) name: (_) @name) @function

@@ -1,5 +1,6 @@
 ;; grammar: tree_sitter_java
 ;; files: .java
+;; misreads: \bimport module |@\w+ *\.\.\.|\b(?:instanceof|case) \w+\.[\w.]+\(
 
 [(method_declaration name: (_) @name) (constructor_declaration name: (_) @name)
  (compact_constructor_declaration name: (_) @name) (annotation_type_element_declaration name: (_) @name)] @function

@@ -6,6 +6,7 @@
 ;; ignore: (?<=[(!])(?=dynamic\.|final\))\w
 ;; ignore: (?<=^internal )actual(?= constructor)|(?<=^private )actual(?= constructor)
 ;; ignore: (?<=[\s(])\$\$+(?=")
+;; misreads: \b(?:class|object|interface)\b.*\{.*\}|\bcontext\(|\S if .*->
 
 ((function_declaration name: (_) @title) @function (#match? @title "^`"))
 ; An extension such as `fun List<Item>.cheapest()` goes by `List.cheapest`.

@@ -1,6 +1,7 @@
 ;; grammar: tree_sitter_markdown
 ;; files: .md .mdx .markdown
-;; traits: data prose
+;; traits: data
+;; unchecked: ^
 
 ((atx_heading (atx_h1_marker) heading_content: (_) @name) @heading (#set! level "1"))
 ((atx_heading (atx_h2_marker) heading_content: (_) @name) @heading (#set! level "2"))

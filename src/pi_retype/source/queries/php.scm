@@ -1,6 +1,7 @@
 ;; grammar: tree_sitter_php.language_php
 ;; files: .php .phtml
 ;; shebang: php
+;; misreads: <\?=.*,
 
 [(function_definition name: (_) @name) (method_declaration name: (_) @name)] @function
 (expression_statement

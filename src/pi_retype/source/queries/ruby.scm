@@ -16,3 +16,7 @@
 (heredoc_body) @trailer @string
 (comment) @comment
 [(string) (regex) (string_array) (symbol_array) (subshell) (character) (delimited_symbol) (uninterpreted)] @string
+
+; The grammar takes a spare `end` for a variable.
+([(program (identifier) @error) (body_statement (identifier) @error) (then (identifier) @error)]
+  (#any-of? @error "end" "else" "elsif" "when" "rescue" "ensure"))

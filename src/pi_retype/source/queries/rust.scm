@@ -1,5 +1,7 @@
 ;; grammar: tree_sitter_rust
 ;; files: .rs
+;; misreads: \bmacro \w|\bsafe (?:fn|static)|\b(?:const|auto) (?:unsafe )?(?:trait|impl)\b|\bimpl\b.*\bconst [A-Z]|~const|\[const\]
+;; misreads: [(,=]\s*#\[|\bsuper let\b|\bmacro_rules!|\$\w
 
 ([(function_item name: (_) @name) (function_signature_item name: (_) @name) (macro_definition name: (_) @name)] @function
   (#set! strip "^r#"))

@@ -5,6 +5,8 @@
 ;; ignore: (?<=(?<![^\s;&|(!])\[)\[ (?:[^"'\n;]|"[^"\n]*"|'[^'\n]*')*? \](?=\](?![^\s;&|)]))
 ;; ignore: (?<=(?<![^\s;&|(!])\[) (?:[^"'\n;]|"[^"\n]*"|'[^'\n]*')*?(?= \](?![^\s;&|)]))
 ;; ignore: (?<=[@?])\((?:[^()"'\s]|\([^()"'\s]*\))+\)[^\s|()"';]*
+;; traits: unpaired
+;; misreads: \$\{[^}\n]*[/@#%:]|\d#\$|<>|\}[<>]|<<.*[;|&]|=~|[@+!?*]\(
 
 (function_definition name: (_) @name) @function
 (program [(variable_assignment name: (variable_name) @name)
@@ -14,3 +16,6 @@
 [(list (function_definition) @uncertain) (pipeline (function_definition) @uncertain)]
 (comment) @comment
 [(string) (raw_string) (ansi_c_string) (heredoc_redirect)] @string
+
+; The grammar takes a keyword that is out of place for a command.
+((command_name) @error (#any-of? @error "then" "elif" "else" "fi" "do" "done" "esac" "}"))

@@ -2,6 +2,8 @@
 ;; files: .ts .mts .cts
 ;; shebang: deno bun tsx
 ;; extends: ecmascript
+;; misreads: \bexport type \*|\baccessor \w|[<,] *(?:in|out) \w|\bimport\(["'].*\)(?:\.\w+[<.\[]|>)|\bkeyof readonly\b
+;; misreads: ^[ \t]*<\w.*>\(|\b(?:abstract|in|instanceof)\w*\??:|\bexport default (?:abstract class \{|function ?\(.*;)
 
 [(function_signature name: (_) @name) (method_signature name: (_) @name) (abstract_method_signature name: (_) @name)] @function
 [(abstract_class_declaration name: (_) @name) (interface_declaration name: (_) @name) (enum_declaration name: (_) @name)
