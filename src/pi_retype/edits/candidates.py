@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
 from pi_retype.source import CallTool
@@ -26,6 +26,8 @@ class Candidates:
     """False if the search could not narrow the files down."""
     binary: Sequence[str]
     unreadable: Sequence[str]
+    notebooks: Collection[str]
+    """Those of `paths` that are there only because JSON's escapes can hide a match from the search."""
 
 
 async def find_candidates(
@@ -34,21 +36,25 @@ async def find_candidates(
     if files.is_local and not has_ripgrep():
         await call("grep", {"pattern": "^", "limit": 1})  # Pi downloads ripgrep at its first search
     found, unreadable, are_hits = set[str](), set[str](), True
+    notebooks: set[str] = set()
     named = [files.spelling(path) for path in paths]
     for path in named:
         if files.is_local:
             matching, is_narrowed = await _on_this_machine(files, pattern, path)
+            notebooks |= await _notebooks(files, pattern, path) - matching.paths
         else:
             matching, is_narrowed = await _through_tools(call, pattern, path), isinstance(pattern, str)
         is_wanted = _within(glob or "*", path)
-        found.update(name for name in matching.paths if is_wanted(name) and not in_git_folder(name))
+        found.update(
+            name for name in matching.paths | notebooks if is_wanted(name) and not in_git_folder(name)
+        )
         unreadable |= {name for name in matching.unreadable if not globs.excludes(glob or "", name)}
         are_hits &= is_narrowed
     # A second name of a file, such as a hard link, would have the replacement applied twice.
     distinct = sorted({files.identity(path): path for path in sorted(found, reverse=True)}.values())
     binary = {path for path in distinct if path not in named and is_binary(files, path)}
     texts = [path for path in distinct if path not in binary]
-    return Candidates(texts, are_hits, sorted(binary) if are_hits else [], sorted(unreadable))
+    return Candidates(texts, are_hits, sorted(binary) if are_hits else [], sorted(unreadable), notebooks)
 
 
 async def _on_this_machine(files: Files, pattern: str | Regex, path: str) -> tuple[Matching, bool]:
@@ -72,6 +78,14 @@ async def _on_this_machine(files: Files, pattern: str | Regex, path: str) -> tup
             if error.kind != "pattern":
                 raise
     return await matching_files(files, path, ["--regexp="]), False
+
+
+async def _notebooks(files: Files, pattern: str | Regex, path: str) -> set[str]:
+    if isinstance(pattern, str) and re.fullmatch(r"[\w. ]+", pattern, re.ASCII):
+        return set()  # JSON escapes none of these characters
+    word = max(re.split(r"\W", pattern, flags=re.ASCII), key=len) if isinstance(pattern, str) else ""
+    found = await matching_files(files, path, ["--type=jupyter", f"--regexp={word[:200]}"])
+    return {name for name in found.paths if name.endswith(".ipynb")}
 
 
 async def _through_tools(call: CallTool, pattern: str | Regex, path: str) -> Matching:

@@ -11,7 +11,7 @@ from pi_retype.reply.effects import name_files
 from pi_retype.runs.change import Change
 from pi_retype.runs.run import Run
 from pi_retype.tools import Result, ToolError
-from pi_retype.tools.editing import has_even_line_ends
+from pi_retype.tools.editing import CutRead, has_even_line_ends
 from pi_retype.tools.paths import Files
 from pi_retype.tools.standard import shell_path
 
@@ -43,6 +43,8 @@ class Editor:
             result = await self._call("read", {"path": path})
         except ToolError as error:
             return Content(None) if error.kind == "missing" else Content("", False, str(error))
+        if isinstance(result, CutRead):
+            return Content(result.uncut)
         return Content("" if result.images else result.text, result.exact)
 
     async def are_as_planned(self, changes: Sequence[Change]) -> bool:

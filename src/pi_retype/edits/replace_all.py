@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
+from itertools import islice
 
 from pi_retype.edits.candidates import Candidates
 from pi_retype.edits.editor import Content, Editor
@@ -12,6 +13,7 @@ from pi_retype.edits.planning import Plan
 from pi_retype.limits import REPLACED_BYTES, REPLACED_FILES, format_size
 from pi_retype.reply.effects import name_files
 from pi_retype.runs.change import Change, lines_with_ends
+from pi_retype.source.notebook import cells_of, with_sources
 from pi_retype.stage_api.context import Context, Regex
 from pi_retype.tools import ToolError, skipped_note
 from pi_retype.tools.editing import BOM
@@ -34,12 +36,16 @@ async def plan_replace_all(context: Context, editor: Editor, wanted: Replacement
             f"Nothing replaced: {len(paths):,} files may match, over {REPLACED_FILES:,}. {_NARROW}"
         )
     changes, counts, unfit, size = [], {}, [], 0
+    unread = [*found.unreadable]
     for start in range(0, len(paths), _BATCH_FILES):
         batch = paths[start : start + _BATCH_FILES]
         contents = await asyncio.gather(*map(editor.read, batch))
-        replaced = await _replace_in(context, wanted, [content.text or "" for content in contents])
+        replaced = await _replace_in_files(context, wanted, batch, [each.text or "" for each in contents])
         for path, content, (count, after) in zip(batch, contents, replaced, strict=True):
-            if problem := _problem(content, may_match=count > 0 or found.are_hits):
+            is_guess = path in found.notebooks
+            if content.error and is_guess:
+                unread.append(path)
+            elif problem := _problem(content, may_match=count > 0 or (found.are_hits and not is_guess)):
                 unfit.append(f"{path} ({problem})")
             elif count:
                 counts[path] = count
@@ -53,7 +59,7 @@ async def plan_replace_all(context: Context, editor: Editor, wanted: Replacement
         raise ToolError(f"Nothing replaced: cannot change {named}. Leave them out with path or glob.")
     skipped = (
         *skipped_note("binary unless path names them", found.binary),
-        *skipped_note("cannot be opened", found.unreadable),
+        *skipped_note("cannot be opened", unread),
     )
     if not counts:
         is_text = isinstance(wanted.pattern, str) and re.search(r"\\\w|\.[*+]|\w\|\w", wanted.pattern)
@@ -75,6 +81,20 @@ def _problem(content: Content, *, may_match: bool) -> str:
     return ""
 
 
+async def _replace_in_files(
+    context: Context, wanted: Replacement, paths: Sequence[str], texts: Sequence[str]
+) -> list[tuple[int, str]]:
+    """In a notebook only the cells' source changes: a name can occur by chance in a plot's base64."""
+    notebooks = list(map(cells_of, paths, texts))
+    parts = [[cell.source for cell in cells] or [text] for cells, text in zip(notebooks, texts, strict=True)]
+    replaced = iter(await _replace_in(context, wanted, [part for some in parts for part in some]))
+    results = []
+    for text, cells in zip(texts, notebooks, strict=True):
+        counts, new = zip(*islice(replaced, len(cells) or 1), strict=True)
+        results.append((sum(counts), with_sources(text, cells, new) if cells else new[0]))
+    return results
+
+
 async def _replace_in(context: Context, wanted: Replacement, texts: Sequence[str]) -> list[tuple[int, str]]:
     """The pattern sees neither a BOM nor, unless it asks for them, the carriage returns that end lines."""
     pattern = wanted.pattern
@@ -89,7 +109,9 @@ async def _replace_in(context: Context, wanted: Replacement, texts: Sequence[str
             each for batch in batches for each in await context.substitute(pattern, wanted.text, batch)
         ]
     return [
-        (count, (BOM if text != old else "") + (_with_line_ends(new, old) if count and seen != old else new))
+        (count, (BOM if text != old else "") + (_with_line_ends(new, old) if seen != old else new))
+        if count
+        else (0, text)
         for text, old, seen, (count, new) in zip(texts, bare, plain, replaced, strict=True)
     ]
 

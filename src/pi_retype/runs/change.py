@@ -13,6 +13,7 @@ from typing import Any
 BYTES = "surrogateescape"
 """The error handler with which any bytes become a text, and the same bytes again."""
 _CONTEXT_LINES = 3
+_READABLE_BYTES = 50 * 1024
 _COMPARED_LINES = 5000  # difflib can take quadratic time
 _NEW_FILE_MODE = 0o100644  # what `write` gives under the usual umask
 _NOT_TEXT = re.compile("[\0\udc80-\udcff]")
@@ -112,7 +113,10 @@ class Change:
             *([f"({self.remark})"] if self.remark else []),
         ]
         for hunk in self._hunks:
-            rows += [f"@@ -{hunk[0][1]} +{hunk[0][2]} @@", *(sign + text for sign, _, _, text in hunk)]
+            rows += [
+                f"@@ -{hunk[0][1]} +{hunk[0][2]} @@",
+                *(sign + _shown(text) for sign, _, _, text in hunk),
+            ]
         return "\n".join(rows) + "\n"
 
     @cached_property
@@ -124,6 +128,11 @@ class Change:
         near = {n for index in changed for n in range(index - _CONTEXT_LINES, index + _CONTEXT_LINES + 1)}
         groups = groupby(enumerate(rows), lambda numbered: numbered[0] in near)
         return [[row for _, row in group] for is_near, group in groups if is_near]
+
+
+def _shown(line: str) -> str:
+    """Pi cannot read a longer line, so no hook has seen it."""
+    return line if len(line.encode(errors="replace")) < _READABLE_BYTES else "(a line of over 50 KiB)"
 
 
 def lines_with_ends(text: str) -> list[str]:

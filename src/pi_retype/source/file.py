@@ -3,24 +3,26 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from functools import cached_property, lru_cache
-from itertools import accumulate, takewhile
+from itertools import accumulate, groupby, takewhile
 from operator import attrgetter
 
 from pi_retype import packages
+from pi_retype.source.notebook import Cell, cells_of
 from pi_retype.source.outline import Definition, outline
 from pi_retype.source.outline.grammars import grammar_of
 from pi_retype.source.outline.parse_errors import error_nodes
 from pi_retype.source.outline.parsing import try_parse, why_unparsed
-from pi_retype.tools import Arguments, Result, ToolError
+from pi_retype.tools import Arguments, Result, ToolError, cut_mark
 
 CallTool = Callable[[str, Arguments], Awaitable[Result]]
 BOM = "\ufeff"
 _KEPT_SIZES = range(3000, 1_000_000)
 _kept_outline = lru_cache(maxsize=32)(outline)
 """Stage after stage shows parts of the same few files."""
+_NOTEBOOK_LINE = 300
 _line = attrgetter("line")
 
 
@@ -134,6 +136,59 @@ class SourceFile:
         return f"{line} (in {definition.label})" if definition else str(line)
 
 
+@dataclass(frozen=True)
+class Notebook(SourceFile):
+    """Its lines are the JSON file's, as a search's hits are, with those of the cells' source decoded."""
+
+    cells: tuple[Cell, ...] = ()
+
+    @cached_property
+    def _cell_lines(self) -> list[dict[int, str]]:
+        """For each cell, its source by the number of the line that it is written on."""
+        ends = [match.start() for match in re.finditer("\n", self.text)]
+        by_cell: list[dict[int, str]] = []
+        for cell in self.cells:
+            by_line = groupby(cell.strings, lambda string: bisect_left(ends, string[0]) + 1)
+            by_cell.append({n: "".join(text for _, text in some).removesuffix("\n") for n, some in by_line})
+        return by_cell
+
+    @cached_property
+    def lines(self) -> list[str]:
+        raw = SourceFile(self.path, self.text).lines
+        lines = [
+            line if len(line) <= _NOTEBOOK_LINE else line[:_NOTEBOOK_LINE] + cut_mark("the rest")
+            for line in raw
+        ]
+        for source in self._cell_lines:
+            for number, text in source.items():
+                lines[number - 1] = text
+        return lines
+
+    @cached_property
+    def definitions(self) -> list[Definition]:
+        """Each cell that has source, and what it defines if that is Python."""
+        found = []
+        for index, (cell, source) in enumerate(zip(self.cells, self._cell_lines, strict=True), 1):
+            if not source:
+                continue
+            first, last = min(source), max(source)
+            name = f"cell {index}" if cell.kind == "code" else f"cell {index} ({cell.kind})"
+            found.append(Definition(name, "section", first, first, last))
+            if cell.kind == "code" and len(source) == len(cell.source.splitlines()):
+                found += [
+                    replace(
+                        d,
+                        start=d.start + first - 1,
+                        line=d.line + first - 1,
+                        end=d.end + first - 1,
+                        depth=d.depth + 1,
+                    )
+                    for d in outline("cell.py", cell.source)
+                    if d.kind != "value"
+                ]
+        return found
+
+
 def extent(definition: Definition) -> str:
     """A definition's range of lines, with a question mark if it is a guess."""
     return definition.span + "?" * (not definition.certain)
@@ -160,5 +215,8 @@ async def read(call: CallTool, path: str, lines: range | None = None) -> SourceF
         raise ToolError(f"{path} is not text.")
     if grammar_of(path, result.text):
         await packages.ready()
+    cells = tuple(cells_of(path, result.text))
+    if cells and result.text.count("\n") > len(cells):  # on a single line, cells have no places of their own
+        return Notebook(short_path(path), result.text, False, cells)
     above = "\n" * (lines.start - 1) if lines else ""
     return SourceFile(short_path(path), above + result.text, result.exact and not lines)

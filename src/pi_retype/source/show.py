@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from pi_retype.source.file import CallTool, SourceFile, extent, read
+from pi_retype.source.file import CallTool, Notebook, SourceFile, extent, read
 from pi_retype.source.find.hits import grep
 from pi_retype.source.find.query import Query, defining
 from pi_retype.source.listing import Listing
@@ -126,6 +126,8 @@ async def _part_of_large(call: CallTool, place: Place) -> list[Passage]:
 def _view(file: SourceFile, place: Place) -> list[Passage]:
     if place.symbol:
         return _symbol(file, place.symbol)
+    if isinstance(file, Notebook) and (cells := _cells(file, place)):
+        return cells
     if not place.lines or not file.lines:
         return view_file(file)
     length = len(file.lines)
@@ -136,6 +138,16 @@ def _view(file: SourceFile, place: Place) -> list[Passage]:
         return _around(file, start)
     reaches_end = end >= length and not place.lines.startswith("-")
     return [Excerpt(file, start, min(end, length), TO_THE_END if reaches_end else "")]
+
+
+def _cells(file: Notebook, place: Place) -> list[Passage]:
+    """The cells' source within a place. Lines that hold none, such as an output's, are shown as JSON."""
+    start, end = sorted(place.range_in(len(file.lines))) if place.lines else (1, len(file.lines))
+    cells = [d for d in file.definitions if not d.depth and d.start <= end and d.end >= start]
+    if not cells or place.lines.isdigit():
+        return []
+    excerpts = [Excerpt(file, max(cell.start, start), min(cell.end, end), cell.label) for cell in cells]
+    return [*excerpts, Note("Outputs are left out. src.replaceAll changes this text; tools.edit sees JSON.")]
 
 
 def _symbol(file: SourceFile, symbol: str) -> list[Passage]:

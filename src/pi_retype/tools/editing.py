@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from pi_retype.tools import Arguments, ToolError
+from pi_retype.tools import Arguments, Result, ToolError
 
 BOM = "\ufeff"
 _LINE_END = re.compile(r"\r\n|\r|\n")
@@ -23,6 +23,14 @@ _LOOKALIKES = (
 )
 _ANY_LOOKALIKE = {character: f"[{group}]" for group in _LOOKALIKES for character in group}
 _PLAIN = {ord(character): group[0] for group in _LOOKALIKES for character in group}
+
+
+@dataclass(frozen=True, kw_only=True)
+class CutRead(Result):
+    """A read in which marks stand for lines that are too long for the tool."""
+
+    uncut: str
+    """The exact text. No hook has seen those lines, so it is for edits, never for a stage or the model."""
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from posixpath import normpath
 
 from pi_retype.runs.change import Change
-from pi_retype.source.file import CallTool, SourceFile, extent
+from pi_retype.source.file import CallTool, Notebook, SourceFile, extent
 from pi_retype.source.outline import Definition
 from pi_retype.source.paths import explain_failure
 from pi_retype.source.places import Files, Place
@@ -66,6 +66,10 @@ async def find_targets(
 
 
 def check_exact(file: SourceFile) -> None:
+    if isinstance(file, Notebook):
+        raise ToolError(
+            f"{file.path} is a notebook. Change its source with src.replaceAll and the option path."
+        )
     if not file.exact:
         raise ToolError(
             f"What was read of {file.path} is not its exact content (it is not UTF-8, or a hook rewrote it). "

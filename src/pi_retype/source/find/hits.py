@@ -70,6 +70,8 @@ async def grep(call: CallTool, query: Query) -> Found:
         found.truncated |= result.truncated
         by_path: dict[str, dict[int, str]] = {}
         for hit in result.data or []:
+            if hit["path"].endswith(".ipynb") and hit["text"].lstrip().startswith('"image/'):
+                continue  # any short name occurs in a plot's base64
             by_path.setdefault(hit["path"], {})[hit["line"]] = hit["text"]
         found.lines |= {short_path(name): hits for name, hits in by_path.items() if not in_git_folder(name)}
 

@@ -1,5 +1,5 @@
 ;; grammar: tree_sitter_json
-;; files: .json .jsonc .webmanifest .code-workspace .babelrc .swcrc
+;; files: .json .jsonc .ipynb .webmanifest .code-workspace .babelrc .swcrc
 ;; traits: data
 ; The grammar allows comments, but no comma after the last member.
 ;; ignore: ,(?=(?:\s|//.*+|/\*(?:[^*]|\*(?!/)){0,400}+\*/)*+[]}])

@@ -5,14 +5,15 @@ from bisect import bisect_left
 from collections.abc import AsyncIterator, Iterable
 
 from pi_retype.limits import PI_FILE_BYTES, format_size
-from pi_retype.tools import Arguments, Result, ToolError
-from pi_retype.tools.editing import whole_number
+from pi_retype.tools import Arguments, Result, ToolError, cut_mark
+from pi_retype.tools.editing import CutRead, is_utf8, whole_number
 from pi_retype.tools.paths import Files
 from pi_retype.tools.pi.answer import Answer, Execute
 
 _PAGE_LINES = 2000
 _LINES_ABOVE = 200  # a hook that hides a block, such as a private key, must see where it starts
 _NOTICE = re.compile(r"\[(Showing lines |\d+ more lines in file).*\. Use offset=(\d+) to continue\.\]")
+_JSON_STRING_LINE = re.compile(rb'( *(?:"[\w/+.-]{1,60}": )?)"(?:[^"\\]++|\\.)*+"(,?\r?)')
 
 
 async def read(execute: Execute, arguments: Arguments, files: Files) -> Result:
@@ -25,9 +26,14 @@ async def read(execute: Execute, arguments: Arguments, files: Files) -> Result:
     end = None if limit is None else first + limit
     texts: list[str] = []
     suspect, size = False, 0
+    long_lines: dict[int, bytes] = {}
     while True:
-        _refuse_if_impossible(page, path, offset, size)
-        text, next_offset = _without_notice(page, offset, end)
+        if _starts_with_long_line(page):
+            text, long_lines[len(texts)] = _long_line_of_notebook(files, path, offset)
+            next_offset = None if offset + 1 == end else offset + 1
+        else:
+            _refuse_if_too_large(page, path, size)
+            text, next_offset = _without_notice(page, offset, end)
         texts.append(text)
         size += len(text)
         suspect = suspect or page.structured != page.text or "\ufffd" in text
@@ -43,7 +49,11 @@ async def read(execute: Execute, arguments: Arguments, files: Files) -> Result:
         return Result(text, exact=not suspect)
     if first > 1 or end is not None:
         content = b"\n".join(content.split(b"\n")[first - 1 : end and end - 1])
-    return Result(text, exact=content == text.encode(errors="surrogatepass"))
+    pages = (long_lines.get(index) or each.encode(errors="surrogatepass") for index, each in enumerate(texts))
+    is_same = content == b"\n".join(pages)
+    if long_lines and is_same and is_utf8(content):
+        return CutRead(text, exact=False, uncut=content.decode())
+    return Result(text, exact=is_same and not long_lines)
 
 
 async def pages_with(
@@ -57,19 +67,31 @@ async def pages_with(
         page = (
             await execute("read", {"path": path} | ({"offset": offset} if offset > 1 else {}))
         ).unless_error()
-        is_too_long = (page.details.get("truncation") or {}).get("firstLineExceedsLimit")
+        is_too_long = _starts_with_long_line(page)
         text, following = ("", offset + 1) if is_too_long else _without_notice(page, offset, None)
         count = len(left) if following is None else bisect_left(left, following)
         yield offset, text, left[:count]
         left, offset = left[count:], following or offset
 
 
-def _refuse_if_impossible(page: Answer, path: str, offset: int, size_so_far: int) -> None:
-    truncation = page.details.get("truncation") or {}
-    if truncation.get("firstLineExceedsLimit"):
+def _starts_with_long_line(page: Answer) -> bool:
+    return bool((page.details.get("truncation") or {}).get("firstLineExceedsLimit"))
+
+
+def _long_line_of_notebook(files: Files, path: str, number: int) -> tuple[str, bytes]:
+    """A line such as a plot: first with a mark in place of its string, and then as it is on the disk."""
+    is_notebook = files.is_local and path.lower().endswith(".ipynb")
+    content = files.content(files.spelling(path)) if is_notebook else None
+    lines = (content or b"").split(b"\n", number)
+    if len(lines) <= number or not (line := _JSON_STRING_LINE.fullmatch(lines[number - 1])):
         raise ToolError(
-            f"Line {offset} of {path} is over 50 KiB, which Pi cannot read. Use a command.", kind="too-large"
+            f"Line {number} of {path} is over 50 KiB, which Pi cannot read. Use a command.", kind="too-large"
         )
+    return f'{line[1].decode()}"{cut_mark(format_size(len(line[0])))}"{line[2].decode()}', line[0]
+
+
+def _refuse_if_too_large(page: Answer, path: str, size_so_far: int) -> None:
+    truncation = page.details.get("truncation") or {}
     if (size := size_so_far + truncation.get("totalBytes", 0)) > PI_FILE_BYTES:
         raise ToolError(
             f"{path} is {format_size(size)}, over the limit of {format_size(PI_FILE_BYTES)} for one read. "
