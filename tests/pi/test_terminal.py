@@ -100,10 +100,15 @@ def test_a_wide_change_is_a_summary_until_expanded_and_its_undo_shows_too(pi, mo
         terminal.press("/retype undo ")
         terminal.expect(rf"^→ undo {ID} +write a\.py\n +undo {ID} +src\.replaceAll")
         terminal.press("\x15")  # Ctrl-U clears the line
+        terminal.submit("/retype diff")
+        terminal.expect(r"^ diff of the latest request.*\n\s+31 files changed +\+31 -31")
         terminal.submit("/retype undo")
-        terminal.expect(rf"^ run {ID} (.*\n)+ +-2 +return 7\n +\+2 +return 1\n(.*\n)+ │ .*restored a\.py")
+        terminal.expect(r"Undo the latest request that changed files\?\s+Restore: 10\.txt, 11\.txt")
+        terminal.press("\r")
+        terminal.expect(rf"^ run {ID} (.*\n)+ │ .*restored 10\.txt")
         terminal.press(EXPAND)
-        terminal.expect(r"^ changed 39\.txt +\+1 -1\n +-1 old 39\n +\+1 new 39")
+        terminal.expect(r"^ changed a\.py +\+1 -1\n +1 def one\(\):\n +-2 +return 7\n +\+2 +return 1")
+        terminal.expect(r"^ changed 39\.txt +\+1 -1\n +-1 new 39\n +\+1 old 39")
 
 
 def test_expanding_shows_all_and_a_resume_shows_the_same(pi, model):
