@@ -5,7 +5,6 @@ import type {
   ExtensionAPI,
   ExtensionToolContext,
 } from "@earendil-works/pi-coding-agent";
-import { storedRuns } from "./archive/runs.ts";
 import type { Asking } from "./asking.ts";
 import { checkOutput, type Executor, execute } from "./calls.ts";
 import type { Connection } from "./connection.ts";
@@ -57,7 +56,6 @@ export class Stages {
     this.#connection = connection;
     this.#stagedCalls = new StagedCalls(() => loadout.directTools);
     connection.onRequest = async (method, params, signal, output) => {
-      if (method === "runs" && connection.ctx) return storedRuns(connection.ctx, params.ids);
       if (method === "check" && connection.ctx) return checkOutput(pi, params);
       if (method === "outline" && connection.ctx) return outline(connection.ctx);
       const origin = this.#origins.get(params.origin);

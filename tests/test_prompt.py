@@ -39,7 +39,7 @@ async def test_the_prompts_example_runs(project, language):
 
 
 async def test_the_prompt_names_the_users_limit(project, agent_dir):
-    assert "cut at 16 KB." in await description(project, "python")
+    assert "cut at 50 KB." in await description(project, "python")
     save_settings(agent_dir / "retype.json", maxOutputBytes=2048000)
     assert "cut at 2000 KB." in await description(project, "python")
 

@@ -200,6 +200,14 @@ def test_markdown_that_the_user_named_stays_unless_it_is_the_models_work(asked, 
     assert ("Step one." in note([reading("docs/STEPS.md", text), edit], asked=asked)) == stays
 
 
+def test_a_plan_that_was_changed_and_read_again_stays_in_its_new_form():
+    edit = digest("a2", [], [Change("PLAN.md", "a", "b")])
+    text = note(
+        [reading("PLAN.md", "The old step."), edit, reading("PLAN.md", "The new step.")], asked="PLAN.md"
+    )
+    assert "The new step." in text and "The old step." not in text
+
+
 def test_a_long_named_file_stays_only_if_it_is_a_plan():
     text = "\n".join(f"Step {n} of this work." for n in range(1000))
     assert "Step 999" in note([reading("PLAN.md", text)], asked="Follow PLAN.md")

@@ -13,6 +13,7 @@ from tests.pi.setting import wait_for_file
 ADAPTIVE = {"forceAdaptiveThinking": True}
 ROUTES = {
     "claude that refuses stale thinking": lambda: Anthropic("claude-opus-5-5", compat=ADAPTIVE),
+    "claude under another id": lambda: Anthropic("team-profile-1", name="Claude Opus 5.5", compat=ADAPTIVE),
     "claude that drops it": lambda: Anthropic("claude-opus-5-5", compat={"supportsMidConvoEffort": True}),
     "claude with a thinking budget": lambda: Anthropic("claude-haiku-4-5"),
     "responses": lambda: Responses("gpt-6"),
@@ -54,6 +55,7 @@ def spoiled(route, body):
     pairing = {"without tool_result": drop('"tool_result"', 0), "unexpected tool_use_id": drop('"tool_use"')}
     faults = {
         "claude that refuses stale thinking": {**pairing, "different conversation": drop_first_turn},
+        "claude under another id": {"different conversation": drop_first_turn},
         "claude that drops it": pairing,
         "claude with a thinking budget": {**pairing, "start with thinking": drop_opening},
         "responses": {

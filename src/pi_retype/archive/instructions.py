@@ -12,9 +12,9 @@ _INSTRUCTIONS = re.compile(
 )
 _MARKDOWN_NAME = re.compile(r"(?<![\w.-])[\w.-]+?\.md(?![a-z])", re.IGNORECASE | re.ASCII)
 _TASK = re.compile(r"[-*.] \[[ xX]\] ")
-_PLAN = re.compile(r"(?:plan|spec|todo|task)[^/]*$", re.IGNORECASE)
+_PLAN = re.compile(r"(?:plan|todo|task)[^/]*$", re.IGNORECASE)
 _NAMED_TOKENS = 2_500
-"""For named files that are no plans: users also name manuals to look something up in."""
+"""For named files that are no plans or specifications: users also name manuals to look something up in."""
 _LINE_NUMBER = re.compile(r"^\s*\d+[:|│\t ]")
 
 
@@ -77,14 +77,16 @@ def standing(documents: Iterable[Document], budget: float) -> tuple[list[Documen
     named_budget = _NAMED_TOKENS
     known: dict[str, set[str]] = {}
     for document in documents:
-        lines, later = _lines(document.text), known.setdefault(document.path, set())
+        name = document.path.rpartition("/")[2]  # one file can have several paths
+        lines, later = _lines(document.text), known.setdefault(name, set())
         if len(lines - later) <= len(lines) / 4:
             continue
         later |= lines
         tokens = tokens_in(document.text)
-        if tokens <= (budget if document.outlives_changes else min(budget, named_budget)):
+        is_reference = not document.outlives_changes and "spec" not in name.lower()
+        if tokens <= (min(budget, named_budget) if is_reference else budget):
             budget -= tokens
-            named_budget -= 0 if document.outlives_changes else tokens
+            named_budget -= tokens if is_reference else 0
             kept.append(document)
         else:
             omitted.append(document.path)

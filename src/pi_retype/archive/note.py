@@ -47,11 +47,19 @@ def note(digests: Sequence[Digest], named: Collection[str], window: Window, lang
 
 
 def _instructions(digests: Sequence[Digest], named: Collection[str]) -> Iterator[Document]:
-    changed: set[str] = set()
+    """Newest first. A reading is out of date once its file has been changed and then read again."""
+    read_later: dict[str, int] = {}
+    replaced: dict[str, int] = {}  # for each file that has changed, how much of it was read afterwards
     for run in digests:
-        changed.update(edit.path for edit in run.edits)
-        current = (each for each in run.documents if each.outlives_changes or each.path not in changed)
-        yield from (each for each in current if each.instructs(named))
+        for edit in run.edits:
+            replaced[edit.path] = read_later.get(edit.path, 0)
+        for each in run.documents:
+            is_current = each.path not in replaced or (
+                each.outlives_changes and replaced[each.path] < len(each.text) / 2
+            )
+            if is_current and each.instructs(named):
+                read_later[each.path] = read_later.get(each.path, 0) + len(each.text)
+                yield each
 
 
 def _section(title: str, lines: Sequence[_Line], budget: float) -> list[str]:

@@ -90,7 +90,7 @@ def show(
     out.print(
         mark(run.status), inert(f"{id} {run.status} in {duration(run.seconds)}, from {run.host}, {started}")
     )
-    sizes = f"{format_size(run.tool_bytes)} from tools, {format_size(run.reply_bytes)} in the reply"
+    sizes = f"{format_size(run.reply_bytes)} in the reply"
     out.print(
         inert(f"{sizes}\nFolder: {run.cwd}\nRecord: {records.folder / id}"), style="dim", soft_wrap=True
     )

@@ -64,7 +64,6 @@ def view_of_calls(all_calls: Sequence[Call], limit: int = _CALLS, is_live: bool 
         "callCount": len(calls),
         "failedCount": sum(map(_has_failed, calls)),
         "toolCounts": Counter(call.name for call in calls).most_common(_TOOL_NAMES),
-        "toolBytes": sum(call.size for call in all_calls),
     }
 
 
