@@ -3,7 +3,8 @@
 // Node's `--permission` flag backs this up for files and processes, but it leaves `node:sqlite` open, and the
 // network too before Node 25. Its errors also do not tell the model which tool to use.
 import { createRequire, isBuiltin, registerHooks } from "node:module";
-import process from "node:process";
+
+const { process } = globalThis; // the real one, which `enforceBoundary` replaces
 
 const MODULES_WITHOUT_IO = new Set(
   `assert async_hooks buffer console crypto events path perf_hooks process punycode querystring readline stream
@@ -73,7 +74,8 @@ export function enforceBoundary() {
     function refuseNetwork() {
       refuse(name, FOR_NETWORK);
     }
-    Object.defineProperty(globalThis, name, { value: refuseNetwork, writable: true });
+    Reflect.deleteProperty(globalThis, name); // redefining it would first load its implementation
+    Reflect.set(globalThis, name, refuseNetwork);
   }
   // Models use these without importing them. "fs is not defined" would only lead to an import that is refused.
   for (const name of ["fs", "os", "child_process"]) {

@@ -1,7 +1,6 @@
 // A TypeScript worker: warms up, executes the one stage that it is sent, reports, and waits to be killed.
 import { createRequire } from "node:module";
 import { join } from "node:path";
-import process from "node:process";
 import { capturePrinting, defineApi } from "./api.mjs";
 import { enforceBoundary, refusals, restrictedRequire } from "./boundary.mjs";
 import { CompileError, compile } from "./compile.mjs";
@@ -12,6 +11,7 @@ import { describeError, toSettledData } from "./values.mjs";
 import { expectAnswers, limits, receive, send, withoutCore } from "./wire.mjs";
 
 const STAGE_FILE = "[stage]";
+const { process } = globalThis; // the real one, which `enforceBoundary` replaces
 const sandbox = process.argv[2];
 let hasFailed = false;
 
