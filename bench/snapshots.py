@@ -69,9 +69,7 @@ async def _row(folder: Path, files: int) -> str:
 
 
 def main() -> None:
-    print(
-        "| Files | Without snapshots, ms | Added, ms | Added the first time, ms | `git status`, ms |"
-    )
+    print("| Files | Without snapshots, ms | Added, ms | Added the first time, ms | `git status`, ms |")
     print("|---|---|---|---|---|")
     for files in _SIZES:
         with tempfile.TemporaryDirectory() as folder:

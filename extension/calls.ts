@@ -120,9 +120,16 @@ export async function execute(
   };
 }
 
-/** What the hooks make of the output so far of a command that is still running, or ran in the background. */
-export async function checkOutput(pi: ExtensionAPI, { args, text }: { args: object; text: string }) {
+/** What the hooks make of a background command's log, shown to them as the result of that command. */
+export async function checkOutput(
+  pi: ExtensionAPI,
+  { args, text, isRunning }: { args: object; text: string; isRunning: boolean },
+) {
+  const { hooks } = userHooks(pi);
+  // An unfinished line waits for its end, since a hook would not recognise half of a secret.
+  if (isRunning && hooks.hasHandlers("tool_result")) text = text.slice(0, text.lastIndexOf("\n") + 1);
   const call = { toolName: "bash", toolCallId: randomUUID(), input: { ...args }, isError: false };
   const event = { type: "tool_result" as const, ...call, content: asContent(text), details: undefined };
-  return textsIn((await userHooks(pi).hooks.emitToolResult(event))?.content ?? event.content);
+  const { content = event.content } = (await hooks.emitToolResult(event)) ?? {};
+  return { beforeHooks: [text], texts: textsIn(content) };
 }

@@ -8,6 +8,7 @@ import {
 } from "@earendil-works/pi-coding-agent";
 import { type Core, type Listener, startCore } from "./core.ts";
 import type { Events } from "./frames.ts";
+import { temporaryFolder } from "./temporary.ts";
 
 export interface Settings {
   enabled: boolean;
@@ -112,7 +113,14 @@ export class Connection {
         this.#emit("death", { cause });
       },
     };
-    return { core, settings: await core.ask<Settings>("open", { ...place, env: stageEnvironment() }) };
+    return {
+      core,
+      settings: await core.ask<Settings>("open", {
+        ...place,
+        records_dir: ctx.sessionManager.getSessionFile() ? null : temporaryFolder(),
+        env: stageEnvironment(),
+      }),
+    };
   }
 
   #emit(name: string, params: unknown): void {

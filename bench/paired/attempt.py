@@ -85,7 +85,7 @@ class Attempt:
                 return await talk.hold(pi, flags, progress)
             assert isinstance(self.task, IssueTask)
             exit = await space.run(
-                pi.argv("--mode", "json", "--no-session", *flags),
+                pi.argv("--mode", "json", *flags),
                 input=self.task.prompt,
                 env={"PI_CODING_AGENT_DIR": str(pi.agent_dir)},
                 output=self.folder / "events.jsonl",

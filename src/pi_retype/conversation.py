@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from pi_retype.edits.snapshot import Camera
 from pi_retype.edits.tracker import Tracker
+from pi_retype.jobs.log import CheckOutput, without_hooks
 from pi_retype.jobs.registry import Jobs
 from pi_retype.languages import LANGUAGES, Language, default_language
 from pi_retype.limits import reply_bytes_for
@@ -19,8 +20,8 @@ from pi_retype.runs.clock import Clock
 from pi_retype.runs.history import History
 from pi_retype.runs.records import Records
 from pi_retype.settings import Settings, SettingsError, Trust, default_agent_dir, load_settings
+from pi_retype.stage_api.ask import Chat
 from pi_retype.tools import Toolbox
-from pi_retype.tools.chat import Chat
 from pi_retype.tools.shapes import LearnedShapes
 from pi_retype.tools.standard import StandardToolbox
 from pi_retype.worker.pool import Pool
@@ -40,6 +41,7 @@ class Conversation:
     """`trust` says how far the project's settings in `cwd` count. `language` overrides the settings.
 
     With `max_wait`, no call blocks for more seconds than that. `on_notice` gets messages for the user.
+    With `records_dir`, all that is stored about runs goes there, and not into `agent_dir`.
     """
 
     def __init__(
@@ -48,6 +50,7 @@ class Conversation:
         *,
         cwd: str | os.PathLike[str] = ".",
         agent_dir: str | os.PathLike[str] | None = None,
+        records_dir: str | None = None,
         trust: Trust = "undecided",
         language: str | None = None,
         max_wait: float | None = None,
@@ -66,6 +69,7 @@ class Conversation:
         """What `recall` and `searchRuns` reach besides runs, if the host stores the conversation."""
         self.window_tokens: int | None = None
         """Of the model, if the host knows it. A small window lowers the default limit of a reply."""
+        self.check_output: CheckOutput = without_hooks
         self.cwd = Path(cwd).absolute()
         self.agent_dir = Path(agent_dir).absolute() if agent_dir else default_agent_dir()
         self.trust = trust
@@ -73,7 +77,7 @@ class Conversation:
         self.max_wait = max_wait
         self.toolbox = StandardToolbox(toolbox, self.cwd)
         self.clock = Clock()
-        self.records = Records(self.agent_dir)
+        self.records = Records(Path(records_dir) if records_dir else self.agent_dir)
         self.shapes = LearnedShapes(self.records.folder.with_name("shapes"), self.cwd)
         self.history = History(self.records)
         store = self.records.folder.parent

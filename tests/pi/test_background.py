@@ -5,7 +5,6 @@ import re
 
 import pytest
 
-from pi_retype.jobs.log import READING
 from tests.driver import ROOT, Pi, Rpc, call, say, script, stage
 from tests.driver.terminal import Terminal
 from tests.gateways import processes_in, runs_in
@@ -116,23 +115,22 @@ def test_a_permission_hook_is_asked_once_about_the_command_as_written(pi, model,
     model.respond = script(start("touch refused"), start("touch ran; echo up; cat", "ready: 'up'"))
     with Rpc(pi, *SHELLS) as rpc:
         rpc.send("prompt", message="go")
-        for answer in (False, True, False):
+        for answer in (False, True):
             dialog = rpc.expect("extension_ui_request", method="confirm")
             rpc.send("extension_ui_response", id=dialog["id"], confirmed=answer)
         rpc.expect("agent_settled")
     refused, started = model.requests[-1].replies
     assert "did not start: the user said no" in refused and not (project / "refused").exists()
-    assert "could not be read: the user said no" in started and (project / "ran").exists()
+    assert "up" in started.split() and (project / "ran").exists()
     assert (project / "judged").read_text().splitlines() == [
         "touch refused",
         "touch ran; echo up; cat",
-        READING,
     ]
 
 
 def test_a_published_guards_list_of_allowed_commands_holds(pi, project, tmp_path):
     pi.env |= {"HOME": str(tmp_path), "XDG_CONFIG_HOME": str(tmp_path)}
-    rules = {"*": "allow", "bash": {"*": "ask", "tail *": "allow", "cat *": "allow"}}
+    rules = {"*": "allow", "bash": {"*": "ask", "tail *": "allow"}}
     pi.configure("extensions/pi-permission-system/config.json", permission=rules)
     (project / "notes").write_text("harmless\n")
     allowed, refused = pi.play(

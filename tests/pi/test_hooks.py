@@ -7,7 +7,7 @@ import pytest
 
 from tests.driver import ROOT, Rpc, call, say, script, stage
 from tests.driver.terminal import Terminal
-from tests.pi.setting import job_messages, until
+from tests.pi.setting import TOOLS, job_messages, until
 
 HOOKS = ("-e", str(ROOT / "tests/extensions/hooks.ts"))
 OFFLINE = ("-e", str(ROOT / "tests/extensions/offline.ts"))
@@ -139,3 +139,29 @@ def test_a_published_linter_reaches_the_model(pi, model, project, tmp_path):
         rpc.prompt()
     [reply] = model.requests[-1].replies
     assert reply.startswith("tests pass\n[A hook added to write a.ts]\n") and "debugger" in reply
+
+
+@pytest.mark.parametrize("ending", ["quit", "killed"])
+def test_without_a_session_nothing_stays_once_pi_has_ended(pi, model, project, agent_dir, tmp_path, ending):
+    temporary = tmp_path / "temporary files"
+    temporary.mkdir()
+    pi.env["TMPDIR"] = str(temporary)
+    (project / ".env").write_text(f"HOST=localhost\nKEY={KEY}\n")
+
+    def copies():
+        files = [*agent_dir.rglob("*"), *temporary.rglob("*")]
+        return [file for file in files if file.is_file() and KEY.encode() in file.read_bytes()]
+
+    model.respond = script(stage('await src.replaceAll("localhost", "db"); await sh("echo >> .env")'))
+    with Rpc(pi, "--no-session", *TOOLS) as rpc:
+        rpc.prompt()
+        rpc.send("prompt", message="/restart")
+        rpc.expect("response", command="prompt")
+        model.respond = script(stage("await undo()"))
+        rpc.prompt()
+        assert (project / ".env").read_text().startswith("HOST=localhost") and copies()
+        if ending == "killed":
+            rpc.process.kill()
+    if ending == "killed":
+        until(lambda: not [*temporary.glob("retype-*")])
+    assert not copies() and not (agent_dir / "retype/runs").exists()

@@ -95,6 +95,6 @@ def test_steering_ends_a_wait_and_a_follow_up_does_not(pi, model, project):
         rpc.send("steer", message="change course")
         rpc.expect("agent_settled")
     _, during, before, waited = model.requests[-1].replies
-    assert during == before == "The user interrupted the wait. Jobs go on."
+    assert during == before == "The user interrupted the wait. You are told when a job ends."
     assert model.requests[2].texts("user")[-1] == "change course"
     assert waited.endswith("the result")

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pi_retype.stage_api.json_schema import data_faults, schema_faults
+from pi_retype.stage_api.json_schema import data_errors, schema_errors
 
 names = st.sampled_from("ab")
 scalars = st.sampled_from([None, True, False, 0, 1, 1.0, 1.5, 2, "", "a", "ab"])
@@ -34,9 +34,9 @@ def schemas_over(inner):
 @settings(max_examples=200)
 @given(schemas_over(st.booleans() | schemas_over(st.booleans())), st.lists(data, min_size=5, max_size=5))
 def test_it_agrees_with_the_library(schema, values):
-    assert list(schema_faults(schema)) == []
+    assert list(schema_errors(schema)) == []
     library = jsonschema.Draft202012Validator(schema)
-    assert [not any(data_faults(value, schema)) for value in values] == list(map(library.is_valid, values))
+    assert [not any(data_errors(value, schema)) for value in values] == list(map(library.is_valid, values))
 
 
 @pytest.mark.parametrize(
@@ -52,4 +52,4 @@ def test_it_agrees_with_the_library(schema, values):
     ],
 )
 def test_a_schema_that_cannot_be_checked_is_refused(schema, fault):
-    assert next(schema_faults(schema)).startswith(fault)
+    assert next(schema_errors(schema)).startswith(fault)

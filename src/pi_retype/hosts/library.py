@@ -1,6 +1,8 @@
 """The library: a gateway for an agent written in Python."""
 
+import asyncio
 import copy
+import inspect
 import json
 import os
 from collections.abc import Callable, Iterable, Mapping
@@ -13,7 +15,8 @@ from pi_retype.languages import LANGUAGES
 from pi_retype.limits import WAIT_SECONDS
 from pi_retype.prompt import STAGE_TOOL
 from pi_retype.reply import Reply
-from pi_retype.tools.chat import chat_through
+from pi_retype.stage_api.ask import Chat, ChatError, Completion, Question
+from pi_retype.tools import ToolError
 
 _SHAPES: dict[str, Callable[[dict[str, Any], Any], dict[str, Any]]] = {
     "anthropic": lambda head, schema: {**head, "input_schema": schema},
@@ -65,7 +68,7 @@ class Retype:
             language=language,
             max_wait=WAIT_SECONDS,
         )
-        self._chat = chat_through(ask) if ask else None
+        self._chat = _chat_through(ask) if ask else None
         self._opened: StandaloneGateway | None = None
 
     async def __aenter__(self) -> Self:
@@ -114,3 +117,31 @@ class Retype:
         """Runs a stage of your own. It becomes a job only after ten minutes."""
         arguments = {"code": code, "texts": dict(texts or {}), "timeout_ms": WAIT_SECONDS * 1000}
         return await self.call(STAGE_TOOL, arguments)
+
+
+def _chat_through(function: Callable[..., Any]) -> Chat:
+    """For the library's `ask`. The function gets those fields of a question that it has names for."""
+    parameters = inspect.signature(function).parameters.values()
+    takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters)
+    names = {parameter.name for parameter in parameters}
+
+    async def chat(question: Question) -> Completion:
+        fields = {"model": question.model, "images": question.images, "max_tokens": question.max_tokens}
+        keywords = {name: value for name, value in fields.items() if takes_any or name in names}
+        if refused := [name for name in ("model", "images") if fields[name] and name not in keywords]:
+            raise ToolError(f"ask takes no {refused[0]} here.")
+        try:
+            answer = await asyncio.to_thread(function, question.prompt, **keywords)
+            answer = await answer if inspect.isawaitable(answer) else answer
+        except Exception as error:
+            # The errors of OpenAI's and Anthropic's clients have this attribute.
+            is_busy = getattr(error, "status_code", None) in (429, 500, 502, 503, 504, 529)
+            raise ChatError(f"{type(error).__name__}: {error}", is_busy=is_busy) from None
+        match answer:
+            case str(text):
+                return Completion(text)
+            case (str(text), int(tokens)):
+                return Completion(text, tokens)
+        raise ToolError(f"The function for ask must return text, or (text, tokens), not {answer!r:.80}.")
+
+    return chat

@@ -1,1 +1,1 @@
-"""Servers and watchers: commands that go on after the stage that started them."""
+"""Work in the background: runs that outlast their foreground time, and servers and watchers."""

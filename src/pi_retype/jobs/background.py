@@ -1,11 +1,10 @@
 """One background command: a run without a worker, which becomes a job once it is ready."""
 
 import asyncio
-import contextvars
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING
 
-from pi_retype.jobs.lifetime import Leash
+from pi_retype.jobs.lifetime import Lifetime
 from pi_retype.jobs.log import Log
 from pi_retype.limits import format_seconds
 from pi_retype.reply.render import render_command
@@ -13,7 +12,7 @@ from pi_retype.runs.call import Call
 from pi_retype.runs.printed import Printed
 from pi_retype.runs.recorder import Recorder
 from pi_retype.runs.run import Outcome, Run, failed, rejected
-from pi_retype.tools import PRELUDE, Arguments, Result, ToolError, cut_mark
+from pi_retype.tools import PRELUDE, Arguments, ToolError, cut_mark
 
 if TYPE_CHECKING:
     from pi_retype.conversation import Conversation
@@ -36,7 +35,7 @@ class BackgroundCommand(Run):
         is_ready: IsReady,
         seconds: float,
     ) -> None:
-        self._leash = Leash()
+        self._lifetime = Lifetime()
         self._record = Recorder(conversation.records, conversation.notify)
         super().__init__(self._record.id, arguments["command"], stage.language)
         self.started_by = stage.id
@@ -50,7 +49,6 @@ class BackgroundCommand(Run):
         self._read_size = 0
         self._read_text = ""
         self._reading: asyncio.Task[None] | None = None
-        self._context = contextvars.copy_context()  # Pi runs a tool only for the model's call that led to it
         self._record.open(self, conversation.host, conversation.cwd)
         self.life = asyncio.create_task(self._live(is_ready, seconds))
 
@@ -59,7 +57,7 @@ class BackgroundCommand(Run):
         return self.title, self._log.unchecked()
 
     def abandon(self, reason: str = "") -> None:
-        """Cancels it when nobody waits for its log, or is there to permit the reading of it."""
+        """Cancels it when nobody waits for its log, so that no hook can hold up the end."""
         self._is_abandoned = True
         self.cancel(reason)
         if self._reading:
@@ -70,21 +68,23 @@ class BackgroundCommand(Run):
             await asyncio.wait([self._reading])
         if self._log.size > self._read_size and not self._is_abandoned:
             if not self._reading or self._reading.done():
-                self._reading = asyncio.create_task(self._read(), context=self._context.copy())
+                self._reading = asyncio.create_task(self._read())
             await asyncio.wait([self._reading])
 
     async def _live(self, is_ready: IsReady, seconds: float) -> None:
         conversation = self._conversation
-        with self._leash, conversation.clock.after(seconds, lambda: self._time_out(seconds)):
+        with self._lifetime, conversation.clock.after(seconds, lambda: self._time_out(seconds)):
             following = asyncio.create_task(self._follow(is_ready))
             tasks = [following, asyncio.create_task(self._execute(following))]
             await self.ended.wait()
             if self._has_started:
-                self._leash.ask_to_stop()
+                self._lifetime.ask_to_stop()
                 await asyncio.wait(tasks, timeout=_STOP_SECONDS)
             for task in tasks:
                 task.cancel()
             await asyncio.wait(tasks)
+        if not self._is_abandoned:
+            self._read_size = 0  # an unfinished last line may have been held back
         await self.refresh()
         if self._is_abandoned and self._log.size > self._read_size:
             self._show(cut_mark("later output was never read"))
@@ -101,12 +101,13 @@ class BackgroundCommand(Run):
 
     async def _execute(self, following: asyncio.Task[None]) -> None:
         try:
-            result = await self._bash(self._call.arguments, self._leash.prelude)
+            PRELUDE.set(self._lifetime.prelude)  # for this task alone
+            result = await self._conversation.toolbox.call("bash", self._call.arguments, lambda output: None)
         except Exception as error:
             self._call.status, self._call.error = "error", str(error)
             self.finish((failed if self._has_started else rejected)(str(error)))
             return
-        self._leash.stop_expecting()
+        self._lifetime.stop_expecting()
         # After `server &` the shell exits with 0, and the server still holds the output.
         await asyncio.wait([following], timeout=_LAST_OUTPUT_SECONDS if result.exit_code else None)
         if self.status == "running":
@@ -119,11 +120,11 @@ class BackgroundCommand(Run):
             self.finish(Outcome("succeeded") if self.is_job else failed("It exited before it was ready."))
 
     async def _follow(self, is_ready: IsReady) -> None:
-        self._has_started = await self._leash.attached()
+        self._has_started = await self._lifetime.attached()
         while self._has_started:
             if self.status == "running" and not self.is_job:
                 await self._check(is_ready)
-            if not (chunk := await self._leash.read()):
+            if not (chunk := await self._lifetime.read()):
                 return
             self._log.add(chunk)
 
@@ -138,15 +139,18 @@ class BackgroundCommand(Run):
             self.finish(failed(f"It was not ready after {format_seconds(seconds)}, and was stopped. {fix}"))
 
     async def _read(self) -> None:
-        size = self._log.size
+        conversation, size, is_running = self._conversation, self._log.size, self.status == "running"
+        tail, is_cut = self._log.tail()
         try:
-            async with self._conversation.clock.timeout(_READ_SECONDS):
-                text = await self._log.checked(lambda line, prelude: self._bash({"command": line}, prelude))
-        except (ToolError, OSError) as error:
-            reason = " ".join(str(error).split()) or "bash did not answer"
+            async with conversation.clock.timeout(_READ_SECONDS):
+                checked = await conversation.check_output(self._call.arguments, tail, is_running)
+        except (ToolError, TimeoutError) as error:
+            reason = " ".join(str(error).split()) or "the hooks did not answer"
             self._show(cut_mark(f"the latest output could not be read: {reason}"))
         else:
-            self._read_size, self._read_text = size, text
+            start = f"{cut_mark('earlier output is not kept')}\n" if is_cut else ""
+            self._read_size, self._read_text = size, start + checked.text
+            self.notes |= dict.fromkeys(checked.notes)
             self._show()
 
     def _show(self, gap: str = "") -> None:
@@ -154,7 +158,3 @@ class BackgroundCommand(Run):
         self.printed = Printed()
         self.printed.add(text.encode(errors="replace"))
         self._record.replace_logs(text)
-
-    async def _bash(self, arguments: Arguments, prelude: str) -> Result:
-        PRELUDE.set(prelude)  # for this task alone
-        return await self._conversation.toolbox.call("bash", arguments, lambda output: None)

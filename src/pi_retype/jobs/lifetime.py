@@ -27,10 +27,10 @@ _OUT_OF_REACH = (
     "Use a plain command that ends in: > some.log 2>&1 &"
 )
 _POLL_SECONDS = 1  # macOS may not report that a named pipe has lost its last writer
-_BREATH_SECONDS = 0.001  # a flood of output must leave time for stages
+_PAUSE_SECONDS = 0.001  # a flood of output must leave time for stages
 
 
-class Leash:
+class Lifetime:
     """Leaving it as a context manager kills whatever is left of the command."""
 
     def __init__(self) -> None:
@@ -78,7 +78,7 @@ class Leash:
     async def read(self, size: int = MIB // 16) -> bytes:
         """The next output, or nothing once the command and all its children have closed it."""
         loop, readable = asyncio.get_running_loop(), asyncio.Event()
-        await asyncio.sleep(_BREATH_SECONDS)
+        await asyncio.sleep(_PAUSE_SECONDS)
         while (chunk := self._output.read(size)) is None:
             readable.clear()
             loop.add_reader(self._output, readable.set)

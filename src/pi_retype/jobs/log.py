@@ -1,18 +1,19 @@
-"""The end of a background command's output. It reaches the model only as the result of a `bash` call."""
+"""The end of a background command's output."""
 
 import re
-import shlex
-import tempfile
 from collections.abc import Awaitable, Callable
 
 from pi_retype.limits import BACKGROUND_LOG_BYTES, BACKGROUND_LOG_LINES
-from pi_retype.tools import Result, cut_mark
+from pi_retype.tools import Arguments, Result
 
-Bash = Callable[[str, str], Awaitable[Result]]
-"""Runs a command, given with its prelude."""
+CheckOutput = Callable[[Arguments, str, bool], Awaitable[Result]]
+"""Runs the host's hooks on a log, given the command's arguments, the log, and whether it is still running."""
 
-READING = "cat # the log of a background command"
 _ESCAPE = re.compile(r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\a\x1b]*(\a|\x1b\\)|c)")
+
+
+async def without_hooks(arguments: Arguments, output: str, is_running: bool) -> Result:
+    return Result(output)
 
 
 class Log:
@@ -30,15 +31,11 @@ class Log:
         """No hook has seen this, so it is not for the model."""
         return _ESCAPE.sub("", self._end.decode(errors="replace"))
 
-    async def checked(self, bash: Bash) -> str:
-        """What hooks make of it. It is small enough for Pi to show them all of it."""
-        whole = self.unchecked().encode()
-        lines = whole[-BACKGROUND_LOG_BYTES:].splitlines(keepends=True)[-BACKGROUND_LOG_LINES:]
-        is_cut = self.size > len(self._end) or sum(map(len, lines)) < len(whole)
+    def tail(self) -> tuple[str, bool]:
+        """The lines that are kept, unchecked too, and whether earlier ones are missing."""
+        output = self.unchecked().encode()
+        lines = output[-BACKGROUND_LOG_BYTES:].splitlines(keepends=True)[-BACKGROUND_LOG_LINES:]
+        is_cut = self.size > len(self._end) or sum(map(len, lines)) < len(output)
         if is_cut and len(lines) > 1:
-            del lines[0]  # a hook would not know the second half of a secret
-        with tempfile.NamedTemporaryFile(prefix="retype-") as file:
-            file.write(b"".join(lines))
-            file.flush()
-            result = await bash(READING, f"exec <{shlex.quote(file.name)}; ")
-        return f"{cut_mark('earlier output is not kept')}\n{result.text}" if is_cut else result.text
+            del lines[0]  # a hook would not recognise the second half of a secret
+        return b"".join(lines).decode(errors="replace"), is_cut

@@ -173,6 +173,7 @@ def render_command(run: Run, limit: int, *, recallable: bool = True) -> Reply:
         label = "Its output:\n" if end == log else f"The end of {way_back or 'its output'}:\n"
         text = log if end == log else end.split("\n", 1)[-1]
         parts.append(Text(text, way_back, label, ends_matter=True, verbatim=False))
+    parts += [Text(note, label="[A hook added]\n") for note in run.notes]
     whole = Group(parts, label=heading, in_order=True)
     return Reply(fit(whole, limit), is_error=run.status not in ("running", "succeeded"), run_id=run.id)
 

@@ -1,30 +1,110 @@
 """`ask`: one question to a chat model, tried again until the answer comes and fits its schema."""
 
 import asyncio
+import contextlib
 import itertools
 import json
 import os
 import re
 import weakref
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 from pi_retype.languages import Language
 from pi_retype.limits import format_seconds
 from pi_retype.runs.call import Call, tagged
-from pi_retype.stage_api.ask_budget import Budget, estimate
 from pi_retype.stage_api.context import Context
-from pi_retype.stage_api.json_schema import data_faults, schema_faults
+from pi_retype.stage_api.json_schema import data_errors, schema_errors
 from pi_retype.tools import Image, Result, ToolError
-from pi_retype.tools.chat import Chat, ChatError, Completion, Question
 
 ASKS_AT_ONCE = 8
 BUSY_DELAYS = (0.5, 1, 2, 4, 8, 16, 30, 30)
 """Seconds before each new try. Together they outlast a limit that is counted by the minute."""
+ANSWER_TOKENS = 8192
+_LEAST_ANSWER_TOKENS = 64
+_BYTES_PER_TOKEN = 3
+_IMAGE_TOKENS = 5000
+_FRAMING_TOKENS = 32
 _ANSWERS = 3
-_FAULTS_SHOWN = 5
+_ERRORS_SHOWN = 5
 _FENCED = re.compile(r"```\w*\s(.*)```", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Question:
+    prompt: str
+    model: str | None
+    images: tuple[Image, ...]
+    max_tokens: int
+    """The most that the answer may take."""
+
+
+@dataclass(frozen=True)
+class Completion:
+    text: str
+    tokens: int = 0
+    """Of the question and the answer together. 0 if the provider did not say."""
+    is_cut: bool = False
+
+
+class ChatError(ToolError):
+    """`is_busy` marks a rate limit, or another failure that may pass. `tokens` were used all the same."""
+
+    def __init__(self, message: str, *, is_busy: bool = False, tokens: int = 0) -> None:
+        super().__init__(message)
+        self.is_busy = is_busy
+        self.tokens = tokens
+
+
+Chat = Callable[[Question], Awaitable[Completion]]
+"""How a host calls a model once. It raises `ToolError`. Cancelling the task stops the request."""
+
+
+@dataclass
+class Grant:
+    max_tokens: int
+    """For the answer."""
+    used: int = 0
+    """The holder sets this before it lets go."""
+
+
+def estimate(text: str, images: int = 0, bytes_per_token: int = _BYTES_PER_TOKEN) -> int:
+    return len(text.encode(errors="replace")) // bytes_per_token + images * _IMAGE_TOKENS + _FRAMING_TOKENS
+
+
+class Budget:
+    def __init__(self, limit: int) -> None:
+        self._limit = limit
+        self._left = limit
+        self._reserved = 0
+        self._released = asyncio.Event()
+
+    @contextlib.asynccontextmanager
+    async def grant(self, prompt: str, images: int) -> AsyncIterator[Grant]:
+        """Calls run side by side only while the worst case of each fits: a token for every byte.
+
+        Near the limit they run one at a time, by the estimate, with as long an answer as still fits.
+        """
+        worst = estimate(prompt, images, bytes_per_token=1) + ANSWER_TOKENS
+        while self._reserved and self._reserved + worst > self._left:
+            self._released.clear()
+            await self._released.wait()
+        needed = estimate(prompt, images)
+        if self._left - needed < _LEAST_ANSWER_TOKENS:
+            raise ToolError(
+                f"ask needs about {needed + _LEAST_ANSWER_TOKENS:,} tokens, and this run has "
+                f"{max(self._left, 0):,} of its {self._limit:,} left. The limit is the user's askTokens."
+            )
+        grant = Grant(min(ANSWER_TOKENS, self._left - needed))
+        self._reserved += worst
+        try:
+            yield grant
+        finally:
+            self._reserved -= worst
+            self._left -= grant.used
+            self._released.set()
+
 
 _of_run: weakref.WeakKeyDictionary[Context, tuple[Budget, asyncio.Semaphore]] = weakref.WeakKeyDictionary()
 
@@ -41,8 +121,8 @@ async def ask(
         chat = _chat_of(context)
         if not prompt.strip():
             raise ToolError("ask needs a prompt.")
-        if fault := next(schema_faults(True if schema is None else schema), None):
-            raise ToolError(f"{fault}.")
+        if error := next(schema_errors(True if schema is None else schema), None):
+            raise ToolError(f"{error}.")
         if context not in _of_run:
             _of_run[context] = Budget(context.settings.ask_tokens), asyncio.Semaphore(ASKS_AT_ONCE)
         budget, slots = _of_run[context]
@@ -63,7 +143,7 @@ def _chat_of(context: Context) -> Chat:
     if not context.conversation.chat:
         raise ToolError("ask has no model here. It needs Pi with the tool retype_ask, or the library's ask=.")
     if not context.settings.ask_tokens:
-        why = "the sandbox is on" if "askTokens" not in context.settings.origins else "askTokens is 0"
+        why = "the sandbox is bubblewrap" if "askTokens" not in context.settings.origins else "askTokens is 0"
         raise ToolError(f"ask is switched off, because {why}. The user can set askTokens.")
     return context.conversation.chat
 
@@ -95,11 +175,11 @@ class _Asking:
             completion = await self._when_not_busy(replace(question, prompt=prompt + correction))
             if completion.is_cut:
                 raise ToolError("The answer was cut at its token limit. Ask for less at a time.")
-            data, faults = _checked(completion.text, schema)
-            if not faults:
+            data, errors = _checked(completion.text, schema)
+            if not errors:
                 return Result(completion.text, data)
-            correction = f"\n\nAn earlier answer was refused: {faults}."
-        raise ToolError(f"None of {_ANSWERS} answers fit the schema. In the last, {faults}.")
+            correction = f"\n\nAn earlier answer was refused: {errors}."
+        raise ToolError(f"None of {_ANSWERS} answers fit the schema. In the last, {errors}.")
 
     async def _when_not_busy(self, question: Question) -> Completion:
         delays = iter(BUSY_DELAYS)
@@ -143,4 +223,4 @@ def _checked(text: str, schema: Mapping[str, Any]) -> tuple[Any, str]:
         json.dumps(data, allow_nan=False)  # Python parses NaN and 1e999, which are not JSON data
     except (ValueError, RecursionError):
         return None, f"the text is not JSON: {text[:200]!r}"
-    return data, "; ".join(itertools.islice(data_faults(data, schema), _FAULTS_SHOWN))
+    return data, "; ".join(itertools.islice(data_errors(data, schema), _ERRORS_SHOWN))

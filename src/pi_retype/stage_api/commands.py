@@ -63,6 +63,7 @@ async def _start(context: Context, arguments: Arguments, ready: Any) -> dict[str
                     f"Job {command.id} runs in the background until you cancel it with retype_job. "
                     f'Its log: (await recall("{command.id}")).logs'
                 )
+        call.notes, command.notes = tuple(command.notes), {}
         call.result = Result(command.printed.text(), {"id": command.id})
         call.size = len(call.result.text.encode())
     return {"id": command.id, "text": call.result.text}

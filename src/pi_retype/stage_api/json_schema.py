@@ -51,7 +51,7 @@ _KEYWORDS: dict[str, Callable[[Any], bool]] = {
 }
 
 
-def schema_faults(schema: Any, at: str = "schema") -> Iterator[str]:
+def schema_errors(schema: Any, at: str = "schema") -> Iterator[str]:
     """What keeps the schema from being checked."""
     if not isinstance(schema, dict):
         if not isinstance(schema, bool):
@@ -64,14 +64,14 @@ def schema_faults(schema: Any, at: str = "schema") -> Iterator[str]:
         elif not _KEYWORDS[keyword](value):
             yield f"{at}.{keyword} cannot be {_shown(value)}"
         elif keyword in _ONE_SCHEMA:
-            yield from schema_faults(value, f"{at}.{keyword}")
+            yield from schema_errors(value, f"{at}.{keyword}")
         elif keyword == "properties" or keyword in _COMBINATIONS:
             for name, inner in value.items() if keyword == "properties" else enumerate(value):
-                yield from schema_faults(inner, f"{at}.{keyword}.{name}")
+                yield from schema_errors(inner, f"{at}.{keyword}.{name}")
 
 
-def data_faults(data: Any, schema: Any, at: str = "data") -> Iterator[str]:
-    """Where the data does not fit a schema that has no faults."""
+def data_errors(data: Any, schema: Any, at: str = "data") -> Iterator[str]:
+    """Where the data does not fit a schema that has no errors."""
     if isinstance(schema, bool):
         if not schema:
             yield f"{at} is not allowed"
@@ -83,10 +83,10 @@ def data_faults(data: Any, schema: Any, at: str = "data") -> Iterator[str]:
         yield from (f"{at}.{name} is missing" for name in schema.get("required", ()) if name not in data)
         for name, value in data.items():
             inner = schema.get("properties", {}).get(name, schema.get("additionalProperties", True))
-            yield from data_faults(value, inner, f"{at}.{name}")
+            yield from data_errors(value, inner, f"{at}.{name}")
     elif isinstance(data, list):
         for index, value in enumerate(data):
-            yield from data_faults(value, schema.get("items", True), f"{at}[{index}]")
+            yield from data_errors(value, schema.get("items", True), f"{at}[{index}]")
 
 
 def _holds(keyword: str, wanted: Any, data: Any) -> bool:
@@ -98,7 +98,7 @@ def _holds(keyword: str, wanted: Any, data: Any) -> bool:
         kind, compare = _BOUNDS[keyword]
         return not _TYPES[kind](data) or compare(data if kind == "number" else len(data), wanted)
     if keyword in _COMBINATIONS:
-        fitting = sum(not any(data_faults(data, option)) for option in wanted)
+        fitting = sum(not any(data_errors(data, option)) for option in wanted)
         return {"anyOf": fitting > 0, "oneOf": fitting == 1, "allOf": fitting == len(wanted)}[keyword]
     if keyword == "uniqueItems" and wanted and isinstance(data, list):
         return len(set(map(_identity, data))) == len(data)

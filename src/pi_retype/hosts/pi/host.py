@@ -15,7 +15,6 @@ from pi_retype import packages
 from pi_retype.gateway import Gateway
 from pi_retype.hosts.pi import command, raw_source
 from pi_retype.hosts.pi.channel import Channel
-from pi_retype.hosts.pi.chat import chat_in_pi
 from pi_retype.hosts.pi.session import Session
 from pi_retype.hosts.pi.state import SessionState
 from pi_retype.hosts.pi.undo import Undoing
@@ -25,8 +24,10 @@ from pi_retype.limits import WAIT_SECONDS, format_seconds
 from pi_retype.reply import Reply
 from pi_retype.runs.run import Run
 from pi_retype.settings import Trust
+from pi_retype.stage_api.ask import ChatError, Completion, Question
 from pi_retype.tools import OnOutput
 from pi_retype.tools.pi import PiToolbox
+from pi_retype.tools.pi.answer import Answer
 
 if TYPE_CHECKING:
     from pi_retype.hosts.pi.archive import Archive
@@ -50,7 +51,9 @@ class Host:
         self._jobs: dict[str, Run] = {}
         self._ended_jobs: dict[str, Json] = {}
 
-    async def open(self, cwd: str, agent_dir: str, trust: Trust, env: dict[str, str]) -> Json:
+    async def open(
+        self, cwd: str, agent_dir: str, trust: Trust, env: dict[str, str], records_dir: str | None
+    ) -> Json:
         # A version manager's shim changes the environment on its way to Python.
         os.environ.clear()
         os.environ.update(env)
@@ -60,12 +63,14 @@ class Host:
             self._toolbox,
             cwd=cwd,
             agent_dir=agent_dir,
+            records_dir=records_dir,
             trust=trust,
             on_notice=lambda text: self.channel.emit("notice", {"text": text}),
             host="pi",
         )
         self._gateway.default_language = "typescript" if env.get("RETYPE_NODE") else None
-        self._gateway.chat = chat_in_pi(self._ask)
+        self._gateway.chat = self._chat
+        self._gateway.check_output = self._toolbox.check_output
         self._state = SessionState(self._gateway.records)
         self._gateway.history.earlier = self._session.transcripts
         self._gateway.messages = self._session
@@ -110,7 +115,7 @@ class Host:
         try:
             reply = await self._gateway.call(name, args, watcher)
         except asyncio.CancelledError:
-            reply = Reply("The user interrupted the wait. Jobs go on.", is_error=True)
+            reply = Reply("The user interrupted the wait. You are told when a job ends.", is_error=True)
         finally:
             del self._calls[origin]
         failed_at_once = reply.is_error and watcher.run and not watcher.run.calls
@@ -188,8 +193,20 @@ class Host:
     async def close(self, reason: str) -> None:
         await self._gateway.close(reason)
 
+    async def _chat(self, question: Question) -> Completion:
+        images = [{"data": image.data, "mimeType": image.mime_type} for image in question.images]
+        given = {"prompt": question.prompt, "model": question.model, "images": images}
+        arguments = {name: value for name, value in given.items() if value} | {
+            "maxTokens": question.max_tokens
+        }
+        answer = Answer.from_json(await self._ask("chat", {"args": arguments}, None))
+        details, tokens = answer.details, answer.details.get("tokens", 0)
+        if answer.is_error or details.get("failed"):
+            raise ChatError(answer.text, is_busy=details.get("isBusy", False), tokens=tokens)
+        return Completion(answer.text, tokens, details.get("isCut", False))
+
     async def _ask(self, method: str, params: Mapping[str, Any], on_output: OnOutput | None) -> Any:
-        return await self.channel.ask(method, {**params, "origin": _origin.get()}, on_output)
+        return await self.channel.ask(method, {**params, "origin": _origin.get(None)}, on_output)
 
     @cached_property
     def _archive(self) -> "Archive":

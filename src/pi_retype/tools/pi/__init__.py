@@ -8,7 +8,7 @@ from typing import Any
 
 from pi_retype.tools import PRELUDE, Arguments, OnOutput, Result, Tool, ToolError
 from pi_retype.tools.paths import Files
-from pi_retype.tools.pi.answer import Answer, Execute
+from pi_retype.tools.pi.answer import Answer, Execute, split_notes
 from pi_retype.tools.pi.mcp import other_result
 from pi_retype.tools.pi.reading import read
 from pi_retype.tools.pi.searching import grep_result, listing_result
@@ -68,6 +68,12 @@ class PiToolbox:
             error.notes = tuple(notes)
             raise
         return replace(result, notes=tuple(notes)) if notes else result
+
+    async def check_output(self, arguments: Arguments, output: str, is_running: bool) -> Result:
+        request = {"args": arguments, "text": output, "isRunning": is_running}
+        answer = await self._ask("check", request, None)
+        text, notes = split_notes(answer["beforeHooks"], answer["texts"])
+        return Result(text, notes=notes)
 
     async def _call(self, execute: Execute, name: str, arguments: Arguments) -> Result:
         if name == "read":
