@@ -76,6 +76,20 @@ def test_an_edit_changes_the_matched_text_and_no_other_byte(agent_dir, project, 
     }
 
 
+@in_every_pi
+def test_a_glob_starts_at_the_folder_searched(agent_dir, project, model, version):
+    save_files(project, dict.fromkeys(["web/lib/a.js", "web/b.js", "lib/c.js"], "hit\n"))
+    calls = [
+        'grep({ pattern: "hit", path: "web", glob: "lib/*.js" })',
+        'grep({ pattern: "hit", path: "web", glob: "!lib/*.js" })',
+        'grep({ pattern: "hit", glob: "./lib/*.js" })',
+        'find({ pattern: "./lib/*.js" })',
+    ]
+    paths = ", ".join(f"(await tools.{call}).data.map((each) => each.path ?? each).join()" for call in calls)
+    replies = play_in(version, agent_dir, project, model, f"return [{paths}].join(' ')")
+    assert replies == ["web/lib/a.js web/b.js lib/c.js lib/c.js"]
+
+
 def test_a_protected_path_is_protected_when_it_is_a_link(pi, project):
     save_files(project, {"config/local.conf": "A=1\n"})
     (project / ".env").symlink_to("config/local.conf")

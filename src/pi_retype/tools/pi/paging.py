@@ -123,8 +123,10 @@ class FindPager(_Pager):
     def __init__(self, execute: Execute, arguments: Arguments, files: Files) -> None:
         super().__init__(execute, arguments, files)
         self.paths: set[str] = set()
-        self._pattern = str(arguments.get("pattern")).removeprefix(f"{files.absolute(self._root)}/")
-        self._is_wanted = globs.matcher(self._pattern, ignore_case=self._pattern == self._pattern.lower())
+        pattern, root = str(arguments.get("pattern")), files.absolute(self._root)
+        # What is left keeps its first slash, which ties it to the folder searched.
+        self._pattern = pattern.removeprefix(globs.escape(root)).removeprefix(root)
+        self._is_wanted = globs.matcher(self._pattern, ignore_case=pattern == pattern.lower())
 
     async def split(self, folder: str = "") -> None:
         # Only an absolute pattern means "directly in this folder" to every Pi.

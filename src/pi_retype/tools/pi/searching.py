@@ -9,7 +9,7 @@ import os
 from dataclasses import dataclass, field, replace
 
 from pi_retype.limits import CALLS_AT_ONCE, HITS
-from pi_retype.tools import Arguments, Result, ToolError, cut_mark, skipped_note
+from pi_retype.tools import Arguments, Result, ToolError, cut_mark, globs, skipped_note
 from pi_retype.tools.editing import whole_number
 from pi_retype.tools.paths import Files, path_below
 from pi_retype.tools.pi.answer import Answer, Execute
@@ -25,6 +25,9 @@ async def listing_result(execute: Execute, name: str, arguments: Arguments, file
     """For `find` and `ls`."""
     limit = _limit(arguments)
     arguments = {**arguments, "limit": arguments.get("limit") or HITS}
+    if files.pi_version < (1, 11) and (pattern := str(arguments.get("pattern"))).startswith("./"):
+        root = files.absolute(str(arguments.get("path") or "."))  # an older Pi matches nothing for `./`
+        arguments = {**arguments, "pattern": f"{globs.escape(root)}/{pattern[2:]}"}
     answer = await execute(name, arguments)
     first = page_of(answer)
     names, is_complete = first.rows, not first.is_full
@@ -88,9 +91,15 @@ async def _gather(execute: Execute, arguments: Arguments, files: Files, answer: 
     if hits.keys() == {os.path.basename(path)} and not is_folder:  # Pi names a file by its base name alone
         return _Found(os.path.dirname(path), hits, rows, is_complete)
     pager = GrepPager(execute, arguments, files, _limit(arguments))
-    if not (first.overflows or has_unreadable or pager.misreported("")):
+    # An older Pi starts a glob with a slash at the working folder, and not at the one searched.
+    glob, is_elsewhere = str(arguments.get("glob") or ""), files.locate(path) != files.locate(".")
+    if files.pi_version < (1, 11) and "/" in glob and (is_elsewhere or "./" in glob):
+        first = Page([])
+        await pager.search()
+    elif first.overflows or has_unreadable or pager.misreported(""):
+        await pager.search("", None if has_context else answer)
+    else:
         return _Found(path, hits, rows, is_complete)
-    await pager.search("", None if has_context else answer)
     every_row = [
         Row(name, ":", *hit) for name, each in sorted(pager.hits.items()) for hit in sorted(each.items())
     ]
