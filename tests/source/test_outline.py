@@ -100,6 +100,13 @@ def test_a_file_in_mid_edit_has_uncertain_ranges_around_the_error(path, text, ex
         ("a.js", "const a = b\n  c\n", "a 1"),
         ("a.js", "const a = b\n[c]\nconst d = e\n`f`\nconst g = new\nH()\n", "a 1-2, d 3-4, g 5-6"),
         ("a.tsx", "function A() {\n  return <p>\n}\nfunction B() {\n}\n", "A 1-3, B 4-5"),
+        ("a.c", "// Why.\nFORCE_INLINE\nint f(void) {\n}\nint NAME(g)(int a) {\n}\n", "f 1-4, NAME(g) 5-6"),
+        (
+            "a.h",
+            "struct A {\n  operator int() const {}\n  int operator()(B b) {}\n};\n",
+            "A 1-4, operator int 2, A.operator() 3",
+        ),
+        ("a.c", "void f() {\n  each(int *, a) {\n  }\n}\nvoid g() {}\n", "f 1-4, g 5"),
         ("a.vue", "<p>1) it's</p>\n<script>\nfunction f() {\n}\n</script>\n", "f 3-4"),
     ],
 )
@@ -115,6 +122,7 @@ def test_shapes_that_mislead_a_reader_of_brackets(path, text, expected, newline)
         ("a.js", "if (a)\n  b = () => {}\nelse\n  c = () => {}\n", "b 2?, c 4?"),
         ("a.py", "def a(): ...\rdef b(): ...\r", "a 1?"),
         ("a.py", "a = 1; b = 2\n", "a 1?"),
+        ("a.c", "REGISTER(a)\nint f() {\n}\n", "f 2-3?"),
         ("a.rb", "def a\nend unless b\n", "a 1-2?"),
         ("a.c", "#if A\nint f(int a) {\n#else\nint f() {\n#endif\n}\n", "f 2-6?"),
     ],

@@ -103,6 +103,9 @@ def _candidates(parsed: Parsed) -> list[_Candidate]:
             if (key := ((name or node).id, bool(name))) not in by_node and (name or kind == "key"):
                 extent = ranges.of(node, captures["end"][-1] if "end" in captures else None)
                 by_node[key] = _Candidate(kind, match, name, extent)
+    several = [key for key, each in by_node.items() if "several" in each.match.settings]
+    if len(several) == 1:
+        del by_node[several[0]]
     return sorted(by_node.values(), key=lambda each: (each.range.start, -each.range.end, bool(each.name)))
 
 
@@ -112,7 +115,9 @@ def _name_node(captures: dict[str, list[Node]]) -> Node | None:
     node = captures["declarator"][0]
     while node.type.endswith("declarator") and node.named_child_count:
         inner = (child for child in node.named_children if child.type.endswith(("declarator", "identifier")))
-        node = node.child_by_field_name("declarator") or next(inner, node.named_children[-1])
+        outer, node = node, node.child_by_field_name("declarator") or next(inner, node.named_children[-1])
+        if outer.type == node.type == "function_declarator":  # a macro makes the name, as in `NAME(add)(…)`
+            break
     return node
 
 

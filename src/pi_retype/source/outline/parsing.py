@@ -95,8 +95,16 @@ class Parsed:
         found = sorted(load("tree_sitter").QueryCursor(query).matches(self.root), key=lambda each: each[0])
         return [Match(captures, settings[index]) for index, captures in found]
 
+    @cached_property
+    def _captured(self) -> dict[str, list[Node]]:
+        captured: dict[str, list[Node]] = {}
+        for match in self.matches:
+            for capture, nodes in match.captures.items():
+                captured.setdefault(capture, []).extend(nodes)
+        return captured
+
     def nodes(self, capture: str) -> list[Node]:
-        return [node for match in self.matches for node in match.captures.get(capture, ())]
+        return self._captured.get(capture, [])
 
     def spans(self, capture: str) -> list[tuple[int, int]]:
         """The ranges of a capture's outermost nodes, in order."""

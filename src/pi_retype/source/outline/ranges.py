@@ -69,8 +69,9 @@ class Ranges:
         top, bottom = self._comment_start.get(first, first), self._comment_end.get(last, last)
         certain &= not self._has_code(top, first - 1) and not self._has_code(last + 1, bottom)
         if starts_line:
-            # What was ignored may modify the definition, or may be a statement by itself.
-            certain &= not self._is_ignored(top - 1)
+            while (macro := self._ignored_code(top - 1)) and parsed.grammar.finds("modifiers", macro):
+                top -= 1
+            certain &= not macro  # it may modify the definition, or may be a statement by itself
             top = self._with_comments(top)
         in_list = bool(parent and parent.id in self._lists) or bool(line_end and b"," in line_end[0])
         return Range(start, end, top, bottom, starts_line, certain, in_list)
@@ -135,13 +136,14 @@ class Ranges:
             row = above
         return row
 
-    def _is_ignored(self, row: int) -> bool:
-        """Whether the parser saw nothing of a row of code that is not a directive."""
+    def _ignored_code(self, row: int) -> str:
+        """A row's code if the parser did not see it, unless it is a directive or a finished statement."""
         if row < 0 or not self._parsed.ignored:
-            return False
+            return ""
         line = slice(self._offsets[row], self._offsets[row + 1])
         code = self._code[line].strip()
-        return bool(re.match(rb"\w", code)) and not self._parsed.visible[line].lstrip().startswith(code[:1])
+        is_ignored = re.match(rb"\w", code) and not self._parsed.visible[line].lstrip().startswith(code[:1])
+        return code.decode(errors="replace") if is_ignored and not code.endswith((b";", b"}")) else ""
 
     def _has_code(self, first: int, last: int) -> bool:
         return bool(self._code[self._offsets[first] : self._offsets[last + 1]].strip())

@@ -5,8 +5,9 @@
 ;; ignore: ^[ \t]*#[ \t]*(?:if|el|endif)(?:[^\n/*\\]|\\\r?\n|/\*.*?\*/|/(?![/*])|\*(?!/))*
 ; A macro on a line of its own, unless it is the return type or the header of what follows.
 ;; ignore: ^(?<!\\\n)[ \t]*(?:[A-Z][A-Za-z]*_|_*)[A-Z][A-Z\d_]{2,}(?:\([^()\n;]*(?:\([^()\n;]*\)[^()\n;]*)*\))?(?=[ \t]*(?://.*)?\r?\n(?!\s*[-+*{()\],;:?|&=<>."]|[\w:]*[a-z]\w* ?\(.*[^;\s]\s*$))
+;; modifiers: ^\w*(?:INLINE|EXPORT|_API|ATTR|DEPRECATED|FORCE|NODISCARD|NORETURN|CONSTEXPR|UNUSED)(?!\w*(?:BEGIN|END|PUSH|POP|WARNING))
 ; A macro among the words of a declaration: `API int f(`, `class API Box {` and `int CALL f(`.
-;; ignore: \b(?<!define )(?:_*[A-Z][A-Z\d_]{2,}|__[a-z_]+\b(?<!__))(?= +(?!const\b|volatile\b)[A-Za-z_][\w:]*(?:<.*>)?[\s*&]+(?!const\b)[A-Za-z_~])
+;; ignore: \b(?<!define )(?:_*[A-Z][A-Z\d_]{2,}|__[a-z_]+\b(?<!__))(?= +(?:static\b|(?!const\b|volatile\b)[A-Za-z_][\w:]*(?:<.{0,200}>)?[\s*&]+(?!const\b)[A-Za-z_~]))
 ;; ignore: \b(?:class|struct) +((?:[A-Z][A-Z\d_]{2,}(?:\([^()\n]*\))? +)+)(?!final\b)\w+(?: final)?\s*(?:[{<]|:(?!:))
 ;; ignore: (?:\b(?:int|void|char|long|short|double|float|bool|\w+_t) +|\w ?\*+ ?)([A-Z][A-Z\d_]{2,}|__[a-z_]+)(?=\s+\**[A-Za-z_]\w* ?[(,)])
 ; A macro that is called, or that stands beside another word, may expand to anything.
@@ -16,7 +17,7 @@
 ;; misreads: \S \.\.\. \S|\bgoto \*|\w+inline\b|"[=+]?&?\w" *\(|\\n\\t"
 
 ((function_definition declarator: (_) @declarator) @function
-  (#set! strip "(?<!operator)(?<!operator<)(?<!operator )<[^<>]*>|(?<=.)(?<!operator)\\((?s:.*)"))
+  (#set! strip "(?<!operator)(?<!operator<)(?<!operator )<[^<>]*>|(?<!operator)(?<!operator )\\(\\)[^(]*$"))
 ((type_definition type: (_ body: (_)) declarator: (_) @declarator) @class)
 (type_definition declarator: (_) @declarator) @value
 ([(struct_specifier name: (_) @name body: (_)) (union_specifier name: (_) @name body: (_))

@@ -14,9 +14,7 @@
 (block_sequence_item) @key
 (flow_sequence (flow_node [(flow_mapping) (flow_sequence)]) @key)
 ((flow_sequence (flow_node) @key) (#set! alone))
-; Documents go by their index only if there are several.
-(stream (document) . (document [(block_node) (flow_node)] @key))
-(stream (document [(block_node) (flow_node)] @key) . (document [(block_node) (flow_node)]))
+((document [(block_node) (flow_node)] @key) (#set! several))
 
 [(flow_mapping) (flow_sequence)] @list
 ((block_scalar) @padded (#match? @padded "^[|>]\\d?[+]"))
