@@ -84,6 +84,8 @@ class Conversation:
         camera = Camera(self.cwd, store, excluded=[store, self.agent_dir / "sessions"])
         self.tracker = Tracker(self.cwd, camera)
         self.jobs = Jobs(self.records, self.clock)
+        self.unused_imports: dict[str, set[str]] = {}
+        """By path, the imports that replies have named as unused, until `src.pruneImports` takes them."""
         self.commands: set[BackgroundCommand] = set()
         """Those that are ready are among the jobs too."""
         self._pool = Pool()

@@ -87,9 +87,14 @@ class Gateway(Conversation):
         """The files that the run has broken, and the runs that the user has undone."""
         if run.changes and run.status != "cancelled":
             from pi_retype.edits.syntax import syntax_notes
+            from pi_retype.edits.unused_imports import describe, imports_left_unused
 
             seen = [change for change in run.changes.done if not change.private]
             run.notes |= dict.fromkeys(await asyncio.to_thread(syntax_notes, seen))
+            if unused := await asyncio.to_thread(imports_left_unused, seen):
+                run.note(f"Imports now unused: {describe(unused)}")
+                for path, names in unused.items():
+                    self.unused_imports.setdefault(path, set()).update(names)
         run.notes |= dict.fromkeys((await self.history.take_undos()).values())
 
     def to_background(self, run: Run, settings: Settings | None = None) -> None:

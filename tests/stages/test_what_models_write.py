@@ -300,7 +300,7 @@ async def test_a_python_script_or_cell_works(python, code, reply):
     [
         ('await read({"path": "a"})', "Write tools.read."),
         ('await tools.sh("ls")', "Write sh(…), without `tools.`"),
-        ('await src.read("a")', "There is no src.read. src has find, show, insert"),
+        ('await src.read("a")', "There is no src.read. src has find, show, uses, insert"),
         (
             'await src.insert("a", "x", {"line": 3})',
             "src.insert does not take line. Use src.insert(path, text, ",

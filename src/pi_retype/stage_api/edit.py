@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from functools import partial
 
+from pi_retype import packages
 from pi_retype.edits.candidates import find_candidates
 from pi_retype.edits.editor import Content, Editor
 from pi_retype.edits.planning import Plan
@@ -15,6 +16,7 @@ from pi_retype.edits.planning.removal import plan_remove
 from pi_retype.edits.planning.replacement import plan_replace
 from pi_retype.edits.replace_all import Replacement, plan_replace_all
 from pi_retype.edits.undo import Undo, plan_undo, refuse_if_running
+from pi_retype.edits.unused_imports import imports_left_unused, plan_prune
 from pi_retype.runs.call import Call
 from pi_retype.runs.change import Change
 from pi_retype.runs.timeline import steps_of_run
@@ -69,6 +71,17 @@ async def replace_all(
     )
     sample = ["New lines, a sample:", *rows[:_SAMPLE_LINES]] if rows else []
     return Result("\n".join([f"Would replace {plan.text}", *plan.notes, *sample]), plan.data)
+
+
+async def prune_imports(context: Context) -> Result:
+    """Also takes the imports that earlier replies named, since the model may call it in answer to one."""
+    await packages.ready()
+    named = context.conversation.unused_imports
+    left = await asyncio.to_thread(imports_left_unused, context.run.changes.done)
+    wanted = {path: {*named.get(path, ()), *left.get(path, ())} for path in named | left}
+    result = await _apply(context, partial(plan_prune, context.caller.call_inner, wanted))
+    named.clear()
+    return result
 
 
 async def undo(context: Context, id: str | None = None) -> Result:

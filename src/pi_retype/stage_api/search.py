@@ -1,8 +1,9 @@
-"""`src.find` and `src.show`."""
+"""`src.find`, `src.show` and `src.uses`."""
 
 from typing import Any
 
 from pi_retype import source
+from pi_retype.source.uses import list_uses
 from pi_retype.stage_api.context import Context, Regex
 from pi_retype.tools import Result
 
@@ -25,6 +26,10 @@ async def show(context: Context, places: list[str]) -> Result:
     if not listing.data:
         context.conversation.toolbox.guard.mark_as_not_content(listing.text)
     return _as_result(context, listing)
+
+
+async def uses(context: Context, names: list[str]) -> Result:
+    return _as_result(context, await list_uses(context.caller.call_inner, names))
 
 
 def _as_result(context: Context, listing: source.Listing) -> Result:

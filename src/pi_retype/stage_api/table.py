@@ -23,6 +23,7 @@ FUNCTIONS = {
             read_only=True,
         ),
         StageFunction("src.show", search.show, {"...places": TEXTS}, read_only=True),
+        StageFunction("src.uses", search.uses, {"...names": TEXTS}, read_only=True),
         StageFunction(
             "src.insert", edit.insert, {"path": TEXT, "text": TEXT}, {"after": TEXT, "before": TEXT}
         ),
@@ -34,6 +35,7 @@ FUNCTIONS = {
             {"pattern": PATTERN, "replacement": TEXT},
             {"path": TEXTS, "glob": TEXT, "dryRun": FLAG},
         ),
+        StageFunction("src.pruneImports", edit.prune_imports, {}),
         StageFunction("undo", edit.undo, {"id?": TEXT}),
         StageFunction(
             "describeTools", discovery.describe, {"...names": TEXTS}, read_only=True, is_call=False

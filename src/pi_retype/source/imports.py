@@ -1,0 +1,104 @@
+"""Finds a file's unused imports, in Python, TypeScript, JavaScript, Go and Java. In doubt, one is used."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, NamedTuple
+
+from pi_retype.source.outline.grammars import grammar_of
+from pi_retype.source.outline.parsing import Parsed, try_parse
+from pi_retype.source.uses import Occurrence, occurrences
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+_LANGUAGES = ("python", "typescript", "tsx", "javascript", "go", "java")
+_STATEMENTS = ("import_statement", "import_from_statement", "import_declaration")
+_LISTS = ("import_clause", "named_imports", "import_spec_list")
+_DOC_REFERENCE = re.compile(rb"(?:\{[^}]*|@(?:see|throws|exception|jsx\w*) |type: .*)$")
+_TYPE_OR_EXPORT = re.compile(rb"(?!.*\w \w)[\w.\[\], |]+")
+
+
+class Import(NamedTuple):
+    name: str
+    """The name that it binds. Empty if it binds none, as with a wildcard."""
+    node: "Node"
+    statement: "Node"
+
+
+def parse_importer(path: str, text: str) -> Parsed | None:
+    """None for a file whose imports must stay: a package's `__init__.py` imports in order to export."""
+    grammar = grammar_of(path, text)
+    if not grammar or grammar.name not in _LANGUAGES or re.search(r"(?:^|/)__init__\.pyi?$", path):
+        return None
+    return try_parse(path, text)
+
+
+def imports_of(parsed: Parsed) -> list[Import]:
+    found = []
+    for keyword in occurrences(parsed, ["import"]):
+        if (statement := keyword.node.parent) and statement.type in _STATEMENTS and not statement.has_error:
+            found += [Import(_bound_name(parsed, node), node, statement) for node in _items(statement)]
+    return found
+
+
+def _items(node: "Node") -> Iterator["Node"]:
+    if node.type == "import_declaration" and not node.named_children[-1].type.startswith("import_spec"):
+        yield node  # Java has one name in a statement
+    elif listed := node.children_by_field_name("name"):  # Python
+        yield from listed
+    else:
+        for child in node.named_children:
+            if child.type in _LISTS:
+                yield from _items(child)
+            elif child.type in ("identifier", "import_specifier", "namespace_import", "import_spec"):
+                yield child
+
+
+def _bound_name(parsed: Parsed, node: "Node") -> str:
+    text = parsed.text_of(node)
+    if node.type == "dotted_name":
+        return text.partition(".")[0]
+    if node.type == "import_spec":  # Go. If the package has another name, this one was never in use.
+        name = re.match(r"(\w+)\s", text) or re.match(r'"(?:.*?/)??(\w+)(?:[./]v\d+)?"', text)
+    else:
+        is_reexport = parsed.grammar.name == "python" and re.fullmatch(r"(\w+) as \1", text)
+        name = None if is_reexport else re.search(r"([\w$]+)[\s;]*$", text)
+    return name[1] if name else ""
+
+
+def unused_names(parsed: Parsed) -> set[str]:
+    for_effect = ("", "_", "C") if parsed.grammar.name == "go" else ("",)
+    imports = [each for each in imports_of(parsed) if each.name not in for_effect]
+    unused = {each.name for each in imports}
+    starts = [each.statement.start_byte for each in imports]
+    for use in occurrences(parsed, unused.copy()) if unused else ():
+        index = bisect_right(starts, use.offset) - 1
+        is_in_import = index >= 0 and use.offset < imports[index].statement.end_byte
+        if use.name in unused and not is_in_import and _needs_import(parsed, use):
+            unused.remove(use.name)
+    if parsed.grammar.name in ("tsx", "javascript") and re.search(rb"/>|</", parsed.source):
+        unused -= {"React", "h"}  # JSX may compile to calls of these
+    return unused
+
+
+def _needs_import(parsed: Parsed, use: Occurrence) -> bool:
+    language = parsed.grammar.name
+    before = parsed.source[max(use.offset - 200, 0) : use.offset]
+    if use.kind == "comment":
+        return language != "go" and bool(_DOC_REFERENCE.search(before[use.node.start_byte - use.offset :]))
+    if use.kind == "string":  # an annotation in quotes, or an entry of `__all__`
+        text = parsed.source[use.node.start_byte : use.node.end_byte]
+        return language == "python" and bool(
+            _TYPE_OR_EXPORT.fullmatch(text) or before.endswith((b"['", b'["'))
+        )
+    return not before.endswith(b".") or before.endswith(b"...")
+
+
+def left_unused(path: str, before: str, after: str) -> list[str]:
+    """The imported names that `before` used and `after` does not."""
+    new = parse_importer(path, after) if "import" in after else None
+    unused = unused_names(new) if new else set()
+    if not unused or not (old := parse_importer(path, before)):
+        return []
+    return sorted(unused & ({each.name for each in imports_of(old)} - unused_names(old)))

@@ -1,0 +1,70 @@
+"""`src.pruneImports`, and the reply's mention of imports that a run has left unused."""
+
+import pytest
+
+from pi_retype.edits.unused_imports import imports_left_unused, plan_prune
+from pi_retype.runs.change import Change
+from pi_retype.tools import Result
+from tests.tools.hosts import contents, save_files
+
+# The run has deleted what is in «», and the pruning must take out what is in ⟦⟧.
+CASES = [
+    ("a.py", "⟦import os\n⟧import sys\nimport never\n\n«os.x\n»sys.os\n"),
+    ("a.py", "\ufeff⟦import os\r\n\r\n⟧«os.x\r\n»é = 'the os module'  # os\r\n"),
+    ("a.py", "import a\n⟦\nimport b.c\nimport b.d  # why\n⟧\n\na«(b)»\n"),
+    ("a.py", "from m import ⟦a, ⟧b⟦, c as d⟧\nb«(a, d)»\n"),
+    ("a.py", "from m import (\n⟦    a,  # why\n⟧    b,\n)\nb«(a)»\n"),
+    ("a.py", "from m import a⟦, b⟧  # why\na«(b)»\n"),
+    ("a.py", "def f():\n⟦    import a\n⟧    return 1« + a»\n"),
+    ("a.py", "if T:\n    from m import A\n«x: A\n»"),
+    ("a.py", "from m import a, b, c, d as d\n«a, b, c, d\n»__all__ = ['a']\nx: 'list[b]' = f'{c}'\n"),
+    ("pkg/__init__.py", "from m import a\n«a()\n»"),
+    (
+        "a.ts",
+        'import ⟦a, ⟧{ b⟦, type C⟧ } from "m";\n⟦import * as d from "d";\n⟧import "e";\nb«<C>(a, d)»;\n',
+    ),
+    ("a.ts", 'import a⟦, { b as $c }⟧ from "m";\na.$c«($c)»;\n'),
+    ("a.js", 'import { a, b, c, D } from "m";\n«a, b, c, D;\n»/** @type {D} */\nf({ a }, ...b, `${c}`);\n'),
+    ("a.tsx", 'import React from "react";\n⟦import { B } from "b";\n⟧«React.f(<B />);\n»f(<p />);\n'),
+    (
+        "a.go",
+        'package a\n\nimport (\n\t_ "embed"\n⟦\t"fmt"\n\n\t"x.org/y/v2"\n⟧)\n\n'
+        "func f() { «fmt.P(y.Z)» } // fmt\n",
+    ),
+    ("a.go", 'package a\n⟦\nimport (\n\tp "os/path"\n)\n⟧\nfunc f() { «p.Q()» }\n'),
+    (
+        "A.java",
+        "import a.*;\n⟦import a.B;\nimport static a.C.d;\n⟧import a.E;\n"
+        "/** {@link\n * E} */\nclass A { «B b = d(E.f);» }\n",
+    ),
+]
+
+
+def without(text, marks):
+    while marks[0] in text:
+        text = text[: text.index(marks[0])] + text[text.index(marks[1]) + 1 :]
+    return text
+
+
+@pytest.mark.parametrize(("path", "marked"), CASES)
+async def test_only_imports_that_the_change_left_unused_go(path, marked):
+    texts = marked, without(marked, "«»"), without(without(marked, "«»"), "⟦⟧")
+    before, after, pruned = (text.translate(dict.fromkeys(map(ord, "«»⟦⟧"))) for text in texts)
+
+    async def call(tool, arguments):
+        return Result(after)
+
+    left = imports_left_unused([Change(path, before, after)])
+    plan = await plan_prune(call, {path: set(names) for path, names in left.items()})
+    assert [change.after for change in plan.changes] == ([pruned] if pruned != after else [])
+
+
+@pytest.mark.slow
+async def test_a_stage_prunes_or_is_told(stages, project):
+    text = "import os\nimport sys\n\n\ndef old():\n    return os.sep\n\n\ndef new():\n    return sys.argv\n"
+    save_files(project, {"a.py": text, "b.py": text})
+    assert "Imports now unused: a.py (os)" in await stages.reply('await src.remove("a.py#old")')
+
+    reply = await stages.reply('await src.remove("b.py#old")\nreturn await src.pruneImports()')
+    assert reply.startswith("Removed imports: a.py (os), b.py (os)") and "unused" not in reply
+    assert set(contents(project).values()) == {"import sys\n\n\ndef new():\n    return sys.argv\n"}
