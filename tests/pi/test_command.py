@@ -107,7 +107,7 @@ def test_a_run_shows_without_its_record_and_in_another_conversation(pi, project,
     (project / "f").write_text("one\n")
     pi.play(stage(code, texts={"command": "echo hello; exit 2"}))
     [id] = [record["id"] for record in records(agent_dir)]
-    with Rpc(pi, "--no-session") as rpc:
+    with Rpc(pi, "--session-dir", str(agent_dir / "other sessions")) as rpc:
         assert re.search(
             r"(?s)1 await sh.*1 echo hello.*✗ bash .* exit 2.*\+2 two.*│ ended", command(rpc, id)
         )

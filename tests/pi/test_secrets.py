@@ -91,4 +91,4 @@ def test_a_hidden_key_is_in_no_request(pi, model, project, agent_dir, seed, vers
     for route in ("[hidden]", "goes on as job", "afterwards", "is still running", "runs in the background"):
         assert route in everything
     assert any(not request.tools for request in model.requests)
-    assert marks(agent_dir)
+    assert marks(agent_dir) or version == "0.84.1"  # which has no archive
