@@ -35,6 +35,7 @@ PAGE = "# A\n\none\n\n## B\n\ntwo\n\n# C\n"
         ("a.toml", "[a]\nx = 1\n\n# About b.\n[b]\ny = 2\n", ["#a"], "# About b.\n[b]\ny = 2\n"),
         ("a.py", 'S = """\n\nx\n\n"""\n', [":3"], 'S = """\n\n\n"""\n'),
         ("a.ts", "class K {\n  a() {}\n\n  /** B. */\n  b() {}\n}\n", ["#b"], "class K {\n  a() {}\n}\n"),
+        ("a.ts", "function f(\n  a: () => A,\n): B\nfunction f(a) {}\nlet b\n", ["#f"], "let b\n"),
         ("a.md", PAGE, ["#B"], "# A\n\none\n\n# C\n"),
         ("a.txt", "\ufeffa\r\nb\nc\r\nd", [":1", ":4"], "\ufeffb\nc"),
     ],
@@ -106,6 +107,12 @@ async def test_one_error_names_every_bad_place(call, shop, save):
         "#a is ambiguous in a.py: a 1-2, a 3-4. Name one, or its lines.",
         "No #Install in a.md. Nearest: Install on Linux 1",
     ]
+
+
+async def test_an_abstract_method_is_not_taken_along_with_its_namesake(call, save):
+    save("a.java", "abstract class K {\n  abstract void f(int a);\n  void f() {}\n}\n")
+    with pytest.raises(ToolError, match="ambiguous"):
+        await plan_remove(call, ["a.java#f"])
 
 
 async def test_a_line_that_was_meant_as_its_definition_is_refused(call, shop):

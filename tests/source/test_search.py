@@ -199,3 +199,18 @@ async def test_a_blocked_read_leaves_the_hits_and_a_blocked_search_fails(call, s
     assert (await find(blocking("read"), "def total")).text == "== web/shop.py\n8: def total(items):"
     with pytest.raises(ToolError, match="Blocked by policy"):
         await find(blocking("grep"), "total")
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("z.kt", "fun List<Item>.cheapest() = 1\n"),
+        ("z.lua", "function M.cheapest() end\n"),
+        ("z.ex", "defp cheapest, do: 1\n"),
+    ],
+)
+async def test_a_definition_comes_first_among_many_uses(call, save, name, text):
+    for number in range(40):
+        save(f"{number}{name}", "x(cheapest)\n")
+    save(name, text)
+    assert (await find(call, "cheapest")).text.startswith(f"== {name}:1 ")

@@ -151,7 +151,7 @@ def _cells(file: Notebook, place: Place) -> list[Passage]:
 
 
 def _symbol(file: SourceFile, symbol: str) -> list[Passage]:
-    found = without_overloads(file, file.named(symbol))
+    found = without_overloads(file.named(symbol))
     if not found:
         several = [name.strip() for name in symbol.split(",")]
         if len(several) > 1:

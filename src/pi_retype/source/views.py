@@ -1,6 +1,5 @@
 """How much of a definition or a file to show: all of it if it is short, else its opening and its outline."""
 
-import re
 from collections.abc import Sequence
 
 from pi_retype.source.file import SourceFile, extent
@@ -19,7 +18,6 @@ _GLANCED_ENTRIES = 40
 _GLANCED_HITS = 3
 _AROUND_HIT = 3
 """Lines on each side."""
-_BODILESS = re.compile(r"(?:(?:^|:)\s*\.\.\.\s*(?:#.*)?|^[^{}=]*\)[^{}=]*;\s*)$")
 
 
 def _title(definition: Definition) -> str:
@@ -58,41 +56,39 @@ def glance(
     return passages
 
 
-def _view_definition(file: SourceFile, definition: Definition, room: int) -> list[Passage]:
-    """A definition in about `room` characters at most."""
+def _view_definition(file: SourceFile, definition: Definition, budget: int) -> list[Passage]:
+    """A definition in about `budget` characters at most."""
     start, end, label = definition.start, definition.end, _title(definition)
     members = [] if definition.kind == "function" else _listed(file, file.members(definition))
-    if file.size(start, end) <= (min(room, _WHOLE_CLASS) if members else room):
+    if file.size(start, end) <= (min(budget, _WHOLE_CLASS) if members else budget):
         return [Excerpt(file, start, end, label)]
     # A long leading comment must not crowd out the code.
-    first = start if file.size(start, definition.line - 1) < min(room, _OPENING) // 2 else definition.line
+    first = start if file.size(start, definition.line - 1) < min(budget, _OPENING) // 2 else definition.line
     if not members:
-        return _opening(file, first, end, room, label)
+        return _opening(file, first, end, budget, label)
     last = max(file.text_above(members[0].start), definition.line)
     contents = _contents(file, f"{file.path}:{definition.span} {label}, outline", members)
-    return [*_opening(file, first, last, min(room, _OPENING), label), *contents]
+    return [*_opening(file, first, last, min(budget, _OPENING), label), *contents]
 
 
-def without_overloads(file: SourceFile, definitions: Sequence[Definition]) -> list[Definition]:
+def without_overloads(definitions: Sequence[Definition]) -> list[Definition]:
     """Leaves out a function's bodiless signatures, if its body is there too."""
-
-    def is_bodiless(definition: Definition) -> bool:
-        return definition.kind == "function" and bool(_BODILESS.search(file.lines[definition.end - 1]))
-
-    implemented = {definition.label for definition in definitions if not is_bodiless(definition)}
-    return [d for d in definitions if not (d.label in implemented and is_bodiless(d))]
+    implemented = {definition.label for definition in definitions if not definition.is_signature}
+    return [d for d in definitions if not (d.is_signature and d.label in implemented)]
 
 
 def view_definitions(file: SourceFile, definitions: Sequence[Definition]) -> list[Passage]:
-    """Definitions that share the room. Each may take half of what is left, and the last one all of it."""
+    """Definitions that share the budget. Each may take half of what is left, and the last one all of it."""
     passages: list[Passage] = []
-    room = _WHOLE_FUNCTION
+    budget = _WHOLE_FUNCTION
     for index, definition in enumerate(definitions):
-        share = max(room // min(len(definitions) - index, 2), _OPENING // 2)
+        share = max(budget // min(len(definitions) - index, 2), _OPENING // 2)
         if definition.kind == "value":  # a table of data is told by its first rows
             share = min(share, _WHOLE_VALUE)
         view = _view_definition(file, definition, share)
-        room -= sum(file.size(passage.start, passage.end) for passage in view if isinstance(passage, Excerpt))
+        budget -= sum(
+            file.size(passage.start, passage.end) for passage in view if isinstance(passage, Excerpt)
+        )
         passages += view
     return passages
 
@@ -120,10 +116,10 @@ def _first_import(file: SourceFile, before: int) -> int:
     return first if len(lead) > _OPENING // 3 or "copyright" in lead.lower() else 1
 
 
-def _opening(file: SourceFile, start: int, end: int, room: int, label: str = "") -> list[Passage]:
+def _opening(file: SourceFile, start: int, end: int, budget: int, label: str = "") -> list[Passage]:
     """As many of a range's first lines as fit, and the place that shows the rest."""
     last = start - 1
-    while last < end and (room := room - len(file.lines[last]) - 1) >= 0:
+    while last < end and (budget := budget - len(file.lines[last]) - 1) >= 0:
         last += 1
     passages: list[Passage] = [Excerpt(file, start, last, label)] if last >= start else []
     if last < end:

@@ -87,7 +87,7 @@ def check_certain(file: SourceFile, definition: Definition) -> None:
 
 def sole(file: SourceFile, symbol: str, named: Sequence[Definition]) -> Target:
     """The one definition among those that a symbol names, if its range is certain."""
-    bodies = without_overloads(file, named)
+    bodies = without_overloads(named)
     if len(bodies) > 1:
         choices = ", ".join(f"{d.label} {extent(d)}" for d in bodies[:_MAX_CHOICES])
         raise ToolError(f"#{symbol} is ambiguous in {file.path}: {choices}. Name one, or its lines.")

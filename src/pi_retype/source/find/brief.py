@@ -45,15 +45,15 @@ def _shares(counts: Mapping[str, int], weight: float) -> dict[str, int]:
     if sum(counts.values()) * weight <= _FEW_HITS:
         return dict(counts)
     shares: Counter[str] = Counter()
-    room = int(_SAMPLED_HITS / weight)
+    budget = int(_SAMPLED_HITS / weight)
     for role in Role:
         paths = [path for path in counts if role_of(path) == role][: _SAMPLED_FILES - len(shares)]
         if role == Role.VENDORED and shares:
             break
-        allowed = min(room, _SAMPLED_OUTSIDE_SOURCE // role) if shares else room
-        turns = [(turn, rank) for rank, path in enumerate(paths) for turn in range(min(counts[path], room))]
+        allowed = min(budget, _SAMPLED_OUTSIDE_SOURCE // role) if shares else budget
+        turns = [(turn, rank) for rank, path in enumerate(paths) for turn in range(min(counts[path], budget))]
         shares.update(paths[rank] for _, rank in sorted(turns)[:allowed])
-        room -= min(len(turns), allowed)
+        budget -= min(len(turns), allowed)
     return shares
 
 

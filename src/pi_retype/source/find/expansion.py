@@ -15,7 +15,7 @@ _MAX_NAMESAKES = 4
 """A name with more definitions is a protocol, such as `__init__`: which one matters is the model's call."""
 _MAX_DEFINITIONS = 12
 # Sizes are in characters. What is shown is paid for on every later turn, but so is a further turn.
-_ROOM = 4500
+_BUDGET = 4500
 _WHOLE = 2000
 _WHOLE_AROUND_HITS = 1200
 
@@ -43,7 +43,7 @@ def expand(found: Found, files: Mapping[str, SourceFile]) -> list[Passage]:
     matched = [
         (file, definition)
         for path, file in files.items()
-        for definition in without_overloads(file, file.definitions)
+        for definition in without_overloads(file.definitions)
         if definition.line in found.lines.get(path, ()) or definition.line in found.definers.get(path, ())
     ]
     chosen: list[_Defined] = []
@@ -51,11 +51,11 @@ def expand(found: Found, files: Mapping[str, SourceFile]) -> list[Passage]:
         chosen += [defined for defined in _best(_namesakes(query, name, matched)) if defined not in chosen]
     del chosen[_MAX_DEFINITIONS:]
     # The shortest are served first, so that as many as possible come whole.
-    views, room = {}, _ROOM
+    views, budget = {}, _BUDGET
     for file, definition in sorted(chosen, key=lambda each: each[0].size(each[1].start, each[1].end)):
-        size, whole = file.size(definition.start, definition.end), min(room, _WHOLE)
+        size, whole = file.size(definition.start, definition.end), min(budget, _WHOLE)
         views[file, definition] = glance(file, definition, _other_hits(found, file, definition), whole)
-        room -= size if size <= whole else 0
+        budget -= size if size <= whole else 0
     return [passage for defined in chosen for passage in views[defined]] or _lone_function(found, files)
 
 

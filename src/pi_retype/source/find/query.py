@@ -9,6 +9,7 @@ from functools import cached_property
 
 _KEYWORDS = (
     "def|class|function|func|fn|fun|struct|enum|union|interface|trait|impl|type|module|define|const|let|var"
+    "|defp|defmodule|defmacro|object|val|record|protocol"
 )
 
 
@@ -68,7 +69,7 @@ def defining(names: Set[str]) -> str:
     """A regex, valid in Python and in ripgrep, for the lines that may define one of the names."""
     name = f"(?:{'|'.join(sorted(names))})"
     return (
-        rf"\b(?:{_KEYWORDS})[ *]+(?:\([^()]*\) *|self\.)?{name}\b"
+        rf"\b(?:{_KEYWORDS})[ *]+(?:\([^()]*\) *|[\w.<>?]+[.:])?{name}\b"
         rf"|^(?:\w+ )*{name} *(?::[^=]*)?=[^=]"
         rf"|^\s*(?:[\w<>\[\],*&:]+ )*[*&]?(?:\w+::)*{name}(?:<.*>)?\(.*\{{\s*$"
         rf"|^(?:\w[\w<>*&:]* |\s+(?:public|private|protected|static|async) [^=(]*)[*&]?(?:\w+::)*{name}\("

@@ -23,9 +23,9 @@ _MAX_USES = 6
 _CLOSING = r"[])}{]|(?:else|elif|except|finally|end)\b"
 
 
-async def list_widely(call: CallTool, found: Found, order: Sequence[str], room: int) -> Listed:
-    room = max(room - _RESERVE, room // 2)
-    most = room // _LEAST_HIT_BYTES
+async def list_widely(call: CallTool, found: Found, order: Sequence[str], budget: int) -> Listed:
+    budget = max(budget - _RESERVE, budget // 2)
+    most = budget // _LEAST_HIT_BYTES
     counts = list(accumulate(len(found.lines[path]) for path in order))
     files = await read_files(call, order[: max(bisect_right(counts, most), 1)])
     hits = {path: sorted(found.lines[path])[:most] for path in files}
@@ -37,13 +37,15 @@ async def list_widely(call: CallTool, found: Found, order: Sequence[str], room: 
         found.notes.append(f"The search for uses failed: {error}")
     for size in _BLOCK_SIZES:
         passages: list[Passage] = [_blocks(found, files[path], hits[path], uses, size) for path in files]
-        if len(Listing(passages, []).text.encode(errors="replace")) <= room:
+        if len(Listing(passages, []).text.encode(errors="replace")) <= budget:
             break
     else:  # whole files give way, so that the rest can be asked for by path
         sizes = accumulate(len(Listing([each], []).text.encode(errors="replace")) + 1 for each in passages)
-        del passages[max(bisect_right(list(sizes), room), 1) :]
+        del passages[max(bisect_right(list(sizes), budget), 1) :]
     unlisted = list(order[len(passages) :])
-    return [*passages, *[Note("Too many for one reply: go on by path.")] * bool(unlisted)], files, unlisted
+    if unlisted:
+        passages.append(Note("Too many for one reply: go on by path."))
+    return passages, files, unlisted
 
 
 def _holder(file: SourceFile, line: int) -> Definition | None:

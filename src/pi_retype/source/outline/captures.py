@@ -35,6 +35,7 @@ class _Scope:
 class _Candidate:
     kind: Kind
     match: Match
+    node: Node
     name: Node | None
     range: Range
 
@@ -46,6 +47,7 @@ def definitions(parsed: Parsed) -> list[Definition]:
     # After an error or a template's action, a key may seem to belong to any other.
     is_misread = parsed.grammar.has("data") and (parsed.root.has_error or b"{{" in parsed.ignored)
     upcoming_locals = sorted((node.byte_range for node in parsed.nodes("local")), reverse=True)
+    signatures = {node.id for node in parsed.nodes("signature")}
     open_locals: list[tuple[int, int]] = []
     scopes, found = [_Scope(0, len(parsed.source) + 1, "namespace", ())], list[Definition]()
     arity: int | None = None
@@ -71,7 +73,8 @@ def definitions(parsed: Parsed) -> list[Definition]:
         line = parsed.row_at(candidate.name.start_byte if candidate.name else extent.start) + 1
         rows = min(extent.first + 1, line), line, max(extent.last + 1, line)
         certain = extent.certain and has_one_name and not is_misread
-        definition = Definition(name, kind, *rows, path, len(scopes) - 1, certain, extent.in_list)
+        depth, is_signature = len(scopes) - 1, candidate.node.id in signatures
+        definition = Definition(name, kind, *rows, path, depth, certain, extent.in_list, is_signature)
         previous_arity, arity = arity, _arity(candidate.match) if "clauses" in settings else None
         if arity is not None and arity == previous_arity and _is_next_clause(parsed, found[-1], definition):
             found[-1] = replace(found[-1], end=definition.end, certain=found[-1].certain and certain)
@@ -102,7 +105,7 @@ def _candidates(parsed: Parsed) -> list[_Candidate]:
             node, name = captures[kind][0], _name_node(captures)
             if (key := ((name or node).id, bool(name))) not in by_node and (name or kind == "key"):
                 extent = ranges.of(node, captures["end"][-1] if "end" in captures else None)
-                by_node[key] = _Candidate(kind, match, name, extent)
+                by_node[key] = _Candidate(kind, match, node, name, extent)
     several = [key for key, each in by_node.items() if "several" in each.match.settings]
     if len(several) == 1:
         del by_node[several[0]]

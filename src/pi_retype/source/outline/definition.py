@@ -34,6 +34,8 @@ class Definition:
     """Whether the lines hold the whole definition and no other code. If not, nothing is written by them."""
     in_list: bool = False
     """Whether commas part it from its siblings, as in an object literal."""
+    is_signature: bool = False
+    """Whether it only declares an overload of a function whose body is elsewhere."""
 
     @property
     def label(self) -> str:

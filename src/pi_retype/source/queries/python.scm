@@ -10,6 +10,7 @@
 (expression_statement (assignment left: [(identifier) (attribute)] @name right: (assignment))) @value @uncertain
 (expression_statement (assignment left: [(identifier) (attribute)] @name)) @value
 
+(function_definition body: (block (expression_statement (ellipsis)))) @signature
 (decorated_definition) @wrapper
 [(if_statement) (for_statement) (while_statement) (try_statement) (with_statement) (match_statement)] @local
 (comment) @comment

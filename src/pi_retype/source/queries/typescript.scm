@@ -14,6 +14,7 @@
 [(public_field_definition name: (_) @name) (property_signature name: (_) @name) (enum_assignment name: (_) @name)] @value
 
 (ambient_declaration) @wrapper
+[(function_signature) (method_signature)] @signature
 (enum_body) @list
 (formal_parameters) @local
 (template_literal_type) @string
