@@ -8,7 +8,7 @@ from typing import Any
 
 from pi_retype.source.passages import Excerpt, Note, Omission, Passage, Seen
 
-_LEAST_ROOM = 200
+_LEAST_BUDGET = 200
 """A passage that is cut gets at least this many bytes beside its name, or none: a sliver tells nothing."""
 
 
@@ -54,34 +54,34 @@ def _fitted(passages: Sequence[Passage], seen: Seen, budget: int) -> str:
         return _named([passage for stub in stubs for passage in stub], budget)
     wants = [max(whole - floor, 0) for whole, floor in zip(wholes, floors, strict=True)]
     level = bisect_right(range(spare + 1), spare, key=lambda most: sum(min(w, most) for w in wants)) - 1
-    texts, room = [], spare - sum(min(want, level) for want in wants)
+    texts, budget = [], spare - sum(min(want, level) for want in wants)
     for passage, stub, floor, want in zip(passages, stubs, floors, wants, strict=True):
-        room += floor + min(want, level)  # with what the passages above left unused
-        if _size([passage], seen) <= room:
+        budget += floor + min(want, level)  # with what the passages above left unused
+        if _size([passage], seen) <= budget:
             kept: Sequence[Passage] = [passage]
         else:
-            kept = _shortened(passage, seen, room) if room - floor >= _LEAST_ROOM else stub
-        room -= _size(kept, seen)
+            kept = _shortened(passage, seen, budget) if budget - floor >= _LEAST_BUDGET else stub
+        budget -= _size(kept, seen)
         texts.append(_printed(kept, seen))
     return "\n".join(filter(None, texts))
 
 
-def _shortened(passage: Passage, seen: Seen, room: int) -> list[Passage]:
-    counts = range(1, min(passage.length, room))
-    kept = bisect_right(counts, room, key=lambda count: _size(passage.cut(count), seen))
+def _shortened(passage: Passage, seen: Seen, budget: int) -> list[Passage]:
+    counts = range(1, min(passage.length, budget))
+    kept = bisect_right(counts, budget, key=lambda count: _size(passage.cut(count), seen))
     if kept or not isinstance(passage, Excerpt):
         return passage.cut(kept)
     # Not even one line fits. Only naming it would make the model ask for it again, in vain.
     path, number, line = passage.file.path, passage.start, passage.file.lines[passage.start - 1]
     rest = passage.cut(1)[1:] if passage.length > 1 else []
     title = f"== {path}:{number}, the start of {len(line)} characters\n"
-    width = room - _size([Note(f"{title}…"), *rest], seen)
+    width = budget - _size([Note(f"{title}…"), *rest], seen)
     start = line.encode(errors="replace")[: max(width, 0)].decode(errors="ignore")
     return [Note(f"{title}{start}…"), *rest] if start else passage.cut(0)
 
 
 def _named(stubs: Sequence[Passage], budget: int) -> str:
-    """With no room for a line each: one list of the places, as far as it goes."""
+    """With no space for a line each: one list of the places, as far as it goes."""
     names = [stub.place if isinstance(stub, Omission) else stub.render(Seen()) for stub in stubs]
     ends = list(accumulate(len(name.encode(errors="replace")) + 2 for name in names))
     count = bisect_right(ends, budget - len(f"[not shown: +{len(names)} more]"))

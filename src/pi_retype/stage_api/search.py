@@ -15,9 +15,9 @@ async def find(run_context: Context, /, pattern: str | Regex, context: float = 0
         options.setdefault("ignore_case", "i" in pattern.flags)
         pattern = pattern.source
     call = run_context.caller.call_inner
-    room = min(run_context.settings.max_output_bytes, _SEARCH_BYTES)
+    budget = min(run_context.settings.max_output_bytes, _SEARCH_BYTES)
     return _as_result(
-        run_context, await source.find(call, pattern, context=int(context), room=room, **options)
+        run_context, await source.find(call, pattern, context=int(context), budget=budget, **options)
     )
 
 

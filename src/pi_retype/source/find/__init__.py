@@ -26,9 +26,9 @@ async def find(
     context: int = 0,
     ignore_case: bool = False,
     wide: bool = False,
-    room: int = 16384,
+    budget: int = 16384,
 ) -> Listing:
-    """Searches for a regex. `data` has every hit, shown or not. `wide` fills a reply of `room` bytes."""
+    """Searches for a regex. `data` has every hit, shown or not. `wide` fills a reply of `budget` bytes."""
     if not pattern:
         raise ToolError("src.find needs a pattern. To list a folder or outline a file, use src.show(path).")
 
@@ -36,7 +36,7 @@ async def find(
         found = await gather_hits(call, query)
         order = sorted(found.lines, key=lambda path: (role_of(path), path))
         passages, files, unlisted = await (
-            list_widely(call, found, order, room) if wide else list_briefly(call, found, order, context)
+            list_widely(call, found, order, budget) if wide else list_briefly(call, found, order, context)
         )
         data = [
             _describe(path, line, text, files.get(path))
