@@ -137,7 +137,7 @@ async def test_a_path_that_a_search_gave_can_be_shown(call, save):
     (hit,) = (await find(call, "def f")).data
     assert hit["symbol"] == "f"
     for path in (hit["path"], "@scope/p.py"):
-        assert (await show(call, [f"{path}#f"])).text == "== ./@scope/p.py:1-2 f\ndef f():\n    pass"
+        assert (await show(call, [f"{path}#f"])).text == f"== {path}:1-2 f\ndef f():\n    pass"
 
 
 @pytest.mark.parametrize(

@@ -58,7 +58,7 @@ async def test_blocks_shrink_until_every_hit_fits(call, save):
 async def test_what_does_not_fit_is_counted(call, save):
     for number in range(50):
         save(f"m{number:02}.py", "warn(Removed)\n" * 10)
-    listing = await find(call, "Removed", wide=True, room=4000)
+    listing = await find(call, "Removed", wide=True, budget=4000)
     assert "Too many for one reply: go on by path.\nMore hits: m03.py 10, " in listing.text
     assert len(listing.data) == 500
 
