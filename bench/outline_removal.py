@@ -123,6 +123,8 @@ def _syntax_errors(language: str, text: str) -> int:
     if language == "shell":
         checked = subprocess.run(["bash", "-O", "extglob", "-n"], input=text.encode(), capture_output=True)
         return int(checked.returncode != 0)
+    if language == "cpp":  # the grammar takes `class EXPORT Name {` for a function
+        text = re.sub(r"\b(class|struct) [A-Z_]{3,} (?=[A-Za-z])", r"\1 ", text)
     return _errors_under(_parser(language).parse(text.encode()).root_node)
 
 
