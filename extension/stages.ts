@@ -19,6 +19,8 @@ import { awaitServers, callableTools } from "./toolbox.ts";
 import { outline } from "./undoing.ts";
 
 const INTERRUPT_MS = 3000;
+/** A stage that starts while a message is waiting gets this long, so that a quick one is no job. */
+const STEERED_MS = 2000;
 
 /** One call of the model. */
 interface Origin {
@@ -146,6 +148,9 @@ export class Stages {
       if (name === JOB_TOOL && Object(args).action === "wait") {
         this.#endWait = () => this.#connection.inform("interrupt", { origin: number });
         if (this.#isSteered) this.#endWait();
+      } else if (name === STAGE_TOOL) {
+        this.#endWait = () => this.#connection.inform("to_background", { origin: number });
+        if (this.#isSteered) setTimeout(this.#endWait, STEERED_MS).unref();
       }
       const reply = await Promise.race([asked, unanswered.promise]);
       this.terminated = Boolean(origin.terminate);

@@ -98,3 +98,19 @@ def test_steering_ends_a_wait_and_a_follow_up_does_not(pi, model, project):
     assert during == before == "The user interrupted the wait. You are told when a job ends."
     assert model.requests[2].texts("user")[-1] == "change course"
     assert waited.endswith("the result")
+
+
+def test_a_message_sends_a_running_stage_to_the_background(pi, model, project):
+    def release(_):
+        (project / "go").touch()
+        return call("retype_job", action="wait")
+
+    model.respond = script(stage(f'await sh("touch began"); {wait_for_file("go")} return "late"'), release)
+    with Rpc(pi) as rpc:
+        rpc.send("prompt", message="go")
+        until((project / "began").exists)
+        rpc.send("steer", message="one more thing")
+        rpc.expect("agent_settled")
+    assert "goes on as job" in model.requests[1].replies[0]
+    assert model.requests[1].texts("user")[-1] == "one more thing"
+    assert "late" in model.requests[2].replies[1]

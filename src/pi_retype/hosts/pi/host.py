@@ -134,6 +134,12 @@ class Host:
         elif task:
             task.cancel()
 
+    async def to_background(self, origin: int) -> None:
+        """The user has sent a message, which must not wait for the stage."""
+        watcher, _ = self._calls.get(origin, (None, None))
+        if watcher and watcher.run:
+            self._gateway.to_background(watcher.run)
+
     async def dialog(self, is_open: bool) -> None:
         (self._gateway.clock.pause if is_open else self._gateway.clock.resume)()
 
