@@ -27,6 +27,7 @@ MISREAD = "void f() {\n  each(int *, a);\n}\n"
         ("a.cs", "", "class A {\n  void F() { G(a b); }\n}\n", "line 2: syntax error"),
         ("a.vue", "", "<p>1)</p>\n<script>\nf(a b)\n</script>\n", "line 3: syntax error"),
         ("a.yml", "a: 1\n", "a: 1\nb: [c\n", "line 2: syntax error"),
+        ("a.c", "", 'void f() {\n  g(a b, "SET key");\n}\n', "line 2: syntax error"),
         ("a.c", MISREAD, f"{MISREAD}void g() {{\n  h(a b);\n}}\n", "line 5: syntax error"),
     ],
 )
@@ -60,6 +61,9 @@ def test_a_trailing_comma_breaks_plain_json():
         ("a.h", None, '#ifdef __cplusplus\nextern "C" {\n#endif\nclass API A { Q_OBJECT };\n}\n'),
         ("a.ts", None, 'export type * from "a"\n'),
         ("a.tsx", None, 'const a = <a href="?b=1&c=2">d & e</a>\n'),
+        ("a.jsx", None, "export default from './a'\n"),
+        ("a.jsx", None, "const a = b ? c : <Fade in={d} />\n"),
+        ("a.h", None, "struct A {\n  explicit A(const B* = nullptr) {}\n};\n"),
         ("a.js", None, "// @flow\nfunction f(a: number) {}\n"),
         ("a.kt", None, "class A { fun f() = 1 }\n"),
         ("a.yml", None, "{% if a %}\nb: 1\n{% endif %}\n"),

@@ -46,7 +46,7 @@ def new_parse_error(new: Parsed, before: str) -> str | None:
             if node.has_error and _may_be_misread(new, node):
                 return None  # the errors after it may follow from it
             row = max(first, min(changed.start, last)) if is_changed else first
-            return f"line {row + 1}: " + (f"missing {node.type}" if node.is_missing else "syntax error")
+            return f"line {row + 1}: syntax error"
     return None
 
 
@@ -93,7 +93,12 @@ def _may_be_misread(parsed: Parsed, node: Node) -> bool:
     start = max(start, *(parsed.skeleton.rfind(mark, start, offsets[first]) for mark in b";{}"))
     if ending := _STATEMENT_END.search(parsed.skeleton, node.end_byte, end):
         end = ending.end()
-    return parsed.grammar.finds("misreads", parsed.code[start:end].decode(errors="replace"))
+    statement = bytearray(parsed.code[start:end])
+    for opening, closing in parsed.spans("string"):
+        # The words of a string must not pass for macros, unless the error is in that string.
+        if start <= opening and closing <= end and not opening <= node.start_byte < closing:
+            statement[opening + 1 - start : closing - 1 - start] = b" " * (closing - opening - 2)
+    return parsed.grammar.finds("misreads", statement.decode(errors="replace"))
 
 
 def _balance(parsed: Parsed) -> list[int]:

@@ -11,10 +11,10 @@
 ;; ignore: \b(?:class|struct) +((?:[A-Z][A-Z\d_]{2,}(?:\([^()\n]*\))? +)+)(?!final\b)\w+(?: final)?\s*(?:[{<]|:(?!:))
 ;; ignore: (?:\b(?:int|void|char|long|short|double|float|bool|\w+_t) +|\w ?\*+ ?)([A-Z][A-Z\d_]{2,}|__[a-z_]+)(?=\s+\**[A-Za-z_]\w* ?[(,)])
 ; A macro that is called, or that stands beside another word, may expand to anything.
-;; misreads: (?:\b|_)(?!NULL\b)[A-Z][A-Z\d]{1,40}\b(?:\s*\(|\s+[\w"*&~]|[ \t]*\r?$)
+;; misreads: (?:\b|_)(?!NULL\b)[A-Z][A-Z\d]{1,40}_?\b(?:\s*\(|\s+[\w"*&~]|[ \t]*\r?$)
 ;; misreads: [\w")>*&]\s+(?:[A-Za-z\d]{0,20}_\w{0,40})?(?<![a-z\d])(?!NULL\b)[A-Z][A-Z\d_]+\b
-;; misreads: \b(?:_[_A-Z]\w+|va_arg|offsetof|container_of|typeof|asm|\w*for_?each\w*)\b|^[ \t]*#|\\\r?$
-;; misreads: \S \.\.\. \S|\bgoto \*|\w+inline\b|"[=+]?&?\w" *\(|\\n\\t"
+;; misreads: \b(?:_[_A-Z]\w+|va_arg|offsetof|container_of|typeof|asm|\w*for_?each\w*)\b|^[ \t]*#[ \t]*(?:el|define|pragma)|^[ \t]+#[ \t]*include|\\\r?$
+;; misreads: \S \.\.\. \S|\bgoto \*|\w+inline\b|" *\(\w+\)
 
 ((function_definition declarator: (_) @declarator) @function
   (#set! strip "(?<!operator)(?<!operator<)(?<!operator )<[^<>]*>|(?<!operator)(?<!operator )\\(\\)[^(]*$"))

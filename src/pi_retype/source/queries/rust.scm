@@ -3,7 +3,7 @@
 ; The grammar does not know constant traits, and can lose the rest of a file over one.
 ;; ignore: (?<=pub )const (?=(?:unsafe )?trait )|\[const\] |~const |^[ \t]*(?:unsafe )?impl(?:<.*>)? (const )
 ;; misreads: \bmacro \w|\bsafe (?:fn|static)|\b(?:const|auto) (?:unsafe )?(?:trait|impl)\b|\bimpl\b.*\bconst [A-Z]|~const|\[const\]
-;; misreads: [(,=]\s*#\[|\bsuper let\b|\bmacro_rules!|\$\w
+;; misreads: [(,=]\s*#\[|\bsuper let\b|\btrait \w+(?:<.*>)? = |\bmacro_rules!|\$\w
 
 ([(function_item name: (_) @name) (function_signature_item name: (_) @name) (macro_definition name: (_) @name)] @function
   (#set! strip "^r#"))
