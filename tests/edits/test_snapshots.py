@@ -26,8 +26,8 @@ async def user(project):
     (project / "build").mkdir()
     save_files(project, FILES | IGNORED)
     commit_all(project, "first")
-    for name in FILES | IGNORED:
-        os.utime(project / name, (time.time() - 60,) * 2)
+    for path in project.rglob("*"):
+        os.utime(path, (time.time() - 60,) * 2)
     async with gateway_in(project) as gateway:
         yield User(gateway)
 
@@ -94,6 +94,7 @@ async def test_the_model_gets_the_names_and_never_the_text(user, project):
         ("mv .env env.txt", "no copy was kept (too large, or moved here from out of sight): env.txt"),
         ("mv build/out.js out.js", "moved here from out of sight): out.js"),
         ("sed -i s/KEY/K/ .env", "Not covered: ignored or unreadable: .env"),
+        ("mv .git backup", "Not covered: the change to the repository"),
         ("rm -r build", "Not covered: ignored or unreadable: build/"),
         ("git -c user.name=a -c user.email=a@b commit -q --allow-empty -m x", "HEAD, which moved from"),
         ("git rm -q --cached b.py", "what is staged"),
@@ -132,6 +133,13 @@ async def test_undo_never_writes_through_a_link_that_a_command_made(user, projec
     await user.request(sh("rm -r dir; ln -s other dir; ln -sf a.py b.py; ln -f .env hard"))
     user.undo()
     assert tree(project) == before
+
+
+async def test_a_rename_that_the_file_system_cannot_see_does_not_cost_the_file(user, project):
+    await user.request(sh("mv a.py A.py"))
+    os.link(project / "A.py", project / "a.py")  # both names lead to one file, as on macOS
+    assert "Left alone, moved from a file that cannot be restored: A.py" in user.undo()
+    assert (project / "A.py").exists()
 
 
 async def test_files_past_the_limits_are_named_and_left(user, project, monkeypatch):

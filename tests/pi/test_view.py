@@ -65,3 +65,10 @@ def test_changes_are_bounded_and_still_counted():
     assert len(json.dumps(view)) < 600_000
     assert (view["fileCount"], view["added"], len(view["files"])) == (600, 60_000, 500)
     assert all(len(file.get("diff", "").splitlines()) + file["cutLines"] == 100 for file in view["files"])
+
+
+def test_a_command_that_changes_very_much_gets_its_first_diffs_and_no_wrong_totals():
+    changes = [Change(str(number), LINES, LINES + "more\n", private=True) for number in range(30)]
+    view = view_of_changes(changes)["changes"]
+    assert view["files"][0]["diff"].endswith("more") and view["files"][-1]["diff"].startswith("too much")
+    assert (view["fileCount"], view["added"]) == (30, 0)

@@ -28,8 +28,8 @@ def plan_locally(steps: Sequence[Step], cwd: str, kind: PartKind) -> Undo:
     """Changes nothing."""
     refuse_if_running(steps)
     undo = Undo(steps, cwd := os.path.realpath(cwd), kind)
-    wanted = []
-    for change, cut_off in net_changes(steps, cwd):
+    made, wanted = net_changes(steps, cwd), []
+    for change, cut_off in made:
         now, mode = _read(cwd, change.path)
         old_mode = change.modes[0]
         reason = reason_to_leave(change, cut_off, now)
@@ -55,7 +55,7 @@ def plan_locally(steps: Sequence[Step], cwd: str, kind: PartKind) -> Undo:
                 gone.add(_file(cwd, back.path))
         else:
             undo.leave(change, "something else is in its place")
-    undo.keep_only_copies()
+    undo.keep_only_copies(change for change, _ in made)
     return undo
 
 

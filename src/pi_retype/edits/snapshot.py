@@ -12,7 +12,7 @@ import stat
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -94,6 +94,10 @@ class Camera:
         snapshot = self._list(os.path.join(find_top(cwd) or cwd, ""))
         if cwd in snapshot.unseen or snapshot.hides(cwd):  # the repository above ignores this folder
             snapshot = self._list(cwd)
+        if not snapshot.repositories and _bytes_in(snapshot) > limits.PLAIN_FOLDER_BYTES:
+            raise OSError(
+                f"the folder has over {limits.format_size(limits.PLAIN_FOLDER_BYTES)} and is not in git"
+            )
         borrowed = {blob for each in self._lenders(snapshot) for blob in each.blobs}
         last = self._last
         for path, entry in snapshot.entries.items():
@@ -172,12 +176,12 @@ class Camera:
 
         # An old file that is new here was moved, and if its source cannot be restored, it is the only copy.
         lost = {change.path for change in changes if not change.exact}.union(unseen)
-        restorable = {entry.hash for path, entry in old.entries.items() if path not in lost}
+        restorable = {entry.hash or entry.inode for path, entry in old.entries.items() if path not in lost}
         vanished = {old.entries[path][2:4] for path in lost if path in old.entries}
-        for number, (path, before, after) in enumerate(pairs):
-            is_new_file = after and not before and path[-1] != "/" and after.hash not in restorable
-            if after and is_new_file and (old.predates(after.mtime) or after[2:4] in vanished):
-                changes[number] = _change(path, before, after, {})
+        for number, (_, before, after) in enumerate(pairs):
+            is_unknown = after and not before and (after.hash or after.inode) not in restorable
+            if after and is_unknown and (old.predates(after.mtime) or after[2:4] in vanished):
+                changes[number] = replace(changes[number], after="", exact=False)
         return Difference(changes, unseen, list(_changes_in_git(old, new)))
 
     def _texts(
@@ -272,6 +276,10 @@ def _list_folder(folder: str) -> dict[str, os.stat_result]:
             except FileNotFoundError:  # it was deleted just now
                 continue
     return found
+
+
+def _bytes_in(snapshot: Snapshot) -> int:
+    return sum(entry.size for entry in snapshot.entries.values() if entry.size <= limits.SNAPSHOT_FILE_BYTES)
 
 
 def _is_same(old: Entry, new: Entry) -> bool:

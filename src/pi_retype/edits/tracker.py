@@ -38,8 +38,13 @@ class _Span:
     last_active: float = field(default_factory=time.monotonic)
 
     @property
+    def is_idle(self) -> bool:
+        since = self.calls[-1][0].ended if self.calls else self.last_active
+        return since is not None and time.monotonic() - since > _IDLE_SECONDS
+
+    @property
     def is_busy(self) -> bool:
-        return any(call.status == "running" for call, _ in self.calls)
+        return any(call.status == "running" for call, _ in reversed(self.calls))
 
 
 @dataclass(frozen=True)
@@ -91,7 +96,7 @@ class Tracker:
 
     async def before_call(self, run: Run, call: Call, *, is_local: bool) -> None:
         """For a call that may change files without telling which."""
-        if run in self._spans and time.monotonic() - self._last_active(run) > _IDLE_SECONDS:
+        if run in self._spans and self._spans[run].is_idle:
             await self.settle(run)
         async with self._lock:
             if run not in self._spans:
@@ -117,10 +122,6 @@ class Tracker:
                 if span.calls:
                     await self._advance(run)
                 del self._spans[run]
-
-    def _last_active(self, run: Run) -> float:
-        span = self._spans[run]
-        return max([span.last_active, *(call.ended or time.monotonic() for call, _ in span.calls)])
 
     async def _advance(self, owner: Run | None) -> None:
         """Takes a snapshot, and gives `owner` the changes since the last one."""

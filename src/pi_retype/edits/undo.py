@@ -2,8 +2,9 @@
 
 import asyncio
 import os
+import unicodedata
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -39,12 +40,21 @@ class Undo:
             self.left[reason].append(change.path)
             self._stranded.add(change.before)
 
-    def keep_only_copies(self) -> None:
+    def keep_only_copies(self, made: Iterable[Change]) -> None:
         """Half of a move must not be undone: if the old name cannot come back, the new one stays."""
-        copies = {c.path for c in self.changes if c.after is None and c.before and c.before in self._stranded}
-        if copies:
-            self.left["moved from a file that cannot be restored"] += sorted(copies)
-            self.changes = [change for change in self.changes if change.path not in copies]
+        old_names = {_folded(change.path): change.path for change in made if change.before is not None}
+
+        def is_only_copy(change: Change) -> bool:
+            # On macOS, `a.py` seems to be back already after `mv a.py A.py`.
+            old_name = old_names.get(_folded(change.path), change.path)
+            is_alias = old_name != change.path and _is_one_file(self.cwd, old_name, change.path)
+            return is_alias or bool(change.before and change.before in self._stranded)
+
+        copies = {change.path for change in self.changes if change.after is None and is_only_copy(change)}
+        for change in self.changes:
+            if change.path in copies:
+                self.leave(change, "moved from a file that cannot be restored")
+        self.changes = [change for change in self.changes if change.path not in copies]
 
     @property
     def data(self) -> dict[str, Any]:
@@ -142,9 +152,20 @@ async def plan_undo(
             undo.changes.append(Change(change.path, now.text, change.before, private=change.private))
         if change.changes_mode or (now.text is None and _is_unusual(change.modes[0])):
             undo.left[f"the mode, {by_user}"].append(change.path)
-    undo.keep_only_copies()
+    undo.keep_only_copies(change for change, _ in made)
     undo.changes.sort(key=lambda change: change.after is None)  # a refusal midway then loses nothing
     return undo
+
+
+def _folded(path: str) -> str:
+    return unicodedata.normalize("NFC", path).casefold()
+
+
+def _is_one_file(cwd: str, *paths: str) -> bool:
+    try:
+        return os.path.samestat(*(os.lstat(os.path.join(cwd, path)) for path in paths))
+    except OSError:
+        return False
 
 
 def _has_hard_links(file: str) -> bool:

@@ -9,6 +9,7 @@ import contextlib
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import product
 from typing import Any, Literal, Self
 
 from pi_retype.runs.change import BYTES, Change, shared_ends
@@ -125,8 +126,8 @@ class Ledger:
             case "gap":
                 part.gaps[entry["key"]], part.ran_commands, part.at = entry["text"], True, entry["at"]
             case "seen":
-                for each in self.parts:
-                    each.gaps = {key: text for key, text in each.gaps.items() if key not in entry["keys"]}
+                for each, key in product(self.parts, entry["keys"]):
+                    each.gaps.pop(key, None)
             case "undo":
                 self.parts.append(Part(entry["kind"], entry["by_user"], entry["at"]))
             case "undone":

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from itertools import chain, zip_longest
+from itertools import accumulate, chain, zip_longest
 from typing import Any
 
 from pi_retype.runs.call import Call
@@ -18,6 +18,7 @@ _FILES = 500
 _FILES_WHILE_RUNNING = 8
 _DIFF_CHARS = 16 * 1024
 _ALL_DIFFS_CHARS = 512 * 1024
+_DIFFED_CHARS = 4 * 1024 * 1024  # about a second of comparing, which the reply waits for
 _TAIL_CHARS = 2048
 _LINE_CHARS = 400
 
@@ -96,19 +97,22 @@ def _details(call: Call, room: int, is_live: bool) -> dict[str, Any]:
 
 
 def view_of_changes(changes: Sequence[Change], limit: int = _FILES) -> dict[str, Any]:
-    """Totals over all files, and the diffs of the first."""
+    """Totals over all files, and the diffs of the first. Of a command that changed very much, no totals."""
     if not changes:
         return {}
-    counts = [change.counts for change in changes]
+    sizes = accumulate(len(c.before or "") + len(c.after or "") if c.private else 0 for c in changes)
+    too_large = {c.path for c, size in zip(changes, sizes, strict=True) if c.private and size > _DIFFED_CHARS}
+    counts = [(0, 0) if change.path in too_large else change.counts for change in changes]
     files, room = [], _ALL_DIFFS_CHARS
     for change, (added, removed) in zip(changes[:limit], counts, strict=False):
-        diff, cut_lines = _start_of(f"{change.remark}\n{change.diff}".strip("\n"), min(room, _DIFF_CHARS))
+        lines = "too much has changed to show this diff" if change.path in too_large else change.diff
+        diff, cut_lines = _start_of(f"{change.remark}\n{lines}".strip("\n"), min(room, _DIFF_CHARS))
         room -= len(diff)
         verb = "created" if change.before is None else "deleted" if change.after is None else None
         view = {"verb": verb, "diff": diff, "cutLines": cut_lines, "added": added, "removed": removed}
         view["private"] = change.private
         files.append({"path": change.path, **{key: value for key, value in view.items() if value}})
-    added, removed = map(sum, zip(*counts, strict=True))
+    added, removed = (0, 0) if too_large else map(sum, zip(*counts, strict=True))
     return {"changes": {"files": files, "fileCount": len(changes), "added": added, "removed": removed}}
 
 
