@@ -121,6 +121,14 @@ def test_a_hook_on_the_models_own_calls_sees_a_jobs_reply(pi, model, project, ag
     assert KEY not in sent(model)
 
 
+def test_a_servers_log_is_checked_under_its_command_and_only_in_complete_lines(pi, model, project):
+    pi.env |= {"HIDE": "result", "NOTES": "block"}
+    (project / "key").write_text(f"{KEY}\nup {KEY[:15]}")
+    [reply] = pi.play(values('sh("cat key; cat", { background: true, ready: "up" })', "r.text"), flags=HOOKS)
+    assert reply.startswith('["[hidden]\\n"]') and reply.count("Mind the bash rule.") == 1
+    assert KEY[:15] not in sent(model)
+
+
 def test_what_a_hook_adds_is_on_the_screen(pi, model):
     pi.env["NOTES"] = "block"
     model.respond = script(

@@ -35,7 +35,6 @@ SOURCES = [
     'sh("cat key; sleep 9", { timeout: 0.3 })',
     'sh("cat key; sleep 9")',
     'sh("cat key; echo up; sleep 0.5; cat key", { background: true, ready: "up" })',
-    'sh("head -c 15 key; sleep 9", { background: true, ready: "never|sk-" })',
     "undo()",
 ]
 USES = [
@@ -62,6 +61,10 @@ def random_turns(dice):
 
         return respond
 
+    # A random stage may be cancelled before it gets anywhere, so each use also runs once to its end.
+    yield stage('await sh("cat key; echo up; cat", { background: true, ready: "up" })')
+    yield about_a_job("get")
+    yield from (stage(use.replace("SOURCE", 'sh("cat key")')) for use in USES)
     for number, source in enumerate(dice.sample(SOURCES, len(SOURCES))):
         is_slow = "sleep" in source
         code = dice.choice(USES).replace("SOURCE", source)
