@@ -8,29 +8,26 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pi_retype.edits.snapshot import Camera
 from pi_retype.edits.tracker import Tracker
+from pi_retype.jobs.background import BackgroundCommand
 from pi_retype.jobs.log import CheckOutput, without_hooks
 from pi_retype.jobs.registry import Jobs
-from pi_retype.languages import LANGUAGES, Language, default_language
+from pi_retype.languages import LANGUAGES, Language
 from pi_retype.limits import reply_bytes_for
 from pi_retype.runs.clock import Clock
-from pi_retype.runs.history import History
+from pi_retype.runs.history import History, Messages
 from pi_retype.runs.records import Records
 from pi_retype.settings import Settings, SettingsError, Trust, default_agent_dir, load_settings
-from pi_retype.stage_api.ask import Chat
 from pi_retype.tools import Toolbox
+from pi_retype.tools.chat import Chat
 from pi_retype.tools.shapes import LearnedShapes
 from pi_retype.tools.standard import StandardToolbox
 from pi_retype.worker.pool import Pool
-from pi_retype.worker.runtimes import Unavailable
+from pi_retype.worker.runtimes import Unavailable, default_language, find_runtime
 from pi_retype.worker.worker import Recipe, Worker
-
-if TYPE_CHECKING:
-    from pi_retype.jobs.background import BackgroundCommand
-    from pi_retype.stage_api.recall import Messages
 
 _WARM_WORKERS = 4
 _PRUNE_EVERY_SECONDS = 3600
@@ -140,7 +137,7 @@ class Conversation:
         return self._pool.take(self._recipe(settings))
 
     def _recipe(self, settings: Settings) -> Recipe:
-        return Recipe(self.language(settings).find_runtime(), self.cwd, settings.sandbox)
+        return Recipe(find_runtime(self.language(settings)), self.cwd, settings.sandbox)
 
     def _prune_records(self, settings: Settings) -> None:
         if settings.keep_days and time.time() >= self._prune_at:

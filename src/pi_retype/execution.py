@@ -12,8 +12,9 @@ from pi_retype.policy import Admitted
 from pi_retype.reply.values import print_values
 from pi_retype.runs.run import Failure, Outcome, failed, rejected
 from pi_retype.stage_api import discovery, table, tools
-from pi_retype.stage_api.context import Context, Regex
+from pi_retype.stage_api.context import Context
 from pi_retype.tools import Tool, ToolError
+from pi_retype.worker.regex import Regex
 from pi_retype.worker.runtimes import address_space_limit
 from pi_retype.worker.wire import Frame, WireError, encode_frame
 from pi_retype.worker.worker import Listener, Worker

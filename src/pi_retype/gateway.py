@@ -147,7 +147,11 @@ class Gateway(Conversation):
             return await asyncio.shield(flow)
         fate = _NOT_PUSHED if self.max_wait else _PUSHED
         heading = f"After {format_seconds(run.seconds)} this goes on as job {run.id}. {fate}"
-        return render_progress(run, settings.max_output_bytes, heading)
+        starting = [
+            command for command in self.commands if command.started_by == run.id and not command.is_job
+        ]
+        await asyncio.gather(*(command.refresh() for command in starting))
+        return render_progress(run, settings.max_output_bytes, heading, starting=starting)
 
     async def job(self, action: str = "list", id: str | None = None) -> Reply:
         """Lists jobs, or gets, waits for or cancels one."""

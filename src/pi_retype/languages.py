@@ -2,10 +2,8 @@
 
 import functools
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
-
-from pi_retype.worker.runtimes import Runtime, Unavailable, node_runtime, python_runtime
 
 
 @dataclass(frozen=True)
@@ -15,7 +13,6 @@ class Language:
     suffixes: tuple[str, ...]
     """Of files that hold a stage. Records use the first."""
     prompt_file: str
-    find_runtime: Callable[[], Runtime]
     comment: str
     disabled_line: str
     """Goes before a statement that must not run."""
@@ -56,7 +53,6 @@ TYPESCRIPT = Language(
     title="TypeScript",
     suffixes=(".ts", ".mts", ".js", ".mjs"),
     prompt_file="retype.md",
-    find_runtime=node_runtime,
     comment="//",
     disabled_line="// ",
     foreign_line=r"(async )?def |from [\w.]+ import |import [\w., ]+$|for \w+ in |# ",
@@ -68,7 +64,6 @@ PYTHON = Language(
     title="Python",
     suffixes=(".py",),
     prompt_file="retype.python.md",
-    find_runtime=python_runtime,
     comment="#",
     disabled_line="pass  # ",  # a block cannot be empty
     foreign_line=r"(const|let|var|(async )?function) |for \((const|let) |//",
@@ -76,15 +71,6 @@ PYTHON = Language(
     has_keywords=True,
 )
 LANGUAGES = {language.name: language for language in (TYPESCRIPT, PYTHON)}
-
-
-def default_language() -> Language:
-    """TypeScript where it can run."""
-    try:
-        TYPESCRIPT.find_runtime()
-    except Unavailable:
-        return PYTHON
-    return TYPESCRIPT
 
 
 @functools.cache

@@ -8,8 +8,8 @@ from pathlib import Path
 from pi_retype.languages import LANGUAGES, Language
 from pi_retype.reply.fit import valid_text
 from pi_retype.settings import Trust, read_small_file
-from pi_retype.stage_api.catalog import server_of
 from pi_retype.tools import STANDARD_TOOLS, Tool
+from pi_retype.tools.catalog import server_of
 from pi_retype.tools.notation import Notation
 
 STAGE_TOOL, JOB_TOOL = "retype", "retype_job"

@@ -188,3 +188,13 @@ async def test_an_agents_own_bash_is_not_got_around(project):
     async with gateway_in(project, tools=[bash]) as gateway:
         assert "cannot run a background command" in (await gateway.run(starting("touch ran"))).text
     assert not (project / "ran").exists()
+
+
+async def test_the_notice_of_a_stage_that_waits_for_a_watcher_has_the_watcher_s_error(project):
+    async with gateway_in(project) as gateway:
+        code = 'await sh("echo no such $((1+1))nd module; sleep 100", background=True, ready="compiled")'
+        runs = []
+        stage = asyncio.create_task(gateway.run(code, watch=runs.append))
+        await until(lambda: any(command.activity[1] for command in gateway.commands))
+        gateway.to_background(runs[0])
+        assert (await stage).text.endswith("Latest output:\nno such 2nd module")

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 
 from pi_retype.source import CallTool
 from pi_retype.source.paths import in_git_folder
-from pi_retype.stage_api.context import Regex
 from pi_retype.tools import ToolError, globs
 from pi_retype.tools.matching import Matching, is_binary, matching_files
 from pi_retype.tools.paths import Files
 from pi_retype.tools.ripgrep import has_ripgrep
+from pi_retype.worker.regex import Regex
 
 # Ripgrep accepts these, but reads them in another way than JavaScript or Python does.
 _READ_DIFFERENTLY = re.compile(r"\[(?:\^?\]|(?:\\.|[^\]\\])*(?:\[|&&|--|~~))|\\[<>AZzapPv]|\(\?\w*x")

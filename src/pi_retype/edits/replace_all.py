@@ -14,9 +14,9 @@ from pi_retype.limits import REPLACED_BYTES, REPLACED_FILES, format_size
 from pi_retype.reply.effects import name_files
 from pi_retype.runs.change import Change, lines_with_ends
 from pi_retype.source.notebook import cells_of, with_sources
-from pi_retype.stage_api.context import Context, Regex
 from pi_retype.tools import ToolError, skipped_note
 from pi_retype.tools.editing import BOM
+from pi_retype.worker.regex import Regex, Substitute
 
 _BATCH_FILES = 64
 _BATCH_CHARS = 4_000_000
@@ -29,7 +29,9 @@ class Replacement:
     text: str
 
 
-async def plan_replace_all(context: Context, editor: Editor, wanted: Replacement, found: Candidates) -> Plan:
+async def plan_replace_all(
+    substitute: Substitute, editor: Editor, wanted: Replacement, found: Candidates
+) -> Plan:
     paths = found.paths
     if len(paths) > REPLACED_FILES:
         raise ToolError(
@@ -40,7 +42,7 @@ async def plan_replace_all(context: Context, editor: Editor, wanted: Replacement
     for start in range(0, len(paths), _BATCH_FILES):
         batch = paths[start : start + _BATCH_FILES]
         contents = await asyncio.gather(*map(editor.read, batch))
-        replaced = await _replace_in_files(context, wanted, batch, [each.text or "" for each in contents])
+        replaced = await _replace_in_files(substitute, wanted, batch, [each.text or "" for each in contents])
         for path, content, (count, after) in zip(batch, contents, replaced, strict=True):
             is_guess = path in found.notebooks
             if content.error and is_guess:
@@ -82,12 +84,12 @@ def _problem(content: Content, *, may_match: bool) -> str:
 
 
 async def _replace_in_files(
-    context: Context, wanted: Replacement, paths: Sequence[str], texts: Sequence[str]
+    substitute: Substitute, wanted: Replacement, paths: Sequence[str], texts: Sequence[str]
 ) -> list[tuple[int, str]]:
     """In a notebook only the cells' source changes: a name can occur by chance in a plot's base64."""
     notebooks = list(map(cells_of, paths, texts))
     parts = [[cell.source for cell in cells] or [text] for cells, text in zip(notebooks, texts, strict=True)]
-    replaced = iter(await _replace_in(context, wanted, [part for some in parts for part in some]))
+    replaced = iter(await _replace_in(substitute, wanted, [part for some in parts for part in some]))
     results = []
     for text, cells in zip(texts, notebooks, strict=True):
         counts, new = zip(*islice(replaced, len(cells) or 1), strict=True)
@@ -95,7 +97,9 @@ async def _replace_in_files(
     return results
 
 
-async def _replace_in(context: Context, wanted: Replacement, texts: Sequence[str]) -> list[tuple[int, str]]:
+async def _replace_in(
+    substitute: Substitute, wanted: Replacement, texts: Sequence[str]
+) -> list[tuple[int, str]]:
     """The pattern sees neither a BOM nor, unless it asks for them, the carriage returns that end lines."""
     pattern = wanted.pattern
     wants_returns = "\r" in pattern if isinstance(pattern, str) else re.search(r"\\r|\r", pattern.source)
@@ -105,9 +109,7 @@ async def _replace_in(context: Context, wanted: Replacement, texts: Sequence[str
         replaced = [(text.count(pattern), text.replace(pattern, wanted.text)) for text in plain]
     else:
         batches = [plain] if sum(map(len, plain)) <= _BATCH_CHARS else [[text] for text in plain]
-        replaced = [
-            each for batch in batches for each in await context.substitute(pattern, wanted.text, batch)
-        ]
+        replaced = [each for batch in batches for each in await substitute(pattern, wanted.text, batch)]
     return [
         (count, (BOM if text != old else "") + (_with_line_ends(new, old) if seen != old else new))
         if count

@@ -15,8 +15,8 @@ from pi_retype.languages import LANGUAGES
 from pi_retype.limits import WAIT_SECONDS
 from pi_retype.prompt import STAGE_TOOL
 from pi_retype.reply import Reply
-from pi_retype.stage_api.ask import Chat, ChatError, Completion, Question
 from pi_retype.tools import ToolError
+from pi_retype.tools.chat import Chat, ChatError, Completion, Question
 
 _SHAPES: dict[str, Callable[[dict[str, Any], Any], dict[str, Any]]] = {
     "anthropic": lambda head, schema: {**head, "input_schema": schema},

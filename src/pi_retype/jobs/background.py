@@ -2,20 +2,23 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import Protocol
 
 from pi_retype.jobs.lifetime import Lifetime
-from pi_retype.jobs.log import Log
+from pi_retype.jobs.log import CheckOutput, Log
+from pi_retype.jobs.registry import Jobs
 from pi_retype.limits import format_seconds
 from pi_retype.reply.render import render_command
 from pi_retype.runs.call import Call
+from pi_retype.runs.clock import Clock
 from pi_retype.runs.printed import Printed
 from pi_retype.runs.recorder import Recorder
+from pi_retype.runs.records import Records
 from pi_retype.runs.run import Outcome, Run, failed, rejected
+from pi_retype.settings import Settings
 from pi_retype.tools import PRELUDE, Arguments, ToolError, cut_mark
-
-if TYPE_CHECKING:
-    from pi_retype.conversation import Conversation
+from pi_retype.tools.standard import StandardToolbox
 
 IsReady = Callable[[str], Awaitable[bool]]
 
@@ -24,12 +27,28 @@ _LAST_OUTPUT_SECONDS = 0.2
 _READ_SECONDS = 30
 
 
+class Owner(Protocol):
+    """What a background command uses of its conversation."""
+
+    host: str
+    cwd: Path
+    clock: Clock
+    records: Records
+    jobs: Jobs
+    toolbox: StandardToolbox
+    check_output: CheckOutput
+    commands: set["BackgroundCommand"]
+
+    def notify(self, notice: str) -> None: ...
+    def settings_or_defaults(self) -> Settings: ...
+
+
 class BackgroundCommand(Run):
     """It starts at once. `left_foreground` is set when it is ready, or else when it is over."""
 
     def __init__(
         self,
-        conversation: "Conversation",
+        conversation: Owner,
         stage: Run,
         arguments: Arguments,
         is_ready: IsReady,

@@ -140,8 +140,10 @@ def _outputs(calls: Sequence[Call], layout: Layout, calls_way_back: str) -> Iter
         yield Group([layout.of(value, calls_way_back and way_back)], way_back=calls_way_back, label=label)
 
 
-def render_progress(run: Run, limit: int, heading: str, *, with_calls: bool = False) -> Reply:
-    """What a run that is still going has done so far."""
+def render_progress(
+    run: Run, limit: int, heading: str, *, with_calls: bool = False, starting: Sequence[Run] = ()
+) -> Reply:
+    """What a run that is still going has done so far. It waits for the `starting` commands to be ready."""
     calls = [call for call in run.calls if not call.inner]
     running = [call for call in calls if call.status == "running"]
     parts: list[Part] = [Text(heading), *map(Text, _waiting_on(running[:LISTED]))]
@@ -149,6 +151,7 @@ def render_progress(run: Run, limit: int, heading: str, *, with_calls: bool = Fa
         parts.append(Text(summarise(ended), label="Done: "))
     latest = _LATEST_CHARS * (4 if with_calls else 1)
     outputs = [call.output for call in running[:3]] if with_calls else []
+    outputs += [command.printed.latest() for command in starting]
     if output := "\n".join(filter(None, [run.printed.latest(), *outputs])):
         parts.append(Text(output.rstrip()[-latest:], label="Latest output:\n", ends_matter=True))
     if with_calls and any(call.unchecked_output for call in running):

@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, Protocol
 
 from pi_retype.runs.records import NoRecord, Records
 from pi_retype.runs.timeline import Action, Timeline
@@ -13,6 +13,16 @@ _GONE = "The record was deleted, so only code, texts, reply and diff are left."
 
 async def _no_runs() -> Sequence[Mapping[str, Any]]:
     return ()
+
+
+class Messages(Protocol):
+    """The conversation as a host has stored it."""
+
+    async def texts(self) -> dict[str, dict[str, str]]:
+        """By id, oldest first: each message's text under the name of its role, and nothing for a run."""
+
+    async def message(self, id: str) -> dict[str, Any] | None:
+        """Its `text` and its `images`."""
 
 
 class History:

@@ -7,7 +7,7 @@ import json
 import os
 import re
 import weakref
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -17,6 +17,7 @@ from pi_retype.runs.call import Call, tagged
 from pi_retype.stage_api.context import Context
 from pi_retype.stage_api.json_schema import data_errors, schema_errors
 from pi_retype.tools import Image, Result, ToolError
+from pi_retype.tools.chat import Chat, ChatError, Completion, Question
 
 ASKS_AT_ONCE = 8
 BUSY_DELAYS = (0.5, 1, 2, 4, 8, 16, 30, 30)
@@ -31,33 +32,6 @@ _ERRORS_SHOWN = 5
 _FENCED = re.compile(r"```\w*\s(.*)```", re.DOTALL)
 
 
-@dataclass(frozen=True)
-class Question:
-    prompt: str
-    model: str | None
-    images: tuple[Image, ...]
-    max_tokens: int
-    """The most that the answer may take."""
-
-
-@dataclass(frozen=True)
-class Completion:
-    text: str
-    tokens: int = 0
-    """Of the question and the answer together. 0 if the provider did not say."""
-    is_cut: bool = False
-
-
-class ChatError(ToolError):
-    """`is_busy` marks a rate limit, or another failure that may pass. `tokens` were used all the same."""
-
-    def __init__(self, message: str, *, is_busy: bool = False, tokens: int = 0) -> None:
-        super().__init__(message)
-        self.is_busy = is_busy
-        self.tokens = tokens
-
-
-Chat = Callable[[Question], Awaitable[Completion]]
 """How a host calls a model once. It raises `ToolError`. Cancelling the task stops the request."""
 
 

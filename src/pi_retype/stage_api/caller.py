@@ -9,8 +9,17 @@ from pi_retype.limits import CALLS_AT_ONCE, CALLS_PER_RUN, KEPT_RESULT_BYTES, fo
 from pi_retype.runs.call import Call, weigh
 from pi_retype.runs.clock import Clock
 from pi_retype.runs.run import Run, failed
-from pi_retype.stage_api import catalog
-from pi_retype.tools import READ_ONLY_TOOLS, Arguments, Result, Tool, Toolbox, ToolError, Unchecked, cut_mark
+from pi_retype.tools import (
+    READ_ONLY_TOOLS,
+    Arguments,
+    Result,
+    Tool,
+    Toolbox,
+    ToolError,
+    Unchecked,
+    catalog,
+    cut_mark,
+)
 
 _CONNECT_SECONDS = 10
 _BASH_GRACE_SECONDS = 5  # lets bash report its own timeout, with the output

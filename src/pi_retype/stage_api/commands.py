@@ -5,10 +5,12 @@ import contextlib
 from functools import partial
 from typing import Any
 
+from pi_retype.jobs.background import BackgroundCommand
 from pi_retype.limits import BACKGROUND_AT_ONCE, READY_SECONDS
 from pi_retype.stage_api import tools
-from pi_retype.stage_api.context import Context, Regex
+from pi_retype.stage_api.context import Context
 from pi_retype.tools import Arguments, Result, ToolError
+from pi_retype.worker.regex import Regex
 
 
 async def sh(
@@ -24,8 +26,6 @@ async def sh(
 
 
 async def _start(context: Context, arguments: Arguments, ready: Any) -> dict[str, Any]:
-    from pi_retype.jobs.background import BackgroundCommand  # most conversations never need it
-
     conversation, stage = context.conversation, context.run
     seconds = arguments.get("timeout", READY_SECONDS)
     if not isinstance(ready, str | Regex | None):

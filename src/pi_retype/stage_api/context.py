@@ -1,37 +1,22 @@
 """What the handler of a stage function works with."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterable, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from collections.abc import Iterable
 
+from pi_retype.conversation import Conversation
 from pi_retype.runs.change import Change
 from pi_retype.runs.recorder import Recorder
 from pi_retype.runs.run import Run
 from pi_retype.settings import Settings
 from pi_retype.stage_api.caller import Caller
-
-if TYPE_CHECKING:
-    from pi_retype.conversation import Conversation
-
-
-@dataclass(frozen=True)
-class Regex:
-    """A regular expression in the stage's language. Only the worker can apply it as the stage means it."""
-
-    source: str
-    flags: str = ""
-
-
-Substitute = Callable[[Regex, str, Sequence[str]], Awaitable[list[tuple[int, str]]]]
-"""Replaces every match in each text. Gives the number of matches, and the new text if there were any."""
+from pi_retype.worker.regex import Substitute
 
 
 class Context:
     substitute: Substitute
     """Set once the run has a worker."""
 
-    def __init__(self, run: Run, conversation: "Conversation", settings: Settings, record: Recorder) -> None:
+    def __init__(self, run: Run, conversation: Conversation, settings: Settings, record: Recorder) -> None:
         self.run = run
         self.conversation = conversation
         self.settings = settings

@@ -6,10 +6,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from pi_retype.languages import Language
-from pi_retype.stage_api import catalog
 from pi_retype.stage_api.context import Context
 from pi_retype.stage_api.signatures import write_handbook
-from pi_retype.tools import STANDARD_TOOLS, Tool, ToolError
+from pi_retype.tools import STANDARD_TOOLS, Tool, ToolError, catalog
 
 _SHARE_OF_REPLY = 0.9
 _RESOURCES = "MCP resources: list_mcp_resources({server?}), read_mcp_resource({server, uri}), in tools"

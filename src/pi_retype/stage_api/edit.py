@@ -20,10 +20,11 @@ from pi_retype.edits.unused_imports import imports_left_unused, plan_prune
 from pi_retype.runs.call import Call
 from pi_retype.runs.change import Change
 from pi_retype.runs.timeline import steps_of_run
-from pi_retype.stage_api.context import Context, Regex
+from pi_retype.stage_api.context import Context
 from pi_retype.tools import Result, ToolError
 from pi_retype.tools.editing import edited, has_even_line_ends, pieces_of, with_exact_matches
 from pi_retype.tools.paths import Files
+from pi_retype.worker.regex import Regex
 
 _PLANNINGS = 3
 _SAMPLE_LINES = 40
@@ -61,7 +62,9 @@ async def replace_all(
     async with context.planning:
         found = await find_candidates(context.caller.call_inner, toolbox.files, pattern, paths, glob)
         async with toolbox.lock(*found.paths):  # before they are read, so that one read of each is enough
-            plan = await plan_replace_all(context, editor, Replacement(pattern, replacement), found)
+            plan = await plan_replace_all(
+                context.substitute, editor, Replacement(pattern, replacement), found
+            )
             if not dry_run:
                 await editor.apply(plan.changes)
                 return _result_of(context, replace(plan, text=f"Replaced {plan.text}"))

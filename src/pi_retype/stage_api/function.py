@@ -6,15 +6,16 @@ from typing import Any
 
 from pi_retype.languages import Language, snake_case
 from pi_retype.runs.call import tagged
-from pi_retype.stage_api.context import Context, Regex
+from pi_retype.stage_api.context import Context
 from pi_retype.tools import ToolError
+from pi_retype.worker.regex import Regex
 
 _OTHER_NAMES = {"regex": "pattern"}
 _OPTION_HOLDERS = ("options", "place")  # in Python, a dict of options may itself be passed by name
 
 
 @dataclass(frozen=True)
-class Kind:
+class ArgumentType:
     shape: str
     """As a signature shows it. Strings go without saying."""
     accepts: Callable[[Any], bool]
@@ -24,13 +25,13 @@ def _is_regex(value: Any) -> bool:
     return isinstance(value, dict) and isinstance(value.get("$regex"), str)
 
 
-TEXT = Kind("", lambda value: isinstance(value, str))
-TEXTS = Kind("", lambda value: all(map(TEXT.accepts, value if isinstance(value, list) else [value])))
-PATTERN = Kind("", lambda value: TEXT.accepts(value) or _is_regex(value))
-NUMBER = Kind("number", lambda value: isinstance(value, int | float))
-OBJECT = Kind("{…}", lambda value: isinstance(value, dict))
-LIST = Kind("[…]", lambda value: isinstance(value, list))
-FLAG = Kind("boolean", lambda value: isinstance(value, bool))
+TEXT = ArgumentType("", lambda value: isinstance(value, str))
+TEXTS = ArgumentType("", lambda value: all(map(TEXT.accepts, value if isinstance(value, list) else [value])))
+PATTERN = ArgumentType("", lambda value: TEXT.accepts(value) or _is_regex(value))
+NUMBER = ArgumentType("number", lambda value: isinstance(value, int | float))
+OBJECT = ArgumentType("{…}", lambda value: isinstance(value, dict))
+LIST = ArgumentType("[…]", lambda value: isinstance(value, list))
+FLAG = ArgumentType("boolean", lambda value: isinstance(value, bool))
 
 
 @dataclass(frozen=True)
@@ -38,9 +39,9 @@ class StageFunction:
     name: str
     handler: Callable[..., Awaitable[Any]]
     """Gets the `Context`, and the arguments by name in snake case."""
-    parameters: Mapping[str, Kind]
+    parameters: Mapping[str, ArgumentType]
     """Positional ones. `name?` may be left out, and `...name` takes all the rest as one flat list."""
-    options: Mapping[str, Kind] = field(default_factory=dict)
+    options: Mapping[str, ArgumentType] = field(default_factory=dict)
     read_only: bool = False
     """Only such a function runs with an unknown option. Elsewhere a misspelt one could do damage."""
     is_call: bool = True

@@ -3,26 +3,17 @@
 import asyncio
 import re
 from collections.abc import Iterator, Mapping
-from typing import Any, Protocol
+from typing import Any
 
 from pi_retype.runs.records import NoRecord, Records
-from pi_retype.stage_api.context import Context, Regex
+from pi_retype.stage_api.context import Context
 from pi_retype.tools import Result, ToolError
+from pi_retype.worker.regex import Regex
 
 _SHOWN_HITS = 40
 _SHOWN_IN_A_RUN = 8
 _LINE_CHARS = 200
 _BATCH_CHARS = 4_000_000
-
-
-class Messages(Protocol):
-    """The conversation as a host has stored it."""
-
-    async def texts(self) -> dict[str, dict[str, str]]:
-        """By id, oldest first: each message's text under the name of its role, and nothing for a run."""
-
-    async def message(self, id: str) -> dict[str, Any] | None:
-        """Its `text` and its `images`."""
 
 
 async def recall(context: Context, id: str) -> dict[str, Any]:

@@ -4,8 +4,9 @@ from typing import Any
 
 from pi_retype import source
 from pi_retype.source.uses import list_uses
-from pi_retype.stage_api.context import Context, Regex
+from pi_retype.stage_api.context import Context
 from pi_retype.tools import Result
+from pi_retype.worker.regex import Regex
 
 _SEARCH_BYTES = 16_384
 

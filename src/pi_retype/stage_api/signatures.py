@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from pi_retype.languages import Language
-from pi_retype.stage_api.catalog import server_of
 from pi_retype.tools import Tool
+from pi_retype.tools.catalog import server_of
 from pi_retype.tools.notation import SHAPE_CHARS, Notation, field_notes
 from pi_retype.tools.shapes import words
 

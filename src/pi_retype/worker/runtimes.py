@@ -10,6 +10,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+from pi_retype.languages import PYTHON, TYPESCRIPT, Language
 from pi_retype.limits import HEAP_BYTES, MIB
 from pi_retype.version import VERSION
 
@@ -31,6 +32,19 @@ class Runtime:
     """The files and folders that it needs, beyond itself and shared libraries."""
     boundary_flags: tuple[str, ...]
     """The program's own flags for `"sandbox": "runtime"`."""
+
+
+def find_runtime(language: Language) -> Runtime:
+    return python_runtime() if language is PYTHON else node_runtime()
+
+
+def default_language() -> Language:
+    """TypeScript where it can run."""
+    try:
+        node_runtime()
+    except Unavailable:
+        return PYTHON
+    return TYPESCRIPT
 
 
 def node_runtime() -> Runtime:

@@ -18,12 +18,12 @@ from rich.text import Text
 from pi_retype import packages
 from pi_retype.hosts.cli.options import Trusted
 from pi_retype.hosts.cli.terminal import inert, mark, out
-from pi_retype.languages import LANGUAGES, PYTHON, TYPESCRIPT, default_language, snake_case
+from pi_retype.languages import LANGUAGES, PYTHON, TYPESCRIPT, snake_case
 from pi_retype.packages import lock
 from pi_retype.runs.records import Records
 from pi_retype.settings import KEYS, Settings, SettingsError, default_agent_dir, load_settings
 from pi_retype.tools import ToolError
-from pi_retype.worker.runtimes import Unavailable
+from pi_retype.worker.runtimes import Unavailable, default_language, find_runtime
 from pi_retype.worker.sandbox import confine
 
 _OLDEST_PI = (0, 84, 1)
@@ -106,12 +106,12 @@ def _python() -> Finding:
                 return Finding("error", f"{named} is {answer}. {fix}")
         except Unavailable as error:
             return Finding("error", f"{error} {fix}")
-    return Finding("ok", PYTHON.find_runtime().description)
+    return Finding("ok", find_runtime(PYTHON).description)
 
 
 def _node(*, needed: bool) -> Finding:
     try:
-        return Finding("ok", TYPESCRIPT.find_runtime().description)
+        return Finding("ok", find_runtime(TYPESCRIPT).description)
     except Unavailable as error:
         return Finding("error", str(error)) if needed else Finding("absent", f"Stages are in Python. {error}")
 
@@ -181,7 +181,7 @@ def _sandbox(language: str, cwd: Path, sandbox: str) -> Finding:
     if sandbox == "runtime":
         return Finding("ok", "runtime: a stage acts only through tools.")
     try:
-        runtime = LANGUAGES[language].find_runtime()
+        runtime = find_runtime(LANGUAGES[language])
         _first_line(*confine(dataclasses.replace(runtime, argv=(runtime.argv[0], "--version")), cwd))
     except Unavailable as error:
         return Finding("error", f'{_why_no_sandbox(error)} Or set "sandbox": "runtime".')

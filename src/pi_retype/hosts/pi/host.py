@@ -24,8 +24,8 @@ from pi_retype.limits import WAIT_SECONDS, format_seconds
 from pi_retype.reply import Reply
 from pi_retype.runs.run import Run
 from pi_retype.settings import Trust
-from pi_retype.stage_api.ask import ChatError, Completion, Question
 from pi_retype.tools import OnOutput
+from pi_retype.tools.chat import ChatError, Completion, Question
 from pi_retype.tools.pi import PiToolbox
 from pi_retype.tools.pi.answer import Answer
 

@@ -1,8 +1,8 @@
 import pytest
 
 from pi_retype.languages import TYPESCRIPT
-from pi_retype.stage_api.catalog import matching, resolve, search
 from pi_retype.tools import Tool, ToolError
+from pi_retype.tools.catalog import matching, resolve, search
 
 TICKET = Tool("file-ticket", "Files a ticket.", {})
 
