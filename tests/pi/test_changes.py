@@ -13,7 +13,7 @@ from tests.tools.hosts import contents, save_files
 def test_a_rename_in_over_100_files_passes_the_tests_and_is_undone_after_a_resume(pi, project):
     commit_all(copy_work_tree(project), "Start")
     rename = r'await src.replaceAll(/\bself\b/, "this_one", { glob: "*.py" })'
-    check = 'await sh("PYTHONPATH=src pytest -q tests/archive tests/policy tests/test_clock.py")'
+    check = 'await sh("PYTHONPATH=src pytest -q tests/archive tests/policy tests/runs/test_clock.py")'
     (reply,) = pi.play(stage(f"return [{rename}, {check}]", timeout_ms=200_000))
     files = int(re.match(r"Replaced \d+ in (\d+) files", reply)[1])
     assert files == len(git(project, "diff", "--name-only").split("\n")) > 100
