@@ -90,7 +90,7 @@ def test_an_excerpt_of_an_inexact_read_and_new_content_are_written(host, project
         ],
     )
     found = contents(project)
-    assert replies[:2] == ["1", "1"] and "other.txt is not UTF-8" in replies[2]
+    assert replies[:2] == ["1", "1\n[Commands changed: old.txt]"] and "other.txt is not UTF-8" in replies[2]
     assert (found["report.md"][:12], found["old.txt"], found["other.txt"]) == ("Seen:\nline 0", "new", lines)
 
 
