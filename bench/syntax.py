@@ -27,6 +27,7 @@ PLACES = {
 }
 SHELL_PLACES = {"bracket": r"[(){}](?!\S)|(?<=\$)\(", "keyword": PLACES["keyword"]}
 """In a shell a comma is text, and `[` is a command."""
+KEYWORD_NAMES = ("constructor", "subscript")
 JUXTAPOSING = ("ruby", "scala", "lua", "elixir")
 """Languages in which `a b` is valid. There a comma is doubled."""
 
@@ -69,7 +70,7 @@ def valid_edits(path: Path, text: str, chance: random.Random) -> Iterator[tuple[
     yield "add a function", without, text
     if not function.owners:  # a method may be all that its class has, and Python needs something there
         yield "remove a function", text, without if not lines[function.line - 1][:1].isspace() else text
-    if len(function.name) > 7 and function.name.isidentifier() and function.name != "constructor":
+    if len(function.name) > 7 and function.name.isidentifier() and function.name not in KEYWORD_NAMES:
         yield "rename", text, re.sub(rf"\b{function.name}\b", f"{function.name}2", text)
 
 
