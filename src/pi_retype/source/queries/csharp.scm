@@ -1,7 +1,7 @@
 ;; grammar: tree_sitter_c_sharp
 ;; files: .cs .csx
 ; The grammar skips what follows `#else`. Where each branch is complete by itself, it is made to read them all.
-;; ignore: [;}]\s*\n[ \t]*(#el(?:se|if)\b.*)
+;; ignore: (?:[;}]|#if\b.*)\s*\n[ \t]*(#el(?:se|if)\b.*)
 
 [(method_declaration name: (_) @name) (constructor_declaration name: (_) @name) (destructor_declaration name: (_) @name)
  (local_function_statement name: (_) @name) (indexer_declaration "this" @name)

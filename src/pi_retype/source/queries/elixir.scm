@@ -30,5 +30,7 @@
 ((unary_operator operator: "@" operand: (call target: (identifier) @attribute)) @decorator
   (#any-of? @attribute "doc" "typedoc" "spec" "impl" "deprecated" "tag" "derive" "enforce_keys"))
 ((call target: (identifier) @macro) @decorator (#any-of? @macro "attr" "slot"))
+; A clause of `case` may not be empty.
+(stab_clause right: (body . (call) @uncertain .))
 (comment) @comment
 [(string) (charlist) (sigil)] @string
