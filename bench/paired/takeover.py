@@ -98,13 +98,15 @@ def hold(out: Path, archive: bool, player: Respond) -> list[str]:
         pi.configure("retype.json", **({} if archive else {"archiveTokens": None}))
         pi.configure("settings.json", httpIdleTimeoutMs=0, retry={"enabled": False})
         provider = Provider(32_768 if archive else 200_000)
-        provider.connect(pi)
+        provider.connect(pi, large=200_000)
         with Rpc(pi) as rpc:
             for message, turns in _start():
                 provider.turns = turns
                 rpc.prompt(message)
-            rpc.send("prompt", message="/retype archive")  # so that none falls in the player's time
-            rpc.expect("extension_ui_request", method="notify")
+            # So that no archiving falls in the player's time, which would need yet another player.
+            rpc.send("set_model", provider="stand-in", modelId="large")
+            rpc.expect("response", command="set_model")
+            pi.configure("retype.json", archiveTokens=None)
             model.respond, result, first = player, [], len(model.requests)
             for number, message in enumerate(_REQUESTS, 1):
                 before = len(model.requests)

@@ -34,6 +34,7 @@ export class Archive {
   #refusal?: string;
   #isPruned = false;
   #hasWarned = false;
+  #hasToldOff = false;
   #showsSavings = false;
   #stopWaiting?: () => void;
 
@@ -51,6 +52,8 @@ export class Archive {
     });
     if (IS_PI_TOO_OLD) return;
     pi.on("context_with_system", async ({ messages }, ctx) => {
+      const warning = this.#loadout.isOn || this.#hasToldOff ? "" : this.warning(ctx);
+      if (warning) connection.notify(`The model works without Retype.${warning}`);
       this.#draft = await this.#draftFor(ctx, messages).catch((error) => this.#warn(error));
       return { messages: joinedToResults(this.#draft?.messages ?? messages, ctx.model) };
     });
@@ -84,6 +87,7 @@ export class Archive {
   /** What the user must know when the model goes on without Retype, if anything has been archived. */
   warning({ sessionManager }: ExtensionContext): string {
     if (!latestArchiving(sessionManager.getBranch())) return "";
+    this.#hasToldOff = true;
     const file = sessionManager.getSessionFile();
     const way = file ? `It can search them in ${file}` : "/retype on lets it recall them";
     return ` Archived stages and shortened messages stay out of its context. ${way}`;

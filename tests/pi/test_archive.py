@@ -9,6 +9,7 @@ import pytest
 from tests.driver import ROOT, Pi, Rpc, call, say, script, stage
 from tests.pi.archiving import NOTE, breaks, bulky, many, marks, stored
 from tests.pi.setting import TOOLS, command, wait_for_file
+from tests.pi.test_undo import confirm
 
 
 def sent(request):
@@ -177,7 +178,7 @@ def test_compaction_lists_the_changes_of_archived_stages_large_writes_src_and_jo
         asked = len(model.requests)
         rpc.send("compact")
         compacted = rpc.expect("response", command="compact")["data"]
-    assert compacted["details"]["modifiedFiles"] == ["archived.txt", "job.txt", "large.txt", "src.txt"]
+    assert compacted["details"]["modifiedFiles"] == ["archived.txt", "go", "job.txt", "large.txt", "src.txt"]
     assert any(NOTE in sent(request) for request in model.requests[asked:])
 
 
@@ -188,3 +189,29 @@ def test_the_note_sends_no_password_that_the_model_never_saw(eager, model, proje
     eager.play(stage(edit + use), *many(0, 8))
     assert NOTE in sent(model.requests[-1]) and ".env (" in sent(model.requests[-1])
     assert not any("hunter2" in sent(request) for request in model.requests)
+
+
+def test_after_an_undo_and_a_redo_the_model_keeps_nothing_untrue(eager, model, project):
+    model.respond = script(stage('await tools.write({path: "new.py", content: "def f(): pass"})'))
+    with Rpc(eager) as rpc:
+        rpc.prompt()
+        confirm(rpc, "undo")
+        confirm(rpc, "redo")
+        model.respond = script(*many(0, 7))
+        rpc.prompt()
+    assert (project / "new.py").exists()
+    assert "The user ran" in sent(model.requests[2]) and "The user ran" not in sent(model.requests[-1])
+    assert "new.py (created, " in sent(model.requests[-1])
+
+    eager.configure("retype.json", enabled=False)
+    assert "stay out of its context" in eager.run("-c", "-p", "more").stderr
+
+
+def test_a_session_that_the_release_archived_is_archived_further(eager, model, project, tmp_path):
+    header, *entries = (ROOT / "tests/released/8ef2189/session.jsonl").read_text().splitlines()
+    file = tmp_path / "session.jsonl"
+    file.write_text("\n".join([json.dumps(json.loads(header) | {"cwd": str(project)}), *entries, ""]))
+    eager.play(*many(20, 24), flags=("--session", str(file)))
+    last = sent(model.requests[-1])
+    assert last.count(NOTE) == 1 and "grep it in" in last and "prices.py (" in last
+    assert "Always answer in French" in last and "reply 6." not in last

@@ -87,6 +87,7 @@ def test_the_provider_accepts_every_request_and_would_refuse_a_faulty_one(route,
     with ROUTES[route]() as provider:
         provider.connect(pi)
         provider.turns += [
+            *[say("an old answer\n" * 100), say("another")],
             *[job("a"), bulky(1) + bulky(2), bulky(3, 'await sh("touch a; sleep 0.3");'), job("b")],
             say("first answer"),
             # Job b wakes the model, which reads instructions. That turn stays, and the job's reply goes.
@@ -94,7 +95,8 @@ def test_the_provider_accepts_every_request_and_would_refuse_a_faulty_one(route,
             *[*many(15, 18), say("third answer")],
         ]
         with Rpc(pi) as rpc:
-            rpc.prompt("first")
+            for message in ("old", "less old", "first"):
+                rpc.prompt(message)
             (project / "b").touch()
             rpc.expect("agent_settled")
             rpc.send("prompt", message="/retype archive")
@@ -108,6 +110,7 @@ def test_the_provider_accepts_every_request_and_would_refuse_a_faulty_one(route,
     last = json.dumps(provider.accepted[-1])
     assert "Always be brief" in last and "first answer" in last and "reply 17." in last
     assert "reply 1." not in last and "reply 6." not in last and "the job saw b" not in last
+    assert "Retype cut the rest" in last and last.count("an old answer") < 30
     if route.startswith("claude"):
         assert "Let me think" not in last.partition('"text": "third"')[0]
     for complaint, body in spoiled(route, provider.accepted[-1]):

@@ -49,5 +49,5 @@ class Responses(Provider):
 
 
 def answer_of(item):
-    """The number of the answer that this item was part of."""
-    return item["id"].split("_")[1] if "id" in item else None
+    """The number of the answer that this item was part of. Pi gives plain text an id of its own."""
+    return item["id"].split("_")[1] if "id" in item and not item["id"].startswith("msg_pi_") else None

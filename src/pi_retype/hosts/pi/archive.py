@@ -105,7 +105,7 @@ class Archive:
         if branch.requests and (unsent := branch.unsent_tokens) is not None:
             counted = branch.requests[-1].sent + round(unsent * scale)
             usage = branch.requests[-1].response.fields["usage"]
-        window = setup.window(setup.model, min(counted - tokens, _prompt_tokens(branch) + tokens / 10))
+        window = setup.window(setup.model, counted - tokens if counted else _prompt_tokens(branch))
         spoken = (m.kind for m in reversed(live) if m.kind in ("user", "answer", "calls"))
         idle = branch.idle_seconds(setup.model, time.time())
         moment = Moment(next(spoken, None) != "calls", idle, forced or branch.is_forced)
@@ -234,12 +234,13 @@ def _entries(branch: Branch, digests: dict[str, Digest], pinned: set[str]) -> It
         elif run := message.details.get("id"):
             code = str(message.call.get("arguments", {}).get("code"))
             recalls = "recall" in code and not taken.isdisjoint(_RECALLED_ID.findall(code))
+            known = digests.get(run, _NO_RUN)
             yield replace(
                 entry,
                 pinned=bool(message.details.get("keep")) or branch.runs[run].view.get("status") == "running",
-                reads=digests[run].reads,
+                reads=known.reads,
                 recalls=recalls or bool(taken and _SEARCHES.search(code)),
-                instruction_tokens=min(tokens, digests[run].instruction_tokens),
+                instruction_tokens=min(tokens, known.instruction_tokens),
             )
         else:
             is_direct = any(call["name"] not in (STAGE_TOOL, JOB_TOOL) for call in message.calls)
