@@ -19,7 +19,7 @@ FILES = {
 }
 NINE = [f"big.py:{start}-{start + 299}" for start in range(1, 2700, 300)]
 STAGES = {
-    "after a cut": 'return [await src.show("big.py:1-2000"), await src.show("big.py#f240")]',
+    "after a cut": 'return [await src.show("big.py:1-3200"), await src.show("big.py#f390")]',
     "nine places": f"return src.show(...{NINE})",
     "an error's name": 'return src.find("isENOENT(")',
     "ignored": 'return [await src.find("generated_name"), await src.find("generated_name", { glob: "*" })]',
@@ -35,7 +35,7 @@ def test_no_reply_hides_or_misnames_source(host, tmp_path):
     save_files(tmp_path / "project", FILES)
     replies = dict(zip(STAGES, play(host, tmp_path / "project", STAGES.values()), strict=True))
 
-    assert replies["after a cut"].count("step_of_240(") == 6 and "shown above" not in replies["after a cut"]
+    assert replies["after a cut"].count("step_of_390(") == 6 and "shown above" not in replies["after a cut"]
     ranges = re.findall(r"(?:== |not shown: )big.py:(\d+)-(\d+)", replies["nine places"])
     assert [n for start, end in ranges for n in range(int(start), int(end) + 1)] == [*range(1, 2701)]
     assert "not shown" in replies["nine places"]
