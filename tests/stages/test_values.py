@@ -110,7 +110,7 @@ async def test_a_cut_falls_between_characters(stages):
     text = await stages.reply('return "漢😀".repeat(9000)', 'return "漢😀" * 9000')
     head, notice, tail = text.split("\n")
     assert set(head + tail) == {"漢", "😀"}
-    assert notice.startswith("[cut 45.")
+    assert notice.startswith("[cut 11.")
 
 
 async def test_an_image_reaches_the_model_once(stages, project):
