@@ -2,8 +2,9 @@
 
 import os
 import subprocess
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from functools import cached_property
 
 from pi_retype.limits import SNAPSHOT_SECONDS
 
@@ -21,7 +22,7 @@ class Repository:
     ignored: frozenset[str]
     """Absolute paths. A folder's ends with a slash, and stands for all that is in it."""
 
-    @property
+    @cached_property
     def blobs(self) -> set[str]:
         return {entry[7:47] for entry in self.index.decode("latin-1").split("\0")}
 
@@ -34,7 +35,7 @@ def find_top(folder: str) -> str | None:
     return folder
 
 
-def read_repository(top: str) -> Repository | None:
+def read_repository(top: str, meanwhile: Callable[[], None]) -> Repository | None:
     """`top` ends with a slash. None if there is no git, or git does not accept the repository."""
     questions = (
         ("rev-parse", "--absolute-git-dir", "--revs-only", "HEAD"),
@@ -46,6 +47,7 @@ def read_repository(top: str) -> Repository | None:
     except FileNotFoundError:
         return None
     try:
+        meanwhile()
         place, index, ignored = (_output(process) for process in started)
     finally:
         for process in started:

@@ -98,7 +98,7 @@ class Camera:
             raise OSError(
                 f"the folder has over {limits.format_size(limits.PLAIN_FOLDER_BYTES)} and is not in git"
             )
-        borrowed = {blob for each in self._lenders(snapshot) for blob in each.blobs}
+        borrowed = set[str]().union(*(each.blobs for each in self._lenders(snapshot)))
         last = self._last
         for path, entry in snapshot.entries.items():
             known = last.entries.get(path)
@@ -117,15 +117,25 @@ class Camera:
     def _list(self, top: str) -> Snapshot:
         snapshot = Snapshot()
         pending: list[tuple[str, Repository | None]] = [(top, None)]
+        listed: dict[str, dict[str, os.stat_result]] = {}
+
+        def list_ahead() -> None:
+            """While git works out what is ignored, lists the folders that the last snapshot entered."""
+            for path in self._last.entries if folder == top else ():
+                if path[-1] == "/" and path not in self._last.unseen:
+                    _check_time(snapshot)
+                    with contextlib.suppress(OSError):
+                        listed[path] = _list_folder(path)
+
         while pending:
             folder, repository = pending.pop()
             _check_time(snapshot)
             try:
-                found = _list_folder(folder)
+                found = listed.pop(folder, None) or _list_folder(folder)
             except OSError:
                 snapshot.unseen.add(folder)
                 continue
-            if found.pop(".git", None) and (repository := read_repository(folder)):
+            if found.pop(".git", None) and (repository := read_repository(folder, list_ahead)):
                 snapshot.repositories[folder] = repository
             for name, facts in found.items():
                 is_folder = stat.S_ISDIR(mode := facts.st_mode)
@@ -257,13 +267,17 @@ def _folders_of(path: str) -> Iterator[str]:
 
 
 def read_bytes(path: str, mode: int, size: int) -> bytes | None:
-    """A file's content or a link's target. None if it is too large or cannot be read."""
+    """A file's content or a link's target. None if it is too large, cannot be read or has not that size."""
     with contextlib.suppress(OSError):
         if stat.S_ISLNK(mode):
             return os.fsencode(os.readlink(path))
         if stat.S_ISREG(mode) and size <= limits.SNAPSHOT_FILE_BYTES:
-            with open(path, "rb", buffering=0) as file:
-                return file.read()
+            file = os.open(path, os.O_RDONLY | os.O_NONBLOCK)  # it may have become a pipe just now
+            try:
+                data = os.read(file, size + 1)
+                return data if len(data) == size else None  # else it is being written
+            finally:
+                os.close(file)
     return None
 
 
