@@ -151,10 +151,10 @@ async def test_a_failure_says_what_took_effect_and_what_commands_printed(stages)
 
 
 async def test_a_command_that_timed_out_is_not_said_to_have_done_nothing(stages):
-    text = await stages.failure('await tools.bash({"command": "touch a; sleep 100", "timeout": 0.1})')
+    text = await stages.failure('await tools.bash({"command": "touch ../a; sleep 100", "timeout": 0.1})')
     assert text.split("\n")[1:] == [
         "Command timed out after 0.1 seconds",
-        "Stopped midway: bash touch a; sleep 100",
+        "Stopped midway: bash touch ../a; sleep 100",
     ]
 
 
