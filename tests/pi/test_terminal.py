@@ -70,7 +70,7 @@ def test_a_running_stage_shows_its_calls_and_output_as_time_passes(pi, model, pr
         seconds = terminal.expect(r"● bash .* ([\d.]+) s$")[1]
         terminal.expect(rf"● bash .* (?!{seconds} )[\d.]+ s$")  # though the command is silent
         (project / "go").touch()
-        terminal.expect(rf"✓ bash (.*\n)+ │ halfway\n │ 42\n\n {ID} · {TIME}")
+        terminal.expect(rf"✓ bash (.*\n)+ │ halfway\n │ 42\n │ \[Commands changed: go\]\n\n {ID} · {TIME}")
 
 
 @pytest.mark.parametrize("theme", ["dark", "light"])

@@ -76,6 +76,7 @@ async def test_lines_that_were_cut_are_not_said_to_be_shown_above(typescript, pr
 
 async def test_each_place_that_does_not_fit_is_named(typescript, project):
     save_files(project, {f"{n}.txt": f"line of {n}\n" * 400 for n in range(9)})
+    typescript.limit_replies(16_384)
     text = await typescript.reply('return src.show([...Array(9).keys()].map((n) => n + ".txt:1-400"))')
     assert all(f"line of {n}" in text and f"[not shown: {n}.txt:" in text for n in range(9))
 
