@@ -58,7 +58,8 @@ def _row(name: str, seconds: list[float]) -> None:
 
 
 def _find(folder: Path, text: str) -> str:
-    (folder / "big.py").write_text(f"{text}\ndef needle():\n    pass\n")
+    # A text of its own each time, so that no outline comes from the cache.
+    (folder / "big.py").write_text(f"{text}\ndef needle():\n    return {time.monotonic_ns()}\n")
     call = partial(EmbeddedToolbox(folder).call, on_output=lambda _: None)
     return asyncio.run(find(call, "needle|self", path="big.py")).text
 
@@ -84,6 +85,7 @@ def _source_work(folder: Path) -> Iterator[tuple[str, str, Callable[[str], objec
     yield "outline, Python", python, partial(outline, "a.py")
     yield "outline, TypeScript", (NODE / "zod/src/v3/types.ts").read_text(), partial(outline, "a.ts")
     yield "outline, Go", (CORPUS / "go/net/http/server.go").read_text(), partial(outline, "a.go")
+    yield "outline, only comments", "x = 1\n" + "# a comment\n" * LINES[-1], partial(outline, "a.py")
     yield "outline, nothing ever closed", "function f(a) { g([\n", partial(outline, "a.ts")
     yield "find", python, partial(_find, folder)
     yield "explain a failed edit", python, partial(explain_mismatch, old_text="def clear(self, home=True):\n")

@@ -2,11 +2,13 @@
 
     python -m bench.search [embedded] [pi]
 
-The two take turns, so that they share the machine's moods.
+The two take turns, so that the machine's load falls on both. Each round searches a copy of its own, because
+outlines are cached by path and a second search of the same files would parse nothing.
 """
 
 import asyncio
 import json
+import os
 import shutil
 import statistics
 import sys
@@ -20,11 +22,14 @@ from pi_retype.tools.local import EmbeddedToolbox
 from tests.driver import Model, Pi, Rpc, script, stage
 
 NAMES = {"": ("ReadAtLeast", "NewReader", "Errorf"), "net": ("parseContentLength", "NewReader")}
-"""Rare and common names, by the folder that is the project."""
+"""Rare and common names, by the folder that is searched."""
 SECONDS = 900
+ROUNDS = 6
 STAGE = """
-const calls = [() => tools.grep({ pattern: NAME }), () => src.find(NAME)], times = [[], []], hits = [];
-for (let round = 0; round < 6; round++) {
+const times = [[], []], hits = [];
+for (const path of PATHS) {
+  const calls = [() => tools.grep({ pattern: NAME, path }), () => src.find(NAME, { path })];
+  await calls[0](); // so that neither is the first to read the copy from disk
   for (const [arm, call] of calls.entries()) {
     const start = Date.now();
     hits[arm] = (await call()).data.length;
@@ -72,14 +77,19 @@ def _figures(reply: str) -> str:
 def main(hosts: Sequence[str]) -> None:
     print(f"| Tools | Files | Name | Hits | `tools.grep`, ms | `src.find`, ms | Ratio |\n{'|---' * 7}|")
     with tempfile.TemporaryDirectory() as folder:
-        library = Path(shutil.copytree(CORPUS / "go", Path(folder, "go")))  # git ignores the original
+        project = Path(folder, "project")
+        library = Path(shutil.copytree(CORPUS / "go", Path(folder, "go")))
         for host in hosts or HOSTS:
             for part, names in NAMES.items():
                 files = sum(1 for _ in (library / part).rglob("*.go"))
                 for name in names:
-                    code = STAGE.replace("NAME", json.dumps(name))
-                    reply = HOSTS[host](library / part, Path(folder, host), code)
+                    paths = [f"{host}-{part}-{name}-{number}" for number in range(ROUNDS)]
+                    for path in paths:
+                        shutil.copytree(library / part, project / path, copy_function=os.link)
+                    code = STAGE.replace("PATHS", json.dumps(paths)).replace("NAME", json.dumps(name))
+                    reply = HOSTS[host](project, Path(folder, host), code)
                     print(f"| {host} | {files:,} | `{name}` | {_figures(reply)} |", flush=True)
+                    shutil.rmtree(project)
 
 
 if __name__ == "__main__":

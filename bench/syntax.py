@@ -1,7 +1,7 @@
 """Grades the syntax check on published source: the errors that it reports, and its false alarms.
 
 Run `python -m bench.syntax`. An error is planted by deleting a bracket, deleting a comma between two words,
-, or misspelling a keyword. No compiler confirms that the result is invalid, so a planted edit that
+or misspelling a keyword. No compiler confirms that the result is invalid, so a planted edit that
 happens to be valid counts as missed.
 """
 
@@ -27,6 +27,10 @@ PLACES = {
 }
 SHELL_PLACES = {"bracket": r"[(){}](?!\S)|(?<=\$)\(", "keyword": PLACES["keyword"]}
 """In a shell a comma is text, and `[` is a command."""
+ADDITIONS = {
+    "add a line": r"(?m)^[ \t]*\w.*\n",
+    "add an argument": r", [^,()\n]+(?=[,)])",
+}
 KEYWORD_NAMES = ("constructor", "subscript")
 JUXTAPOSING = ("ruby", "scala", "lua", "elixir")
 """Languages in which `a b` is valid. There a comma is doubled."""
@@ -62,6 +66,11 @@ def valid_edits(path: Path, text: str, chance: random.Random) -> Iterator[tuple[
     """Edits that leave a file valid: their names, and the texts before and after."""
     yield "create", None, text
     lines = text.split("\n")
+    # The published text is valid, so any edit that ends in it is, whatever it started from.
+    for name, pattern in ADDITIONS.items():
+        if pieces := list(re.finditer(pattern, text)):
+            piece = random.Random(f"{name} {path.name}").choice(pieces)
+            yield name, text[: piece.start()] + text[piece.end() :], text
     functions = [d for d in outline(path.name, text) if d.kind == "function" and d.certain]
     if not functions:
         return
@@ -104,14 +113,14 @@ def _grade(path: Path, counts: Counter[str]) -> Iterator[str]:
         counts.update([kind, "planted"])
         if error := new_syntax_error(path.name, text, broken):
             counts.update([f"reported {kind}", "reported"])
-            counts["near"] += abs(_line_of(error) - line) <= 2
+            counts["near"] += abs(_line_of(error.text) - line) <= 2
         else:
             yield f"missed {kind} {path.name}:{line} {_quote(broken, line)}"
     for name, before, after in valid_edits(path, text, chance):
         counts["valid"] += 1
         if error := new_syntax_error(path.name, before, after):
             counts["false"] += 1
-            yield f"false alarm, {name}: {path.name} {error}: {_quote(after, _line_of(error))}"
+            yield f"false alarm, {name}: {path.name} {error.text}: {_quote(after, _line_of(error.text))}"
 
 
 def _line_of(error: str) -> int:

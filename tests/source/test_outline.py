@@ -185,3 +185,10 @@ def test_any_text_gives_ordered_ranges_inside_the_file(suffix, pieces):
     definitions = outline(f"a.{suffix}", text)
     assert all(1 <= d.start <= d.line <= d.end <= text.count("\n") + 1 for d in definitions)
     assert definitions == sorted(definitions, key=lambda d: d.line)
+
+
+def test_a_long_run_of_comments_keeps_its_lines_apart():
+    inside, quoted = "    # old\n" * 30, "# text\n" * 30
+    text = f'def a():\n    pass\n{inside}\n# loose\n\n# on b\ndef b():\n    """\n{quoted}# end"""\nc = 1\n'
+    found = [(d.name, d.start, d.end, d.certain) for d in outline("a.py", text)]
+    assert found == [("a", 1, 2, True), ("b", 36, 69, True), ("c", 70, 70, True)]

@@ -1,5 +1,7 @@
 import pytest
 
+from pi_retype.edits.syntax import syntax_notes
+from pi_retype.runs.change import Change
 from pi_retype.source.outline.syntax_check import new_syntax_error
 
 MISREAD = "void f() {\n  each(int *, a);\n}\n"
@@ -29,14 +31,18 @@ MISREAD = "void f() {\n  each(int *, a);\n}\n"
         ("a.yml", "a: 1\n", "a: 1\nb: [c\n", "line 2: syntax error"),
         ("a.c", "", 'void f() {\n  g(a b, "SET key");\n}\n', "line 2: syntax error"),
         ("a.c", MISREAD, f"{MISREAD}void g() {{\n  h(a b);\n}}\n", "line 5: syntax error"),
+        ("a.c", "int n = MAX(a, b);\n", "int n = MAX(a b);\n", "line 1: syntax error"),
+        ("a.c", "", 'void f() {\n  fprintf(stderr "a");\n}\n', "line 2: syntax error"),
+        ("a.h", "", "clas API Box {\n public:\n  int a;\n};\n", "line 1: syntax error"),
+        ("a.scala", "", "trait A {\n  df size: Int\n}\n", "line 2: syntax error"),
     ],
 )
 def test_a_new_error_is_placed(path, before, after, error):
-    assert new_syntax_error(path, before, after) == error
+    assert new_syntax_error(path, before, after).text == error
 
 
 def test_a_trailing_comma_breaks_plain_json():
-    assert new_syntax_error("package.json", "{}", '{"a": 1,}').startswith("line 1: ")
+    assert new_syntax_error("package.json", "{}", '{"a": 1,}').text.startswith("line 1: ")
 
 
 @pytest.mark.filterwarnings("error")
@@ -59,6 +65,13 @@ def test_a_trailing_comma_breaks_plain_json():
         ("a.c", MISREAD, "int n;\n" + MISREAD.replace("each", "every")),
         ("a.c", None, "API_CALL(int) f(IN char *a) {\n  a = va_arg(b, char *);\n}\n"),
         ("a.h", None, '#ifdef __cplusplus\nextern "C" {\n#endif\nclass API A { Q_OBJECT };\n}\n'),
+        (
+            "a.c",
+            "int a = va_arg(b, char *);\n",
+            "int a = va_arg(b, char *);\nint c = 1 + va_arg(b, int *);\n",
+        ),
+        ("a.c", None, 'char *a = "%" PRIu64 Py_FMT __func_name__;\n'),
+        ("a.h", None, "string a{};\nstruct A {\n  string b{};\n  string c{d};\n};\n"),
         ("a.ts", None, 'export type * from "a"\n'),
         ("a.tsx", None, 'const a = <a href="?b=1&c=2">d & e</a>\n'),
         ("a.jsx", None, "export default from './a'\n"),
@@ -76,3 +89,11 @@ def test_a_trailing_comma_breaks_plain_json():
 )
 def test_no_false_alarm(path, before, after):
     assert new_syntax_error(path, before, after) is None
+
+
+def test_only_an_exact_parser_asserts_an_error():
+    changes = [Change("a.c", "", MISREAD), Change("a.py", "", "x = (\n")]
+    assert syntax_notes(changes) == [
+        "a.c may not parse: line 2: syntax error",
+        "a.py no longer parses: line 1: '(' was never closed",
+    ]

@@ -126,8 +126,9 @@ class SourceFile:
         near = near or [d for d in self.definitions if d.depth <= (d.kind == "section")][:20]
         choices = ", ".join(f"{d.label} {extent(d)}" for d in near)
         parsed = try_parse(self.path, self.text)
-        error = next(error_nodes(parsed), None) if parsed else None
-        hidden = f" A parse error at line {error.start_point[0] + 1} may hide it." if error else ""
+        hidden = ""
+        if parsed and (error := next(error_nodes(parsed), None)):
+            hidden = f" A parse error at line {parsed.row_at(error.start_byte) + 1} may hide it."
         return f"No #{symbol} in {self.path}.{hidden}" + (f" {lead}: {choices}" if near else "")
 
     def locate(self, line: int) -> str:

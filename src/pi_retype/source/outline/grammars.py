@@ -23,6 +23,11 @@ class Grammar:
         """Whether any of a setting's regexes matches in a text."""
         return any(re.search(pattern, text, re.MULTILINE) for pattern in self.settings.get(setting, ()))
 
+    def matches(self, setting: str, text: str) -> list[str]:
+        """All that a setting's regexes match in a text."""
+        patterns = self.settings.get(setting, ())
+        return [match[0] for pattern in patterns for match in re.finditer(pattern, text, re.MULTILINE)]
+
     def has(self, trait: str) -> bool:
         return trait in self.words("traits")
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import takewhile
+from itertools import islice, takewhile
 from typing import TYPE_CHECKING, NamedTuple
 
 from pi_retype.source.outline.parsing import Parsed
@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 _OPENER_OF = {")": "(", "]": "[", "}": "{"}
 _STATEMENT_END = re.compile(rb"[;{}].*")
+_MAX_OLD_ERRORS = 200
+"""How many of a file's old errors are searched for what the grammar misreads."""
 _STATEMENT_ROWS = 3
 """How far from an error its statement is searched for what the grammar misreads."""
 
@@ -43,7 +45,7 @@ def new_parse_error(new: Parsed, before: str) -> str | None:
         # Around an old error the parser's recovery may shift, so only the changed rows count then.
         is_changed = first <= changed.stop and last >= changed.start - 1
         if (is_changed or not known) and _shape(new, node) not in known:
-            if node.has_error and _may_be_misread(new, node):
+            if node.has_error and _may_be_misread(new, node, old):
                 return None  # the errors after it may follow from it
             row = max(first, min(changed.start, last)) if is_changed else first
             return f"line {row + 1}: syntax error"
@@ -63,7 +65,8 @@ def error_nodes(parsed: Parsed) -> Iterator[Node]:
 
 def _errors(parsed: Parsed) -> list[Node]:
     """With what the grammar accepts although the language does not."""
-    return [*error_nodes(parsed), *(parsed.nodes("error") if "@error" in parsed.grammar.patterns else ())]
+    accepted = parsed.nodes("error") if "@error" in parsed.grammar.patterns else ()
+    return sorted([*error_nodes(parsed), *accepted], key=lambda node: node.start_byte)
 
 
 def _changed_rows(old: Parsed, new: Parsed) -> range:
@@ -85,8 +88,19 @@ def _shape(parsed: Parsed, node: Node) -> tuple[int, bytes]:
     return node.child_count, re.sub(rb"\w+", b"x", b" ".join(line.split()))
 
 
-def _may_be_misread(parsed: Parsed, node: Node) -> bool:
-    """Whether an error's statement has something that the query file lists as beyond the grammar."""
+def _may_be_misread(new: Parsed, node: Node, old: Parsed) -> bool:
+    """Whether an error's statement has something that the query file lists as beyond the grammar.
+
+    What the old text had too, with no error beside it, does not count: the grammar has just read it.
+    """
+    suspects = new.grammar.matches("misreads", _statement(new, node))
+    old_code = old.code.decode(errors="replace")
+    beside_errors = "\n".join(_statement(old, each) for each in islice(error_nodes(old), _MAX_OLD_ERRORS))
+    return any(suspect not in old_code or suspect in beside_errors for suspect in suspects)
+
+
+def _statement(parsed: Parsed, node: Node) -> str:
+    """The code around an error."""
     first, last, offsets = parsed.row_at(node.start_byte), parsed.row_at(node.end_byte), parsed.offsets
     start = offsets[max(first - _STATEMENT_ROWS, 0)]
     end = offsets[min(last + 1 + _STATEMENT_ROWS, len(offsets) - 1)]
@@ -98,7 +112,7 @@ def _may_be_misread(parsed: Parsed, node: Node) -> bool:
         # The words of a string must not pass for macros, unless the error is in that string.
         if start <= opening and closing <= end and not opening <= node.start_byte < closing:
             statement[opening + 1 - start : closing - 1 - start] = b" " * (closing - opening - 2)
-    return parsed.grammar.finds("misreads", statement.decode(errors="replace"))
+    return statement.decode(errors="replace")
 
 
 def _balance(parsed: Parsed) -> list[int]:

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 STRING = "\x01"
 """Stands for each character of a string in masked text."""
+_LINE = re.compile(rb"\S.*")
 
 
 class Match(NamedTuple):
@@ -83,9 +84,13 @@ class Parsed:
             scripts = [m.span(1) for m in re.finditer(embedded.encode(), self.visible, re.MULTILINE)]
             edges = [0, *(edge for span in scripts for edge in span), len(self.visible)]
             self._parsable = _blanked(self.visible, zip(edges[::2], edges[1::2], strict=True))
-        self.root: Node = (
-            load("tree_sitter").Parser(_language(grammar)).parse(self._parsable + b"\n").root_node
-        )
+        joined = self._parsable
+        for comments in grammar.settings.get("join", ()):
+            joined = re.sub(
+                comments.encode(), lambda m: m[0].replace(b"\n", b" "), joined, flags=re.MULTILINE
+            )
+        self.root: Node = load("tree_sitter").Parser(_language(grammar)).parse(joined + b"\n").root_node
+        """Its nodes' own rows are wrong after joined lines: use `row_at`."""
 
     @cached_property
     def matches(self) -> list[Match]:
@@ -112,6 +117,8 @@ class Parsed:
         for node in sorted(self.nodes(capture), key=lambda node: (node.start_byte, -node.end_byte)):
             if not spans or node.start_byte >= spans[-1][1]:
                 spans.append((node.start_byte, min(node.end_byte, len(self.source))))
+        if capture == "comment" and "join" in self.grammar.settings:
+            return [line.span() for span in spans for line in _LINE.finditer(self.source, *span)]
         return spans
 
     def text_of(self, node: Node) -> str:

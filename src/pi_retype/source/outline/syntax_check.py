@@ -6,6 +6,7 @@ import re
 import warnings
 from collections.abc import Callable
 from contextlib import suppress
+from typing import NamedTuple
 
 from pi_retype.source.outline.grammars import grammar_of
 from pi_retype.source.outline.parse_errors import new_parse_error
@@ -24,8 +25,15 @@ _NEWER_PYTHON = (
 """Lines that the project's Python may accept although the one that runs Retype does not."""
 
 
-def new_syntax_error(path: str, before: str | None, after: str) -> str | None:
-    """An error that `after` has and `before` had not, as "line 3: cause". A new file has no `before`."""
+class NewError(NamedTuple):
+    text: str
+    """As in "line 3: cause"."""
+    certain: bool
+    """False if it comes from a tree-sitter grammar, since every grammar rejects some valid code."""
+
+
+def new_syntax_error(path: str, before: str | None, after: str) -> NewError | None:
+    """An error that `after` has and `before` had not. A new file has no `before`."""
     before, after = (before or "").removeprefix("\ufeff"), after.removeprefix("\ufeff")
     grammar = grammar_of(path, after)
     if not grammar or max(len(after), len(before)) > _MAX_CHARACTERS:
@@ -34,10 +42,11 @@ def new_syntax_error(path: str, before: str | None, after: str) -> str | None:
     if (check := _EXACT.get(grammar.name)) and not re.search(_ALLOWS_COMMENTS, path.lower()):
         with suppress(_Undecided, RecursionError, MemoryError, ValueError):
             if not (error := check(after)) or not check(before):
-                return error
+                return NewError(error, certain=True) if error else None
     is_checked = not grammar.finds("unchecked", after) and not grammar.finds("refuse", before)
     parsed = try_parse(path, after) if is_checked else None
-    return new_parse_error(parsed, before) if parsed else None
+    error = new_parse_error(parsed, before) if parsed else None
+    return NewError(error, certain=False) if error else None
 
 
 class _Undecided(Exception):

@@ -29,3 +29,9 @@
 (enumerator_list) @list
 (comment) @comment
 [(string_literal) (char_literal) (preproc_arg)] @string
+
+; The grammar takes any name beside a string for a macro, even one with a word in lower case.
+((concatenated_string (identifier) @error) (#match? @error "^(?!_).*[a-z]{3}|^[a-z]"))
+; It takes `strct Box { int a; }` for a function with no parameter list.
+(function_definition type: (type_identifier) @keyword declarator: (identifier) @error
+  body: (compound_statement (declaration)) (#match? @keyword "^[a-z]+$"))

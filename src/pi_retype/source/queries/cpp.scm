@@ -18,3 +18,8 @@
 [(template_declaration) (friend_declaration)] @wrapper
 (lambda_expression) @local
 (raw_string_literal) @string
+
+; The grammar takes `clas Box { int a; }` for a function with no parameter list.
+(function_definition type: (type_identifier) @keyword declarator: [(identifier) (field_identifier) (template_function)] @error
+  body: (compound_statement [(declaration) (labeled_statement) (function_definition) (alias_declaration)])
+  (#match? @keyword "^[a-z]+$"))

@@ -1,5 +1,5 @@
 ; What JavaScript and TypeScript have in common.
-;; misreads: \b(?:assert|with) *\{ *type\b|\bimport (?:defer|source) |\busing *\(|\bexport \w+ from\b|\s(?:in|return|instanceof)=[{"]
+;; misreads: \b(?:assert|with) *\{ *type\b|\bimport (?:defer|source) |\busing *\(|\bexport \w+ from\b|\s(?:in|return|instanceof|default)=[{"]
 ;; misreads: (?:=["'][^"'\n]{0,300}|>[^<>{}\n]{0,300}|^[\w ,.]{1,300})&(?!&)
 
 [(function_declaration name: (_) @name) (generator_function_declaration name: (_) @name)] @function

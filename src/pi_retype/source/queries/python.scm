@@ -3,6 +3,8 @@
 ;; shebang: python
 ; The grammar crashes at about 500 levels.
 ;; refuse: ^[ \t]{400}\S
+; After each comment the grammar scans all the comments that follow, which takes quadratic time.
+;; join: ^[ \t]*#.*+(?:\n\s*+#.*+){20,}
 
 (function_definition name: (_) @name) @function
 (class_definition name: (_) @name) @class

@@ -14,3 +14,6 @@
 [(block) (indented_block) (case_block)] @local
 [(comment) (block_comment)] @comment
 [(string) (interpolated_string) (character_literal)] @string
+
+; The grammar takes `df size: Int` for an expression with a type, which has no use as a member.
+(template_body (ascription_expression [(infix_expression) (postfix_expression)]) @error)
