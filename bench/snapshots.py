@@ -10,6 +10,7 @@ import subprocess
 import tempfile
 import time
 from pathlib import Path
+from typing import Any
 from unittest.mock import AsyncMock, patch
 
 from pi_retype.gateway import Gateway
@@ -55,7 +56,7 @@ async def _row(folder: Path, files: int) -> str:
     _make_repository(project := folder / "project", files)
     first, later, without = [], [], []
     for number in range(_FIRST_ROUNDS):
-        options = {"cwd": project, "agent_dir": folder / "agent", "language": "python"}
+        options: dict[str, Any] = {"cwd": project, "agent_dir": folder / "agent", "language": "python"}
         async with Gateway(EmbeddedToolbox(project), **options) as gateway:
             await _milliseconds(gateway, with_snapshots=False)
             first.append(await _milliseconds(gateway, with_snapshots=True))

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from pi_retype import Retype
 from pi_retype.languages import PYTHON, TYPESCRIPT
-from pi_retype.prompt import describe_other_tools
 from pi_retype.tools import Tool
+from pi_retype.tools.describing import describe_other_tools
 from tests.gateways import both_languages, save_settings
 
 LOOKUPS = "searchTools(query) // return these for signatures; a call gives {text, data}"

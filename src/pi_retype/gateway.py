@@ -9,7 +9,11 @@ from dataclasses import replace
 from typing import Any, Self
 
 from pi_retype import policy, prompt
+from pi_retype.configuration import Configuration
 from pi_retype.conversation import Conversation
+from pi_retype.edits.syntax import syntax_notes
+from pi_retype.edits.unused_imports import describe, imports_left_unused
+from pi_retype.execution import Execution
 from pi_retype.jobs.registry import ACTIONS
 from pi_retype.limits import JOBS_AT_ONCE, WAIT_SECONDS, format_seconds
 from pi_retype.reply import Reply
@@ -18,30 +22,26 @@ from pi_retype.reply.render import render_progress, render_reply
 from pi_retype.runs.recorder import Recorder
 from pi_retype.runs.run import Ended, Run, Watch, failed, rejected
 from pi_retype.settings import MAX_INTEGER, Settings, SettingsError
-from pi_retype.stage_api import ask
 from pi_retype.stage_api.context import Context
-from pi_retype.tools import STANDARD_TOOLS, Tool, Toolbox
+from pi_retype.tools import Tool, Toolbox
 from pi_retype.worker.runtimes import Unavailable
 
 _PUSHED = "Its reply will reach you even if you end your turn."
 _NOT_PUSHED = "Use retype_job wait, or its reply comes with a later one."
-_ONLY_TOOLS = " Only tools reach files, network and env."
 _log = logging.getLogger("pi_retype")
 
 
 class Gateway(Conversation):
     """A conversation that runs stages. Close it, or use it with `async with`."""
 
-    def __init__(self, toolbox: Toolbox, **options: Any) -> None:
-        super().__init__(toolbox, **options)
+    def __init__(self, toolbox: Toolbox, config: Configuration | None = None, **options: Any) -> None:
+        super().__init__(toolbox, config, **options)
         self._open: dict[Run, asyncio.Task[Reply]] = {}
 
     async def _flow(
         self, run: Run, record: Recorder, settings: Settings, earlier: list[Run], foreground_seconds: float
     ) -> Reply:
         """Takes a run from its turn to its reply. It never raises, because the next stage waits for it."""
-        from pi_retype.execution import Execution  # it brings the whole stage API, which a prompt never needs
-
         try:
             async with run.until_ended():
                 await self._wait_turn(run, earlier)
@@ -52,7 +52,7 @@ class Gateway(Conversation):
             async with self.tracker.following(run):
                 with self.clock.after(foreground_seconds, lambda: self.to_background(run, settings)):
                     await Execution(Context(run, self, settings, record), worker, stage).complete(tools)
-            await self._add_news(run)
+            await self._add_notes(run)
         except Ended:
             pass
         except (policy.Rejected, Unavailable) as refusal:
@@ -83,12 +83,9 @@ class Gateway(Conversation):
                 f"{JOBS_AT_ONCE} jobs are running, which is the limit. Wait for one, or cancel it."
             )
 
-    async def _add_news(self, run: Run) -> None:
+    async def _add_notes(self, run: Run) -> None:
         """The files that the run has broken, and the runs that the user has undone."""
         if run.changes and run.status != "cancelled":
-            from pi_retype.edits.syntax import syntax_notes
-            from pi_retype.edits.unused_imports import describe, imports_left_unused
-
             seen = [change for change in run.changes.done if not change.private]
             run.notes |= dict.fromkeys(await asyncio.to_thread(syntax_notes, seen))
             if unused := await asyncio.to_thread(imports_left_unused, seen):
@@ -117,7 +114,7 @@ class Gateway(Conversation):
         `call_limit_ms` raises the time limit of the stage's calls.
         """
         try:
-            settings = self.settings()
+            settings = self.config.settings()
             policy.check_size(code, texts or {})
         except (SettingsError, policy.Rejected) as error:
             return _refusal(f"Nothing ran: {error}")
@@ -126,8 +123,8 @@ class Gateway(Conversation):
 
         if call_limit_ms > settings.bridge_timeout_ms:
             settings = replace(settings, bridge_timeout_ms=int(min(call_limit_ms, MAX_INTEGER)))
-        record = Recorder(self.records, self.notify)
-        run = Run(record.id, code, self.language(settings), texts, watch)
+        record = Recorder(self.records, self.config.notify)
+        run = Run(record.id, code, self.config.language(settings), texts, watch)
         record.open(run, self.host, self.cwd)
         self.history.add(run.id)
         seconds = min(settings.foreground_ms if timeout_ms is None else timeout_ms, MAX_INTEGER) / 1000
@@ -157,7 +154,7 @@ class Gateway(Conversation):
         """Lists jobs, or gets, waits for or cancels one."""
         if action not in ACTIONS:
             return _refusal(f"`action` is one of {', '.join(ACTIONS)}.")
-        limit = self.settings_or_defaults().max_output_bytes
+        limit = self.config.settings_or_defaults().max_output_bytes
         return await self.jobs.act(action, id, limit, self.max_wait or WAIT_SECONDS)
 
     def finished_jobs(self) -> list[Reply]:
@@ -166,17 +163,7 @@ class Gateway(Conversation):
 
     async def declarations(self, servers: Mapping[str, str] | None = None) -> list[Tool]:
         """The two tools for the model. `servers` maps prefixes, such as `mcp__github`, to descriptions."""
-        settings = self.settings_or_defaults()
-        language = self.language(settings)
-        callable_tools = await self.toolbox.tools()
-        standard = any(tool.name in STANDARD_TOOLS for tool in callable_tools)
-        text = prompt.load_prompt(self.agent_dir, self.cwd, self.trust, language.name, self.notify, standard)
-        text = text.replace("{maxOutput}", f"{round(settings.max_output_bytes / 1024, 1):g} KB")
-        text = text.replace("{sandbox}", "" if settings.sandbox == "off" else _ONLY_TOOLS)
-        if self.chat and settings.ask_tokens:
-            text += f"\n{ask.prompt_line(language)}"
-        tools = [tool for tool in callable_tools if tool.name not in settings.direct_tools]
-        return prompt.declare(text, tools, servers or {}, language)
+        return prompt.declare(self.config, await self.toolbox.tools(), servers or {}, bool(self.chat))
 
     async def call(self, name: str, arguments: Mapping[str, Any], watch: Watch | None = None) -> Reply:
         """Answers the model's call of one of the two tools. Bad arguments get a reply too."""

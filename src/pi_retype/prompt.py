@@ -5,24 +5,38 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
-from pi_retype.languages import LANGUAGES, Language
+from pi_retype.configuration import Configuration
+from pi_retype.languages import LANGUAGES
 from pi_retype.reply.fit import valid_text
 from pi_retype.settings import Trust, read_small_file
 from pi_retype.tools import STANDARD_TOOLS, Tool
-from pi_retype.tools.catalog import server_of
-from pi_retype.tools.notation import Notation
+from pi_retype.tools.describing import describe_other_tools
 
 STAGE_TOOL, JOB_TOOL = "retype", "retype_job"
-# The resource tools arrive when a server connects. A prompt that changed then would lose the cache.
-_UNLISTED = (*STANDARD_TOOLS, "list_mcp_resources", "list_mcp_resource_templates", "read_mcp_resource")
-_RULES_CHARS = 6000
-_TOOLS_CHARS = 1200
-_SERVERS_CHARS = 1000
-_SHAPE_CHARS = 300
-_NAMED_CHARS = 400
-_SENTENCE_CHARS = 100
+_ONLY_TOOLS = " Only tools reach files, network and env."
 # In a file, because the extension must register the tools before the core has started.
 _PARAMETERS = json.loads(Path(__file__).with_name("parameters.json").read_bytes())
+
+
+def declare(
+    config: Configuration, tools: Sequence[Tool], servers: Mapping[str, str], can_ask: bool
+) -> list[Tool]:
+    """`servers` describes the MCP servers, by the prefix of their tools, which may not be there yet."""
+    settings = config.settings_or_defaults()
+    language = config.language(settings)
+    file_tools = any(tool.name in STANDARD_TOOLS for tool in tools)
+    text = load_prompt(config.agent_dir, config.cwd, config.trust, language.name, config.notify, file_tools)
+    text = text.replace("{maxOutput}", f"{round(settings.max_output_bytes / 1024, 1):g} KB")
+    lines = [text.replace("{sandbox}", "" if settings.sandbox == "off" else _ONLY_TOOLS)]
+    if can_ask and settings.ask_tokens:
+        usage = "prompt, schema=" if language.has_keywords else "prompt, {schema?}"
+        lines.append(f"ask({usage}) {language.comment} a model's {{text, data}}, to sift bulk text")
+    staged = [tool for tool in tools if tool.name not in settings.direct_tools]
+    lines += describe_other_tools(staged, servers, language)
+    return [
+        Tool(STAGE_TOOL, valid_text("\n".join(lines)), _PARAMETERS[STAGE_TOOL]),
+        Tool(JOB_TOOL, "Stages in the background", _PARAMETERS[JOB_TOOL]),
+    ]
 
 
 def load_prompt(
@@ -58,58 +72,3 @@ def load_prompt(
         return (folder / spoken.prompt_file).read_text("utf-8").strip()
     text = (folder / "tools-only.md").read_text("utf-8").strip()
     return text.replace("{language}", spoken.title).replace("{comment}", spoken.comment)
-
-
-def declare(prompt: str, tools: Sequence[Tool], servers: Mapping[str, str], language: Language) -> list[Tool]:
-    """`servers` describes the MCP servers, by the prefix of their tools, which may not be there yet."""
-    description = valid_text("\n".join([prompt, *describe_other_tools(tools, servers, language)]))
-    return [
-        Tool(STAGE_TOOL, description, _PARAMETERS[STAGE_TOOL]),
-        Tool(JOB_TOOL, "Stages in the background", _PARAMETERS[JOB_TOOL]),
-    ]
-
-
-def describe_other_tools(tools: Sequence[Tool], servers: Mapping[str, str], language: Language) -> list[str]:
-    """A line for each server and for a few tools, with their usage rules, and the rest by name."""
-    own = [tool for tool in tools if tool.name not in _UNLISTED and not server_of(tool)]
-    groups = {**dict.fromkeys(filter(None, map(server_of, tools)), ""), **servers}
-    notation = Notation(language, _SHAPE_CHARS)
-    lines: list[str] = []
-    names: list[str] = []
-
-    def line(head: str, about: str) -> str:
-        return f"{head} {language.comment} {summary}" if (summary := _first_sentence(about)) else head
-
-    def entry(tool: Tool) -> tuple[str, str]:
-        rules = (f"- {rule}" for rule in tool.guidelines)
-        return tool.name, "\n".join([line(notation.typed_call(tool), tool.description), *rules])
-
-    patterns = {f"{name}__*" if name.startswith("mcp__") else name: groups[name] for name in sorted(groups)}
-    for entries, room in (
-        (map(entry, (tool for tool in own if tool.guidelines)), _RULES_CHARS),
-        (map(entry, (tool for tool in own if not tool.guidelines)), _TOOLS_CHARS),
-        (((name, line(f"tools.{name}", about)) for name, about in patterns.items()), _SERVERS_CHARS),
-    ):
-        for name, text in entries:
-            if len(text) <= room:
-                room -= len(text)
-                lines.append(text)
-            else:
-                names.append(name)
-    if names:
-        listed = ", ".join(sorted(names, key=lambda name: name not in patterns))
-        listed = listed if len(listed) <= _NAMED_CHARS else listed[:_NAMED_CHARS].rpartition(", ")[0] + ", …"
-        lines.append(f"More tools: {listed}")
-    if lines:
-        example = next((f'"{name}"' for name in patterns if name.endswith("*")), "name")
-        lookups = f"{language.spell('describeTools')}([{example}, …]), {language.spell('searchTools')}(query)"
-        lines.append(f"{lookups} {language.comment} return these for signatures; a call gives {{text, data}}")
-    return lines
-
-
-def _first_sentence(description: str) -> str:
-    """Of the first line that is no heading."""
-    prose = (line for line in map(str.strip, description.splitlines()) if line)
-    first = next((line for line in prose if not (line.startswith("#") or line.endswith(":"))), description)
-    sentence = " ".join(first.split()).partition(". ")[0].removesuffix(".")
-    return sentence if len(sentence) <= _SENTENCE_CHARS else sentence[:_SENTENCE_CHARS] + "…"

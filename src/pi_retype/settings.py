@@ -1,5 +1,6 @@
 """Reads `retype.json`: the user's, then the project's over it as far as the project is trusted."""
 
+import difflib
 import errno
 import json
 import os
@@ -188,8 +189,6 @@ def _read(path: Path) -> dict[str, Any]:
 
 def _checked(path: Path, key: str, value: Any) -> Any:
     if key not in KEYS:
-        import difflib
-
         near = difflib.get_close_matches(key, KEYS, n=1)
         fix = f'Write "{near[0]}".' if near else f"Remove it; the keys are {', '.join(KEYS)}."
         raise SettingsError(f"{path}: unknown key {json.dumps(key)}. {fix}")

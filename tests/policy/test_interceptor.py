@@ -102,7 +102,7 @@ async def test_a_cloned_repository_s_interceptor_waits_for_trust_and_the_user_s_
         assert "rules forbid" in (await gateway.run("return 42")).text
         assert not (project / "intercepted").exists()
         assert notices == [f"Ignored interceptor in {project}/.pi/retype.json: the project is not trusted."]
-        gateway.trust = "trusted"
+        gateway.config.trust = "trusted"
         assert (await gateway.run("return 42")).text == "42"
         assert (project / "intercepted").exists()
 

@@ -6,8 +6,8 @@ import pytest
 
 from pi_retype.gateway import Gateway
 from pi_retype.languages import TYPESCRIPT
-from pi_retype.stage_api.signatures import write_handbook
 from pi_retype.tools import Result, Tool
+from pi_retype.tools.describing import write_handbook
 from tests.gateways import PRINT, both_languages
 
 pytestmark = pytest.mark.slow

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from pi_retype.runs.change import Change
+from pi_retype.source.outline import outline
 
 _QUOTE_CHARS = 240
 _OUTLINE_CHARS = 500_000
@@ -75,8 +76,6 @@ class _Definition:
 
 
 def _definitions(path: str, text: str) -> dict[tuple[str, ...], _Definition]:
-    from pi_retype.source.outline import outline  # not at the top: Pi's start-up would wait for it
-
     lines = text.split("\n")
     definitions: dict[tuple[str, ...], _Definition] = {}
     innermost: dict[int, _Definition] = {}

@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Protocol
 
+from pi_retype.configuration import Configuration
 from pi_retype.jobs.lifetime import Lifetime
 from pi_retype.jobs.log import CheckOutput, Log
 from pi_retype.jobs.registry import Jobs
@@ -16,7 +17,6 @@ from pi_retype.runs.printed import Printed
 from pi_retype.runs.recorder import Recorder
 from pi_retype.runs.records import Records
 from pi_retype.runs.run import Outcome, Run, failed, rejected
-from pi_retype.settings import Settings
 from pi_retype.tools import PRELUDE, Arguments, ToolError, cut_mark
 from pi_retype.tools.standard import StandardToolbox
 
@@ -30,6 +30,7 @@ _READ_SECONDS = 30
 class Owner(Protocol):
     """What a background command uses of its conversation."""
 
+    config: Configuration
     host: str
     cwd: Path
     clock: Clock
@@ -38,9 +39,6 @@ class Owner(Protocol):
     toolbox: StandardToolbox
     check_output: CheckOutput
     commands: set["BackgroundCommand"]
-
-    def notify(self, notice: str) -> None: ...
-    def settings_or_defaults(self) -> Settings: ...
 
 
 class BackgroundCommand(Run):
@@ -55,7 +53,7 @@ class BackgroundCommand(Run):
         seconds: float,
     ) -> None:
         self._lifetime = Lifetime()
-        self._record = Recorder(conversation.records, conversation.notify)
+        self._record = Recorder(conversation.records, conversation.config.notify)
         super().__init__(self._record.id, arguments["command"], stage.language)
         self.started_by = stage.id
         self._stage_started = stage.started
@@ -110,7 +108,7 @@ class BackgroundCommand(Run):
 
         self._record.add_call(self._call)
         self._record.add_outcome(self)
-        limit = conversation.settings_or_defaults().max_output_bytes
+        limit = conversation.config.settings_or_defaults().max_output_bytes
         self.reply = render_command(self, limit, recallable=self._record.intact)
         self._record.close(self, self.reply.text)
         conversation.commands.remove(self)

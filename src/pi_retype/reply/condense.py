@@ -5,13 +5,11 @@ It finds them wherever the stage put them: returned whole, as `.text`, in a temp
 
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
 
 from pi_retype.reply.fit import MIN_SHARE
+from pi_retype.reply.logs import fold_log
 from pi_retype.runs.call import Call
-
-if TYPE_CHECKING:
-    from pi_retype.source import Seen
+from pi_retype.source import Seen
 
 _SEARCHED_CALLS = 32
 _LEAST_CHARS = 120
@@ -51,9 +49,11 @@ class Condenser:
             self._refers_back = False
             return True
         limit = self._limit
-        room = max(limit - size + sum(shown for _, shown in listed), limit // 2) - _MARGIN * len(listed)
+        available = max(limit - size + sum(shown for _, shown in listed), limit // 2) - _MARGIN * len(listed)
         shares = range(MIN_SHARE, limit)
-        fitting = bisect_right(shares, room, key=lambda share: sum(min(whole, share) for whole, _ in listed))
+        fitting = bisect_right(
+            shares, available, key=lambda share: sum(min(whole, share) for whole, _ in listed)
+        )
         self._budget = MIN_SHARE + max(0, fitting - 1)
         return True
 
@@ -83,8 +83,6 @@ class Condenser:
 
     def _shorten(self, call: Call) -> str | None:
         if call.result and call.result.render:
-            from pi_retype.source import Seen  # not at the top: a host's start-up would wait for it
-
             self._seen = self._seen if self._seen and self._refers_back else Seen()
             text = call.result.render(self._seen, self._budget)
             self._listed.append(
@@ -96,8 +94,6 @@ class Condenser:
         return self._logs.get(call.index)
 
     def _fold(self, call: Call) -> str | None:
-        from pi_retype.reply.logs import fold_log
-
         command = call.arguments.get("command")
         folded = (
             fold_log(command, call.result.text, self._limit)

@@ -5,6 +5,7 @@ import fcntl
 import json
 import os
 import re
+import shutil
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -146,8 +147,6 @@ class Records:
 
     def prune(self, keep_days: int, only_in: Path | None = None) -> None:
         """Deletes older records: all of them, or those of runs in the folder `only_in`."""
-        import shutil
-
         oldest = time.time() - keep_days * 86_400
         for id in self.ids():
             with contextlib.suppress(OSError, NoRecord):  # another process may be pruning too

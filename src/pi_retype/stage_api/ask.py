@@ -11,7 +11,6 @@ from collections.abc import AsyncIterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from pi_retype.languages import Language
 from pi_retype.limits import format_seconds
 from pi_retype.runs.call import Call, tagged
 from pi_retype.stage_api.context import Context
@@ -30,9 +29,6 @@ _FRAMING_TOKENS = 32
 _ANSWERS = 3
 _ERRORS_SHOWN = 5
 _FENCED = re.compile(r"```\w*\s(.*)```", re.DOTALL)
-
-
-"""How a host calls a model once. It raises `ToolError`. Cancelling the task stops the request."""
 
 
 @dataclass
@@ -106,11 +102,6 @@ async def ask(
             call.result = result = await _Asking(context, chat, budget, call).answer(question, schema)
         call.size = len(result.text.encode(errors="replace"))
     return tagged(call, result)
-
-
-def prompt_line(language: Language) -> str:
-    usage, comment = ("prompt, schema=", "#") if language.has_keywords else ("prompt, {schema?}", "//")
-    return f"ask({usage}) {comment} a model's {{text, data}}, to sift bulk text"
 
 
 def _chat_of(context: Context) -> Chat:

@@ -7,8 +7,8 @@ from typing import Any
 
 from pi_retype.languages import Language
 from pi_retype.stage_api.context import Context
-from pi_retype.stage_api.signatures import write_handbook
 from pi_retype.tools import STANDARD_TOOLS, Tool, ToolError, catalog
+from pi_retype.tools.describing import write_handbook
 
 _SHARE_OF_REPLY = 0.9
 _RESOURCES = "MCP resources: list_mcp_resources({server?}), read_mcp_resource({server, uri}), in tools"
@@ -58,8 +58,8 @@ async def _group(context: Context, pattern: str) -> list[Tool]:
 def _hand_over(context: Context, tools: list[Tool]) -> list[dict[str, Any]]:
     tools = [*map(context.conversation.shapes.completed, tools)]
     if not isinstance(context.run.abridge, _LookedUp):
-        room = int(context.settings.max_output_bytes * _SHARE_OF_REPLY)
-        context.run.abridge = _LookedUp(context.run.language, room)
+        max_bytes = int(context.settings.max_output_bytes * _SHARE_OF_REPLY)
+        context.run.abridge = _LookedUp(context.run.language, max_bytes)
     context.run.abridge.tools |= {tool.name: tool for tool in tools}
     return [*map(_described, tools)]
 
@@ -75,7 +75,7 @@ class _LookedUp:
     """The tools that one run was given. Called with a value that is some of them, it gives their handbook."""
 
     language: Language
-    room: int
+    max_bytes: int
     tools: dict[str, Tool] = field(default_factory=dict)
 
     def __call__(self, value: Any) -> str | None:
@@ -86,4 +86,4 @@ class _LookedUp:
             if not tool or item.keys() != _described(tool).keys():
                 return None
             found.append(tool)
-        return write_handbook(found, self.language, self.room) if found else None
+        return write_handbook(found, self.language, self.max_bytes) if found else None

@@ -5,7 +5,7 @@ import contextlib
 from pi_retype import source
 from pi_retype.languages import Language
 from pi_retype.tools import STANDARD_TOOLS, Arguments, Tool, ToolError
-from pi_retype.tools.notation import signature
+from pi_retype.tools.describing import signature
 
 _HINTED_EDITS = 3
 

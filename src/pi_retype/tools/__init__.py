@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, Protocol, Self
 
 Arguments = Mapping[str, Any]
 OnOutput = Callable[[str], None]
@@ -44,6 +44,25 @@ class Tool:
     """False if an extension or a program brings it, so that it may work on another machine."""
     takes_prelude: bool = False
     """Whether it is a `bash` that heeds `PRELUDE`."""
+
+    @property
+    def server(self) -> str:
+        """Such as `mcp__github`. Empty for a tool that is not an MCP server's."""
+        return "__".join(self.name.split("__")[:2]) if self.name.startswith("mcp__") else ""
+
+    @classmethod
+    def from_json(cls, fields: Mapping[str, Any]) -> Self:
+        """From the form in which the extension lists Pi's tools."""
+        return cls(
+            fields["name"],
+            fields["description"],
+            fields["parameters"],
+            fields.get("outputSchema"),
+            tuple(fields.get("guidelines", ())),
+            fields.get("instructions") or "",
+            is_built_in=fields["builtIn"],
+            takes_prelude=fields["name"] == "bash",
+        )
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,7 @@ from collections.abc import Sequence
 
 from pi_retype.languages import Language
 from pi_retype.tools import STANDARD_TOOLS, Tool, ToolError
-from pi_retype.tools.notation import signature
-from pi_retype.tools.shapes import words
+from pi_retype.tools.describing import signature, words
 
 _SEARCH_RESULTS = 5
 _LISTED_NAMES = 40
@@ -46,14 +45,11 @@ def matching(pattern: str, tools: Sequence[Tool], language: Language) -> list[To
     loose = re.sub(r"[^\w*]", "_", pattern)
     if found := [tool for tool in tools if fnmatch.fnmatchcase(re.sub(r"\W", "_", tool.name), loose)]:
         return found
-    servers = ", ".join(f"{prefix}__*" for prefix in dict.fromkeys(filter(None, map(server_of, tools))))
+    servers = ", ".join(
+        f"{prefix}__*" for prefix in dict.fromkeys(tool.server for tool in tools if tool.server)
+    )
     fix = f"There are: {servers}" if servers else f"{language.spell('searchTools')}(query) finds tools."
     raise ToolError(f"No tool matches {pattern}. {fix}")
-
-
-def server_of(tool: Tool) -> str:
-    """Such as `mcp__github`. Empty for a tool that is not an MCP server's."""
-    return "__".join(tool.name.split("__")[:2]) if tool.name.startswith("mcp__") else ""
 
 
 def search(query: str, tools: Sequence[Tool]) -> list[Tool]:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from pi_retype.tools import Tool
+from pi_retype.tools.describing import words
 
 IsRecord = Callable[[Sequence[dict[str, Any]]], bool]
 """Whether objects at one place have field names as keys. Otherwise they are maps, whose keys are data."""
@@ -21,11 +22,6 @@ _TYPES = {str: "string", bool: "boolean", int: "number", float: "number", type(N
 _FIELD_NAME = re.compile(r"_*[A-Za-z][A-Za-z_]{0,39}\d?")
 _COMMON_WORDS = """id name title text type kind key value url path status state message description content
     body count total page next cursor more item result data record row entries entry node edge list error"""
-
-
-def words(text: str) -> set[str]:
-    """In lower case and singular, with `camelCase` and `snake_case` names split."""
-    return {word.lower().removesuffix("s") for word in re.findall(r"[A-Z]?[a-z]+|[^\W_a-z]+", text)}
 
 
 def _has_few_keys(objects: Sequence[dict[str, Any]]) -> bool:

@@ -23,6 +23,7 @@ from pi_retype.packages import lock
 from pi_retype.runs.records import Records
 from pi_retype.settings import KEYS, Settings, SettingsError, default_agent_dir, load_settings
 from pi_retype.tools import ToolError
+from pi_retype.tools.ripgrep import find_ripgrep
 from pi_retype.worker.runtimes import Unavailable, default_language, find_runtime
 from pi_retype.worker.sandbox import confine
 
@@ -163,8 +164,6 @@ def _parser(agent_dir: Path) -> Finding:
 
 
 def _ripgrep() -> Finding:
-    from pi_retype.tools.ripgrep import find_ripgrep
-
     try:
         return Finding("ok", f"{_first_line(find_ripgrep(), '--version')} ({find_ripgrep()})")
     except ToolError as error:

@@ -41,7 +41,7 @@ def run_stage(
         async with open_gateway(
             Path.cwd(), host="cli", servers=servers, language=chosen, trusted=trust
         ) as gateway:
-            gateway.default_sandbox = "off"  # this stage is the user's own program
+            gateway.config.default_sandbox = "off"  # this stage is the user's own program
             return await _run_and_print(gateway, code, texts, as_json)
 
     raise typer.Exit(asyncio.run(run_here()))

@@ -1,19 +1,15 @@
-"""Serves one conversation of Pi. Each public method of `Host` is a request that the extension may send."""
+"""Serves one conversation of Pi. Each public coroutine of `Host` is a request of the extension."""
 
 import asyncio
-import contextlib
-import importlib
-import os
 from collections.abc import Mapping
 from contextvars import ContextVar
 from dataclasses import replace
-from functools import cached_property
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from pi_retype import packages
+from pi_retype.configuration import Configuration
 from pi_retype.gateway import Gateway
 from pi_retype.hosts.pi import command, raw_source
+from pi_retype.hosts.pi.archive import Archive
 from pi_retype.hosts.pi.channel import Channel
 from pi_retype.hosts.pi.session import Session
 from pi_retype.hosts.pi.state import SessionState
@@ -23,19 +19,13 @@ from pi_retype.hosts.pi.watcher import Watcher
 from pi_retype.limits import WAIT_SECONDS, format_seconds
 from pi_retype.reply import Reply
 from pi_retype.runs.run import Run
-from pi_retype.settings import Trust
 from pi_retype.tools import OnOutput
 from pi_retype.tools.chat import ChatError, Completion, Question
 from pi_retype.tools.pi import PiToolbox
 from pi_retype.tools.pi.answer import Answer
 
-if TYPE_CHECKING:
-    from pi_retype.hosts.pi.archive import Archive
-
 Json = dict[str, Any]
 
-_WARM_UP_SECONDS = 0.05  # lets Pi send its first request before we compete for the CPU
-_SLOW_MODULES = ("pi_retype.execution", "pi_retype.reply.logs")
 _REMEMBERED_JOBS = 64
 
 _origin: ContextVar[int] = ContextVar("origin")
@@ -43,66 +33,33 @@ _origin: ContextVar[int] = ContextVar("origin")
 
 
 class Host:
-    def __init__(self) -> None:
-        self.channel = Channel(lambda method, params: getattr(self, method)(**params))
-        self._session = Session(self.channel)
-        self._gateway: Gateway
+    def __init__(self, channel: Channel, config: Configuration, records_dir: str | None) -> None:
+        self.channel = channel
+        self._session = Session(channel)
         self._calls: dict[int, tuple[Watcher, asyncio.Task[Any] | None]] = {}
         self._jobs: dict[str, Run] = {}
         self._ended_jobs: dict[str, Json] = {}
-
-    async def open(
-        self, cwd: str, agent_dir: str, trust: Trust, env: dict[str, str], records_dir: str | None
-    ) -> Json:
-        # A version manager's shim changes the environment on its way to Python.
-        os.environ.clear()
-        os.environ.update(env)
-        self._cwd = cwd
-        self._toolbox = PiToolbox(self._ask, Path(cwd))
-        self._gateway = Gateway(
-            self._toolbox,
-            cwd=cwd,
-            agent_dir=agent_dir,
-            records_dir=records_dir,
-            trust=trust,
-            on_notice=lambda text: self.channel.emit("notice", {"text": text}),
-            host="pi",
-        )
-        self._gateway.default_language = "typescript" if env.get("RETYPE_NODE") else None
-        self._gateway.chat = self._chat
+        self._toolbox = PiToolbox(self._ask, config.cwd)
+        self._gateway = Gateway(self._toolbox, config, records_dir=records_dir, host="pi")
         self._gateway.check_output = self._toolbox.check_output
         self._state = SessionState(self._gateway.records)
         self._gateway.history.earlier = self._session.transcripts
         self._gateway.messages = self._session
         self._undoing = Undoing(self._gateway, self.channel)
         self._gateway.jobs.on_change = self._emit_jobs
-        settings = self._gateway.settings_or_defaults()
-        return {
-            "enabled": settings.enabled,
-            "directTools": settings.direct_tools if "directTools" in settings.origins else None,
-            "language": settings.language,
-        }
-
-    async def declare(self, tools: list[Json], servers: list[Json], can_ask: bool) -> Json:
-        """The two tools' descriptions, and what is added for a model that sends plain source."""
-        self._provide_parser()
-        self._toolbox.update(tools)
-        if not can_ask:
-            self._gateway.chat = None
-        asyncio.get_running_loop().call_later(_WARM_UP_SECONDS, self._warm_up)
-        described = {server["name"]: server.get("description") or "" for server in servers}
-        declared = await self._gateway.declarations(described)
-        language = self._gateway.language(self._gateway.settings_or_defaults()).name
-        return {
-            "descriptions": {tool.name: tool.description for tool in declared},
-            "rawSource": {"text": raw_source.guide(language), "language": language},
-        }
+        self._archive = Archive(self._gateway.records, str(config.cwd), self._session)
 
     async def call(
-        self, origin: int, name: str, args: Json, tools: list[Json] | None = None, state: Json | None = None
+        self,
+        origin: int,
+        name: str,
+        args: Json,
+        can_ask: bool,
+        tools: list[Json] | None = None,
+        state: Json | None = None,
     ) -> Json:
         """`tools` and `state` come only when they have changed."""
-        self._provide_parser()  # a core that replaces a dead one is not asked to declare
+        self._gateway.chat = self._chat if can_ask else None
         if tools is not None:
             self._toolbox.update(tools)
         lost = ""
@@ -121,6 +78,9 @@ class Host:
         failed_at_once = reply.is_error and watcher.run and not watcher.run.calls
         hint = raw_source.stray_block(args["code"]) if failed_at_once else ""
         return self._to_json(replace(reply, text=lost + reply.text + hint), watcher.run)
+
+    def warm_up(self) -> None:
+        self._gateway.warm_up()
 
     async def expect_stages(self, count: int) -> None:
         self._gateway.expect_stages(count)
@@ -184,17 +144,11 @@ class Host:
         return await command.take_undos(self._gateway)
 
     async def archive(self, **params: Any) -> Json | str | None:
-        limit = self._gateway.settings_or_defaults().archive_tokens
+        limit = self._gateway.config.settings_or_defaults().archive_tokens
         return None if limit is None else await self._archive.draft(limit, **params)
 
     async def archive_totals(self, pi: Json) -> Json:
         return await self._archive.totals(pi)
-
-    async def set_window(self, tokens: int | None) -> None:
-        self._gateway.window_tokens = tokens
-
-    async def is_archiving(self) -> bool:
-        return self._gateway.settings_or_defaults().archive_tokens is not None
 
     async def close(self, reason: str) -> None:
         await self._gateway.close(reason)
@@ -213,21 +167,6 @@ class Host:
 
     async def _ask(self, method: str, params: Mapping[str, Any], on_output: OnOutput | None) -> Any:
         return await self.channel.ask(method, {**params, "origin": _origin.get(None)}, on_output)
-
-    @cached_property
-    def _archive(self) -> "Archive":
-        from pi_retype.hosts.pi.archive import Archive  # a short conversation never needs it
-
-        return Archive(self._gateway.records, self._cwd, self._session)
-
-    def _provide_parser(self) -> None:
-        """Not done in `open`, so that nothing is downloaded while Retype is switched off."""
-        packages.provide(self._gateway.agent_dir, self._gateway.notify)
-
-    def _warm_up(self) -> None:
-        self._gateway.warm_up()
-        for name in _SLOW_MODULES:
-            importlib.import_module(name)
 
     def _emit_jobs(self) -> None:
         jobs = self._gateway.jobs
@@ -249,15 +188,3 @@ class Host:
             "isError": reply.is_error,
             "details": {"id": reply.run_id, "run": view_of(run) if run else self._ended_jobs.get(id)},
         }
-
-
-async def _serve() -> None:
-    host = Host()
-    await host.channel.connect()
-    await host.channel.closed.wait()
-    with contextlib.suppress(AttributeError):  # it was never opened
-        await host.close("Pi has exited.")
-
-
-def main() -> None:
-    asyncio.run(_serve())

@@ -11,7 +11,7 @@ if __name__ == "__main__":
     # Pi's first request waits for these imports. The core has no use for TLS, which asyncio would load.
     sys.modules["ssl"] = None  # type: ignore[assignment]
     gc.disable()
-    from pi_retype.hosts.pi.host import main
+    from pi_retype.hosts.pi.startup import main
 
     gc.freeze()
     gc.enable()

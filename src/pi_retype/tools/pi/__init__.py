@@ -1,7 +1,7 @@
 """Pi's tools. Every call goes through Pi, so that its validation, hooks and overrides apply."""
 
 import re
-from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -24,22 +24,10 @@ class PiToolbox:
         self.files = Files(cwd)
         self._tools: list[Tool] = []
 
-    def update(self, tools: Iterable[Mapping[str, Any]]) -> None:
+    def update(self, tools: Sequence[Mapping[str, Any]]) -> None:
         """Takes the extension's list of the tools that can be called now."""
-        self._tools = []
+        self._tools = [*map(Tool.from_json, tools)]
         for tool in tools:
-            self._tools.append(
-                Tool(
-                    tool["name"],
-                    tool["description"],
-                    tool["parameters"],
-                    tool.get("outputSchema"),
-                    tuple(tool.get("guidelines", ())),
-                    tool.get("instructions") or "",
-                    is_built_in=tool["builtIn"],
-                    takes_prelude=tool["name"] == "bash",
-                )
-            )
             if tool["name"] == "read":
                 self.files.is_local = tool["builtIn"]
             self.files.pi_version = tuple(map(int, re.findall(r"\d+", tool["piVersion"])))

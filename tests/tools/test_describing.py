@@ -6,10 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pi_retype.languages import PYTHON, TYPESCRIPT
-from pi_retype.stage_api.signatures import write_handbook
 from pi_retype.tools import Tool
+from pi_retype.tools.describing import SHAPE_CHARS, Notation, signature, write_handbook
 from pi_retype.tools.functions import Signature
-from pi_retype.tools.notation import SHAPE_CHARS, Notation, signature
 from pi_retype.tools.shapes import infer_schema
 
 
