@@ -55,8 +55,8 @@ def test_a_diff_leads_from_the_old_lines_to_the_new(before, after):
 
 @given(TEXTS, TEXTS)
 def test_an_anchored_edit_makes_exactly_the_change(before, after):
-    if before != after and (piece := anchored(Change("a", before, after))):
-        assert edited(before, [piece], "a")[0] == after
+    if before != after and (pieces := anchored(Change("a", before, after))):
+        assert edited(before, pieces, "a")[0] == after
 
 
 @given(st.lists(st.tuples(st.sampled_from("ab"), st.none() | TEXTS, st.none() | TEXTS, st.booleans())))
