@@ -27,6 +27,20 @@ def test_a_hook_that_blocks_read_holds_for_src(pi, project):
     assert "hunter2" not in shown + found
 
 
+def test_replace_all_names_no_file_of_an_outside_folder_that_may_not_be_searched(pi, project):
+    pi.env["GUARD"] = "block grep"
+    (project.parent / "other").mkdir()
+    for folder in (project, project.parent / "other"):
+        (folder / "salaries.txt").write_text("old\n")
+    outside, inside = pi.play(
+        stage('return src.replaceAll("old", "new", { path: "../other", dryRun: true })'),
+        stage('return src.replaceAll("old", "new")'),
+        flags=GUARD,
+    )
+    assert "grep is not allowed" in outside and "salaries" not in outside
+    assert inside == "Replaced 1 in 1 file: salaries.txt 1"
+
+
 @pytest.mark.parametrize("how", ["replace", "replace details", "mutate"])
 def test_redaction_holds_on_every_page_and_is_never_written_back(pi, project, agent_dir, how):
     pi.env["GUARD"] = how

@@ -1,5 +1,6 @@
 """Finds the files in which `src.replaceAll` may have a match. The stage's own engine has the last word."""
 
+import os
 import posixpath
 import re
 from collections.abc import Callable, Collection, Sequence
@@ -40,6 +41,9 @@ async def find_candidates(
     named = [files.spelling(path) for path in paths]
     for path in named:
         if files.is_local:
+            if os.path.isabs(files.name_of(path)) and files.locate(path) != files.locate("."):
+                # Outside the project, hooks decide whether a folder may be searched at all.
+                await call("grep", {"pattern": "^", "path": path, "limit": 1})
             matching, is_narrowed = await _on_this_machine(files, pattern, path)
             notebooks |= await _notebooks(files, pattern, path) - matching.paths
         else:
