@@ -50,13 +50,14 @@ async def test_what_is_left_alone_is_named_even_if_the_stage_returns_nothing(pyt
     save_files(project, {"node_modules/m": "1"})
     commands = 'await tools.write(path="node_modules/m", content="2")\nawait sh("echo 0 >> node_modules/m")\n'
     commands += 'await src.insert("node_modules/m", "f")\n'
-    await python.run(CHANGE + commands + 'await tools.write(path="old", content="x")')
+    run = await python.run(CHANGE + commands + 'await tools.write(path="old", content="x")')
     (project / "a.py").write_text("the user's")
     before = contents(project)
     assert (await python.reply("await undo()")).split("\n")[1:] == [
         "[Left alone, changed since: a.py]",
         "[Left alone, changed by something else in between: node_modules/m]",
-        "[Left alone, not read exactly (not UTF-8, too large, or hidden by a hook): old]",
+        "[Left alone, binary or a link, which tools cannot restore"
+        f" (the user can: /retype undo {run.run_id}): old]",
         "[Not covered: what commands did in ignored folders or outside the project]",
     ]
     del before["new/-n"]

@@ -4,8 +4,9 @@ import re
 
 import pytest
 
-from tests.driver import Pi, stage
+from tests.driver import Pi, Rpc, stage
 from tests.pi.setting import GUARD
+from tests.pi.test_undo import confirm
 from tests.repositories import commit_all, copy_work_tree, git
 from tests.tools.hosts import contents, save_files
 
@@ -87,3 +88,32 @@ def test_what_a_hook_hides_is_in_no_diff_and_no_undo_writes_its_stand_in(pi, pro
     assert "key = [redacted]" in diff and "hidden by a hook): keys" in undone
     assert contents(project) == {"keys": "key = hunter2\nport = 2\n"}
     assert not [file for file in agent_dir.glob("retype/runs/*/*") if "hunter2" in file.read_text()]
+
+
+def test_the_user_can_undo_changes_to_files_that_read_cannot_give(pi, project, model):
+    pi.env["GUARD"] = "replace"
+    files = {
+        "latin.txt": "café hunter2\n".encode("latin-1"),
+        "logo.png": b"\x89PNG\r\n\x1a\n\0\0",
+        "min.js": b"hunter2;" + b"x" * 60_000,
+        "edited.js": b"hunter2;start;" + b"x" * 60_000,
+        "keys": b"key = hunter2\nport = 1\n",
+        "gone": b"key = hunter2\n",
+    }
+    for name, content in files.items():
+        (project / name).write_bytes(content)
+    writes = """for (const path of ["latin.txt", "logo.png", "min.js"])
+            await tools.write({ path, content: "" });
+        await tools.edit({ path: "edited.js", edits: [{ oldText: "start", newText: "end" }] })"""
+    *_, undone, _ = pi.play(
+        stage(writes),
+        stage('await sh("sed -i.old s/1/2/ keys; rm gone keys.old")'),
+        stage("return undo()"),
+        stage("return Promise.all((await searchRuns(/write/)).data.map(({ id }) => recall(id)))"),
+        flags=GUARD,
+    )
+    assert "restored gone" in undone and re.search(r"hidden by a hook, .*/retype undo \w+\): keys", undone)
+    assert "hunter2" not in repr([request.body for request in model.requests])
+    with Rpc(pi, "-c") as rpc:
+        assert "Left alone" not in confirm(rpc, "undo")[0]
+    assert {file.name: file.read_bytes() for file in project.iterdir()} == files

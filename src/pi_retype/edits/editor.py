@@ -7,16 +7,19 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from pi_retype.edits.anchors import anchored, is_alike, our_part
+from pi_retype.limits import SNAPSHOT_FILE_BYTES
 from pi_retype.reply.effects import name_files
-from pi_retype.runs.change import Change
+from pi_retype.runs.change import BYTES, Change
 from pi_retype.runs.run import Run
 from pi_retype.tools import Result, ToolError
-from pi_retype.tools.editing import CutRead, has_even_line_ends
+from pi_retype.tools.editing import CutRead, has_even_line_ends, is_utf8
 from pi_retype.tools.paths import Files
 from pi_retype.tools.standard import shell_path
 
 if TYPE_CHECKING:
     from pi_retype.source import CallTool
+
+_LINE_BYTES = 50 * 1024  # Pi reads no longer line
 
 
 @dataclass(frozen=True)
@@ -72,20 +75,21 @@ class Editor:
         Tools get the path as the stage gave it, so that hooks can judge it. The ledger has one name a file.
         """
         ledger, path = self._run.changes, planned.path
-        planned = replace(planned, path=self._files.name_of(path))
+        planned = self._with_copy(replace(planned, path=self._files.name_of(path)))
+        read = self._read_disk if planned.private and self._files.is_local else self.read
         ledger.enter("begun", planned)
         try:
             result = await write()
         except ToolError as error:
             if error.kind != "stopped":
-                found = await self.read(path) if planned.exact else None
+                found = await read(path) if planned.exact else None
                 has_written = found and found.exact and _is_partly_written(planned, found.text)
                 if found and has_written:
                     ledger.enter("done", replace(planned, after=found.text))
                 else:
                     ledger.enter("dropped", planned)
             raise
-        found = await self.read(path)
+        found = await read(path)
         if found.error:
             done = replace(planned, exact=False)
         elif not (found.exact and planned.exact and is_foreseen) or is_alike(found.text, planned.after):
@@ -95,6 +99,21 @@ class Editor:
             self._run.note(f"{path} was also changed by the user or a hook. Look before you edit it.")
         ledger.enter("dropped" if done.exact and done.before == done.after else "done", done)
         return result
+
+    def _with_copy(self, planned: Change) -> Change:
+        """Keeps the bytes of a file that is not UTF-8 or is too large for `read`, as a snapshot would."""
+        data = self._files.content(planned.path) if self._files.is_local and not planned.exact else None
+        if data is None or len(data) > SNAPSHOT_FILE_BYTES:
+            return planned
+        is_too_large = len(data) > _LINE_BYTES and not planned.before
+        if is_utf8(data) and not is_too_large:  # what a hook hides stays out of the record
+            return planned
+        return replace(planned, before=data.decode(errors=BYTES), exact=True, private=True)
+
+    async def _read_disk(self, path: str) -> Content:
+        """For a private change, whose texts the model never gets."""
+        data = self._files.content(path)
+        return await self.read(path) if data is None else Content(data.decode(errors=BYTES))
 
     async def _write(self, change: Change) -> Result:
         path = change.path

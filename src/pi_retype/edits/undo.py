@@ -98,7 +98,9 @@ class Undo:
         ids, done = name_files(self.ids, 3) or "the request", "; ".join(self.files("restored", "deleted", 10))
         if done:
             return f"{f'Redid what {ids} undid' if self.kind == 'redo' else f'Undid {ids}'}: {done}"
-        return f"{'There is nothing to undo' if self.is_complete else 'Nothing was undone'} of {ids}"
+        if self.is_complete:
+            return f"There is nothing to {self.kind} of {ids}"
+        return f"Nothing was {'redone' if self.kind == 'redo' else 'undone'} of {ids}"
 
 
 def kind_for(steps: Sequence[Step]) -> PartKind:
@@ -141,6 +143,8 @@ async def plan_undo(
         reason = reason_to_leave(change, cut_off, now)
         if change.private and change.exact and (change.kind or _has_hard_links(file)):
             reason = f"binary or a link, {by_user}"
+        elif change.private and change.exact and not now.exact:
+            reason = f"unreadable or hidden by a hook, {by_user}"
         elif os.path.realpath(file) != file:
             reason = "a link now"
         elif not reason and change.before is None and now.text is not None and not can_delete:
