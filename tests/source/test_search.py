@@ -214,3 +214,21 @@ async def test_a_definition_comes_first_among_many_uses(call, save, name, text):
         save(f"{number}{name}", "x(cheapest)\n")
     save(name, text)
     assert (await find(call, "cheapest")).text.startswith(f"== {name}:1 ")
+
+
+@pytest.mark.parametrize("path", ["web/a.py", "./web/a.py", "{root}/web/a.py", ["web/a.py", "b.py"]])
+async def test_a_named_file_shows_all_its_hits(call, save, tmp_path, path):
+    save("web/a.py", "".join(f"use(needle, {n})\n" for n in range(45)))
+    save("b.py", "other(needle)\n")
+    text = (await find(call, "needle", path=path.format(root=tmp_path) if "{" in path else path)).text
+    assert text.count("use(needle") == 45 and "more" not in text and "sample" not in text
+    assert "+25 more\nA sample." in (await find(call, "needle", path="web")).text
+
+
+@pytest.mark.parametrize("options", [{}, {"context": 1}, {"wide": True}])
+async def test_a_named_file_shows_its_first_hits_if_not_all_fit(call, save, options):
+    save("a.py", "".join(f"use(needle, {n})\n\n\n\n" for n in range(5000)))
+    text = (await find(call, "needle", path="a.py", budget=8000, **options)).text
+    shown = [int(number) for number in re.findall(r"needle, (\d+)", text)]
+    assert shown == list(range(len(shown))) and len(shown) >= 70 and len(text) <= 8000
+    assert text.endswith(f"+{5000 - len(shown)} more\nToo many for one reply: filter .data.")

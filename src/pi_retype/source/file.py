@@ -192,7 +192,12 @@ class Notebook(SourceFile):
 
 def extent(definition: Definition) -> str:
     """A definition's range of lines, with a question mark if it is a guess."""
-    return definition.span + "?" * (not definition.certain)
+    return definition.span if definition.certain else f"{definition.span}?"
+
+
+def part_of(definition: Definition | None) -> str:
+    """The label of an excerpt that shows only some of a definition."""
+    return f"in {definition.label} {extent(definition)}" if definition else ""
 
 
 def indent_of(line: str) -> str:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from pi_retype.source.file import CallTool, Notebook, SourceFile, extent, read
+from pi_retype.source.file import CallTool, Notebook, SourceFile, extent, part_of, read
 from pi_retype.source.find.hits import grep
 from pi_retype.source.find.query import Query, defining
 from pi_retype.source.listing import Listing
@@ -172,5 +172,4 @@ def _around(file: SourceFile, line: int) -> list[Passage]:
         first, last = definition.start, definition.end
         if file.size(first, last) <= _AROUND_LINE:
             return [Excerpt(file, first, last, definition.label)]
-    label = f"in {definition.label} {extent(definition)}" if definition else ""
-    return [Excerpt(file, max(line - _WINDOW, first), min(line + _WINDOW, last), label)]
+    return [Excerpt(file, max(line - _WINDOW, first), min(line + _WINDOW, last), part_of(definition))]

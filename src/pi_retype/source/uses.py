@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from pi_retype.limits import USED_FILES
 from pi_retype.packages import Unavailable
-from pi_retype.source.file import CallTool, SourceFile, extent
-from pi_retype.source.find.hits import Found, grep, read_files
+from pi_retype.source.file import CallTool, SourceFile
+from pi_retype.source.find.hits import grep, read_files
 from pi_retype.source.find.query import Query
 from pi_retype.source.listing import Listing
 from pi_retype.source.outline.grammars import is_program
 from pi_retype.source.outline.parsing import Parsed, parse
-from pi_retype.source.passages import Hits, Note, Passage, Row
+from pi_retype.source.passages import Hits, Note, Passage
 from pi_retype.source.paths import role_of
 from pi_retype.tools import ToolError
 
@@ -72,7 +72,8 @@ async def list_uses(call: CallTool, names: Sequence[str]) -> Listing:
             elif kind == "string":
                 as_text[name].append(f"{path}:{line}")
         if used:
-            passages.append(Hits(files[path], [_row(found, files[path], n) for n in dict.fromkeys(used)]))
+            file = files[path]
+            passages.append(Hits(file, [found.row(file, n, file.lines[n - 1]) for n in dict.fromkeys(used)]))
 
     notes = list(found.notes)
     if found.truncated:
@@ -102,10 +103,3 @@ def _occurrences_in(
             (name, n, "string") for n, text in hits.items() for name in re.findall(_as_words(names), text)
         ]
     return list(dict.fromkeys(found))
-
-
-def _row(found: Found, file: SourceFile, number: int) -> Row:
-    text, around = found.clipped(file.lines[number - 1].strip()), file.around(number)
-    if around and around.end > around.start:
-        return Row(number, f" {number}: {text}", f"#{around.label} {extent(around)}")
-    return Row(number, f"{number}: {text}")

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from pi_retype.source.file import SourceFile, extent
+from pi_retype.source.file import SourceFile, extent, part_of
 from pi_retype.source.outline import Definition
 from pi_retype.source.passages import WHOLE_FILE, Contents, Excerpt, Note, Omission, Passage
 
@@ -47,9 +47,7 @@ def glance(
             windows[-1][1] = max(windows[-1][1], high)
         else:
             windows.append([low, high])
-    passages: list[Passage] = [
-        Excerpt(file, low, high, f"in {definition.label} {extent(definition)}") for low, high in windows
-    ]
+    passages: list[Passage] = [Excerpt(file, low, high, part_of(definition)) for low, high in windows]
     if members:
         title = f"{file.path}:{extent(definition)} {definition.label}, outline"
         passages += _contents(file, title, members, _GLANCED_ENTRIES)

@@ -8,15 +8,13 @@ from pi_retype.stage_api.context import Context
 from pi_retype.tools import Result
 from pi_retype.worker.regex import Regex
 
-_SEARCH_BYTES = 16_384
-
 
 async def find(run_context: Context, /, pattern: str | Regex, context: float = 0, **options: Any) -> Result:
     if isinstance(pattern, Regex):
         options.setdefault("ignore_case", "i" in pattern.flags)
         pattern = pattern.source
     call = run_context.caller.call_inner
-    budget = min(run_context.settings.max_output_bytes, _SEARCH_BYTES)
+    budget = run_context.settings.max_output_bytes
     return _as_result(
         run_context, await source.find(call, pattern, context=int(context), budget=budget, **options)
     )

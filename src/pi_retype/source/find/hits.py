@@ -4,17 +4,15 @@ import asyncio
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from posixpath import basename
 
-from pi_retype.source.file import CallTool, SourceFile, read, short_path
+from pi_retype.source.file import CallTool, SourceFile, extent, read, short_path
 from pi_retype.source.find.query import Query, defining
-from pi_retype.source.passages import Passage
+from pi_retype.source.passages import Row
 from pi_retype.source.paths import explain_failure, in_git_folder
 from pi_retype.tools import ToolError
 
 LINE_WIDTH = 160
-
-Listed = tuple[list[Passage], dict[str, SourceFile], list[str]]
-"""A search's passages, the files that were read for them, and the paths whose hits they leave out."""
 
 
 @dataclass
@@ -25,6 +23,8 @@ class Found:
     lines: dict[str, dict[int, str]] = field(default_factory=dict)
     definers: dict[str, dict[int, str]] = field(default_factory=dict)
     """For `Class.method`, the lines that may define either name. They are not among the hits."""
+    named_files: set[str] = field(default_factory=set)
+    """The files with hits that the query names one by one, rather than by their folder."""
     truncated: bool = False
     notes: list[str] = field(default_factory=list)
 
@@ -34,6 +34,13 @@ class Found:
             return text
         start = max(min(self.query.column_in(text) - LINE_WIDTH // 3, len(text) - LINE_WIDTH), 0)
         return "…" * (start > 0) + text[start : start + LINE_WIDTH] + "…" * (start + LINE_WIDTH < len(text))
+
+    def row(self, file: SourceFile, number: int, text: str) -> Row:
+        """A hit as a numbered line, under the definition around it if that has more lines."""
+        text, definition = self.clipped(text.strip()), file.around(number)
+        if definition and definition.end > definition.start:
+            return Row(number, f" {number}: {text}", f"#{definition.label} {extent(definition)}")
+        return Row(number, f"{number}: {text}")
 
 
 async def gather_hits(call: CallTool, query: Query) -> Found:
@@ -73,6 +80,9 @@ async def grep(call: CallTool, query: Query) -> Found:
             if hit["path"].endswith(".ipynb") and hit["text"].lstrip().startswith('"image/'):
                 continue  # any short name occurs in a plot's base64
             by_path.setdefault(hit["path"], {})[hit["line"]] = hit["text"]
+        # The tool spells paths in its own way, so only the last part can be compared.
+        if len(by_path) == 1 and basename(*by_path) == basename(path.removeprefix("@")):
+            found.named_files.add(short_path(*by_path))
         found.lines |= {short_path(name): hits for name, hits in by_path.items() if not in_git_folder(name)}
 
     await asyncio.gather(*map(search, query.paths))

@@ -21,3 +21,6 @@
 [(block) (lambda_literal)] @local
 [(line_comment) (block_comment)] @comment
 [(string_literal) (multiline_string_literal) (character_literal)] @string
+
+; The grammar takes `clas Box {` for an infix call.
+(source_file (infix_expression . (identifier) . (identifier) . (lambda_literal [(function_declaration) (property_declaration)])) @error)
