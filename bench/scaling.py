@@ -21,7 +21,7 @@ from pi_retype.runs.run import Outcome, Run
 from pi_retype.settings import Settings
 from pi_retype.source import Listing, explain_mismatch, find
 from pi_retype.source.outline import outline
-from pi_retype.tools import Result
+from pi_retype.tools import CallOptions, Result
 from pi_retype.tools.local import EmbeddedToolbox
 
 LINES = (2_000, 20_000, 200_000)
@@ -60,7 +60,7 @@ def _row(name: str, seconds: list[float]) -> None:
 def _find(folder: Path, text: str) -> str:
     # A text of its own each time, so that no outline comes from the cache.
     (folder / "big.py").write_text(f"{text}\ndef needle():\n    return {time.monotonic_ns()}\n")
-    call = partial(EmbeddedToolbox(folder).call, on_output=lambda _: None)
+    call = partial(EmbeddedToolbox(folder).call, options=CallOptions())
     return asyncio.run(find(call, "needle|self", path="big.py")).text
 
 
@@ -69,7 +69,7 @@ def _all_hits_seconds(folder: Path, hits: int) -> list[float]:
     folder.mkdir()
     for number in range(hits // 100):
         (folder / f"{number}.py").write_text("def f():\n    use(needle)\n\n" * 100)
-    call = partial(EmbeddedToolbox(folder).call, on_output=lambda _: None)
+    call = partial(EmbeddedToolbox(folder).call, options=CallOptions())
 
     def run(search: Callable[[], Coroutine[None, None, Result | Listing]]) -> None:
         if (found := len(asyncio.run(search()).data)) != hits:

@@ -60,13 +60,13 @@ export class Stages {
     connection.onRequest = async (method, params, signal, output) => {
       if (method === "check" && connection.ctx) return checkOutput(pi, params);
       if (method === "outline" && connection.ctx) return outline(connection.ctx);
-      const origin = this.#origins.get(params.origin);
-      if (!origin || !connection.ctx) throw new Error("The run has ended.");
-      if (method === "tools") {
+      if (method === "tools" && connection.ctx) {
         await awaitServers(pi, params.waitFor);
         this.#sentTools = "";
         return callableTools(pi);
       }
+      const origin = [...this.#origins.values()].find(({ runId }) => runId === params.run);
+      if (!origin || !connection.ctx) throw new Error("The run has ended.");
       const dialogsBefore = this.#dialogs;
       const answer = await (method === "chat"
         ? asking.ask(origin.executor, params.args, signal)

@@ -2,6 +2,7 @@ from functools import partial
 
 import pytest
 
+from pi_retype.tools import CallOptions
 from pi_retype.tools.local import EmbeddedToolbox
 
 SHOP = '''\
@@ -31,7 +32,7 @@ class Cart:
 
 @pytest.fixture
 def call(tmp_path):
-    return partial(EmbeddedToolbox(tmp_path).call, on_output=lambda _: None)
+    return partial(EmbeddedToolbox(tmp_path).call, options=CallOptions())
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import pytest
 
-from pi_retype.tools import Image, Result, ToolError
+from pi_retype.tools import CallOptions, Image, Result, ToolError
 from pi_retype.tools.combined import CombinedToolbox
 from pi_retype.tools.functions import FunctionToolbox
 from pi_retype.tools.local import EmbeddedToolbox
@@ -24,7 +24,7 @@ def forecast(day: "date", unit: Literal["C", "F"] = "C", json: bool | None = Non
 
 
 def call(function, **arguments):
-    return FunctionToolbox([function]).call(function.__name__, arguments, print)
+    return FunctionToolbox([function]).call(function.__name__, arguments, CallOptions())
 
 
 async def test_the_declaration_comes_from_the_hints_and_the_docstring():
@@ -96,5 +96,5 @@ async def test_in_a_combination_the_earlier_tool_of_a_name_is_used(project):
 
     both = CombinedToolbox(FunctionToolbox([read]), EmbeddedToolbox(project))
     assert [tool.name for tool in await both.tools()].count("read") == 1
-    assert (await both.call("read", {"path": "a"}, print)).text == "my a"
-    assert (await both.call("ls", {}, print)).data == []
+    assert (await both.call("read", {"path": "a"}, CallOptions())).text == "my a"
+    assert (await both.call("ls", {}, CallOptions())).data == []

@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from pi_retype import limits
-from pi_retype.tools import STANDARD_TOOLS, ToolError
+from pi_retype.tools import STANDARD_TOOLS, CallOptions, ToolError
 from pi_retype.tools.local import EmbeddedToolbox
 from tests.tools.waiting import is_gone, until
 
@@ -16,7 +16,9 @@ from tests.tools.waiting import is_gone, until
 @pytest.fixture
 def call(project):
     toolbox = EmbeddedToolbox(project)
-    return lambda name, on_output=lambda _: None, **arguments: toolbox.call(name, arguments, on_output)
+    return lambda name, on_output=lambda _: None, **arguments: toolbox.call(
+        name, arguments, CallOptions(on_output=on_output)
+    )
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer, ThreadingHTTPServer
 
 import pytest
 
-from pi_retype.tools import Image, ToolError
+from pi_retype.tools import CallOptions, Image, ToolError
 from pi_retype.tools.mcp import connection
 from pi_retype.tools.mcp.servers_file import FRONTED_VARIABLE, Entry, read_servers
 from tests.tools.servers import SHOP, SILENT, STATELESS, bare, servers_file, shop_over
@@ -16,7 +16,7 @@ pytestmark = pytest.mark.slow
 
 
 def call(toolbox, name, on_output=lambda _: None, **arguments):
-    return toolbox.call(f"mcp__{name}", arguments, on_output)
+    return toolbox.call(f"mcp__{name}", arguments, CallOptions(on_output=on_output))
 
 
 async def names(toolbox, wait_for=""):

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from mcp import types
 
-from pi_retype.tools import Image, ToolError
+from pi_retype.tools import CallOptions, Image, ToolError
 from pi_retype.tools.mcp.content import Blobs, as_result
 from pi_retype.tools.mcp.servers_file import Address
 from tests.tools.servers import SHOP, SILENT, bare, filesystem, shop_over
@@ -17,7 +17,7 @@ pytestmark = pytest.mark.slow
 
 
 def use(toolbox, name, **arguments):
-    return toolbox.call(name, arguments, print)
+    return toolbox.call(name, arguments, CallOptions())
 
 
 @pytest.mark.parametrize("transport", ["stdio", "http", "sse"])

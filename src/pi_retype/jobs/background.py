@@ -17,7 +17,7 @@ from pi_retype.runs.printed import Printed
 from pi_retype.runs.recorder import Recorder
 from pi_retype.runs.records import Records
 from pi_retype.runs.run import Outcome, Run, failed, rejected
-from pi_retype.tools import PRELUDE, Arguments, ToolError, cut_mark
+from pi_retype.tools import Arguments, CallOptions, ToolError, cut_mark
 from pi_retype.tools.standard import StandardToolbox
 
 IsReady = Callable[[str], Awaitable[bool]]
@@ -118,8 +118,8 @@ class BackgroundCommand(Run):
 
     async def _execute(self, following: asyncio.Task[None]) -> None:
         try:
-            PRELUDE.set(self._lifetime.prelude)  # for this task alone
-            result = await self._conversation.toolbox.call("bash", self._call.arguments, lambda output: None)
+            options = CallOptions(self.started_by or "", prelude=self._lifetime.prelude)
+            result = await self._conversation.toolbox.call("bash", self._call.arguments, options)
         except Exception as error:
             self._call.status, self._call.error = "error", str(error)
             self.finish((failed if self._has_started else rejected)(str(error)))

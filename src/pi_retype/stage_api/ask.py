@@ -96,7 +96,7 @@ async def ask(
         if context not in _of_run:
             _of_run[context] = Budget(context.settings.ask_tokens), asyncio.Semaphore(ASKS_AT_ONCE)
         budget, slots = _of_run[context]
-        question = Question(prompt, model, tuple(map(_image, images)), 0)
+        question = Question(prompt, model, tuple(map(_image, images)), 0, context.run.id)
         # A call keeps its slot while it waits out a rate limit, so that the whole run slows down.
         async with slots:
             call.result = result = await _Asking(context, chat, budget, call).answer(question, schema)

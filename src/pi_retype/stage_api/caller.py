@@ -12,6 +12,7 @@ from pi_retype.runs.run import Run, failed
 from pi_retype.tools import (
     READ_ONLY_TOOLS,
     Arguments,
+    CallOptions,
     Result,
     Tool,
     Toolbox,
@@ -139,10 +140,11 @@ class Caller:
                 call.output = tail[-_OUTPUT_CHARS:]
             self._run.changed()
 
+        options = CallOptions(self._run.id, on_output)
         try:
             async with self._slots, asyncio.timeout(None) as deadline:
                 with self._clock.after(seconds, lambda: deadline.reschedule(0)):
-                    result = await self._toolbox.call(call.name, call.arguments, on_output)
+                    result = await self._toolbox.call(call.name, call.arguments, options)
         except ToolError as error:
             call.notes += error.notes
             raise

@@ -1,7 +1,6 @@
 """What a toolbox is: the tools that stages can call, and the one shape of their results."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol, Self
 
@@ -10,10 +9,6 @@ OnOutput = Callable[[str], None]
 
 STANDARD_TOOLS = ("read", "bash", "edit", "write", "grep", "find", "ls")
 READ_ONLY_TOOLS = ("read", "grep", "find", "ls")
-
-PRELUDE: ContextVar[str] = ContextVar("prelude", default="")
-"""Shell code that `bash` runs before the command. Hooks judge the command without it, so it is not an
-argument, which a stage could pass."""
 
 ErrorKind = Literal[
     "arguments",  # they do not fit the schema; the message lists the faults and nothing else
@@ -43,7 +38,7 @@ class Tool:
     is_built_in: bool = False
     """False if an extension or a program brings it, so that it may work on another machine."""
     takes_prelude: bool = False
-    """Whether it is a `bash` that heeds `PRELUDE`."""
+    """Whether it is a `bash` that heeds `CallOptions.prelude`."""
 
     @property
     def server(self) -> str:
@@ -63,6 +58,18 @@ class Tool:
             is_built_in=fields["builtIn"],
             takes_prelude=fields["name"] == "bash",
         )
+
+
+@dataclass(frozen=True)
+class CallOptions:
+    """What Retype adds to a call. None of it is among the arguments, which a stage chooses."""
+
+    run_id: str = ""
+    """The stage's run. Pi runs a tool as part of the model's call that opened it."""
+    on_output: OnOutput = lambda output: None
+    """While it runs, the tool may pass the tail of its output so far to this."""
+    prelude: str = ""
+    """Shell code that `bash` runs before the command. Hooks judge the command without it."""
 
 
 @dataclass(frozen=True)
@@ -132,8 +139,5 @@ class Toolbox(Protocol):
         The empty string waits for all of them.
         """
 
-    async def call(self, name: str, arguments: Arguments, on_output: OnOutput) -> Result:
-        """Calls a tool by its exact name, or raises `ToolError`. Cancelling the task stops the tool.
-
-        While it runs, the tool may pass the tail of its output so far to `on_output`.
-        """
+    async def call(self, name: str, arguments: Arguments, options: CallOptions) -> Result:
+        """Calls a tool by its exact name, or raises `ToolError`. Cancelling the task stops the tool."""

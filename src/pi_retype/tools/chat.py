@@ -13,6 +13,7 @@ class Question:
     images: tuple[Image, ...]
     max_tokens: int
     """The most that the answer may take."""
+    run_id: str
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from pi_retype.tools import Arguments, OnOutput, Result, Tool, Toolbox, ToolError
+from pi_retype.tools import Arguments, CallOptions, Result, Tool, Toolbox, ToolError
 
 
 class CombinedToolbox:
@@ -17,8 +17,8 @@ class CombinedToolbox:
                 tools.setdefault(tool.name, tool)
         return list(tools.values())
 
-    async def call(self, name: str, arguments: Arguments, on_output: OnOutput) -> Result:
+    async def call(self, name: str, arguments: Arguments, options: CallOptions) -> Result:
         for toolbox in self._toolboxes:
             if any(tool.name == name for tool in await toolbox.tools(name)):
-                return await toolbox.call(name, arguments, on_output)
+                return await toolbox.call(name, arguments, options)
         raise ToolError(f"Tool {name} not found")

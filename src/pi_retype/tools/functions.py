@@ -11,7 +11,7 @@ import pydantic_core
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import core_schema
 
-from pi_retype.tools import Arguments, Image, OnOutput, Result, Tool, ToolError
+from pi_retype.tools import Arguments, CallOptions, Image, Result, Tool, ToolError
 
 
 class _UntitledSchema(GenerateJsonSchema):
@@ -96,7 +96,7 @@ class FunctionToolbox:
     async def tools(self, wait_for: str | None = None) -> Sequence[Tool]:
         return [signature.tool for signature, _ in self._functions.values()]
 
-    async def call(self, name: str, arguments: Arguments, on_output: OnOutput) -> Result:
+    async def call(self, name: str, arguments: Arguments, options: CallOptions) -> Result:
         signature, function = self._functions[name]
         keywords = signature.check(arguments)
         try:

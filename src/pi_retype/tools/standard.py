@@ -18,7 +18,7 @@ from weakref import WeakValueDictionary
 from pi_retype.tools import (
     STANDARD_TOOLS,
     Arguments,
-    OnOutput,
+    CallOptions,
     Result,
     Tool,
     Toolbox,
@@ -49,12 +49,12 @@ class StandardToolbox:
     async def tools(self, wait_for: str | None = None) -> Sequence[Tool]:
         return await self._toolbox.tools(wait_for)
 
-    async def call(self, name: str, arguments: Arguments, on_output: OnOutput) -> Result:
+    async def call(self, name: str, arguments: Arguments, options: CallOptions) -> Result:
         if name in STANDARD_TOOLS and isinstance(path := arguments.get("path"), str):
             arguments = {**arguments, "path": self.files.for_tools(path)}
         if name == "bash" and "cwd" in arguments:
             arguments = await self._in_folder(arguments)
-        result = await self._toolbox.call(name, arguments, on_output)
+        result = await self._toolbox.call(name, arguments, options)
         if name == "grep" and result.data == [] and self.files.is_local and not result.warnings:
             result = replace(result, warnings=await self._matches_that_grep_misses(arguments))
         if name in _LISTED_ROWS:
@@ -81,11 +81,9 @@ class StandardToolbox:
             self.files.spelling(str(arguments.get("path") or ".")),
             str(arguments.get("glob") or ""),
         )
-        options = [flag for key, flag in (("ignoreCase", "-i"), ("literal", "-F")) if arguments.get(key)]
+        flags = [flag for key, flag in (("ignoreCase", "-i"), ("literal", "-F")) if arguments.get(key)]
         with contextlib.suppress(ToolError):
-            found = await matching_files(
-                self.files, folder, [*options, f"--regexp={arguments.get('pattern')}"]
-            )
+            found = await matching_files(self.files, folder, [*flags, f"--regexp={arguments.get('pattern')}"])
             is_selected = globs.selector(glob)
             missed = (path for path in found.paths - {folder} if is_selected(os.path.relpath(path, folder)))
             # A compiled file matches most of the names of its source.

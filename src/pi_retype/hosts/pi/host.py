@@ -1,8 +1,6 @@
 """Serves one conversation of Pi. Each public coroutine of `Host` is a request of the extension."""
 
 import asyncio
-from collections.abc import Mapping
-from contextvars import ContextVar
 from dataclasses import replace
 from typing import Any
 
@@ -19,7 +17,6 @@ from pi_retype.hosts.pi.watcher import Watcher
 from pi_retype.limits import WAIT_SECONDS, format_seconds
 from pi_retype.reply import Reply
 from pi_retype.runs.run import Run
-from pi_retype.tools import OnOutput
 from pi_retype.tools.chat import ChatError, Completion, Question
 from pi_retype.tools.pi import PiToolbox
 from pi_retype.tools.pi.answer import Answer
@@ -27,9 +24,6 @@ from pi_retype.tools.pi.answer import Answer
 Json = dict[str, Any]
 
 _REMEMBERED_JOBS = 64
-
-_origin: ContextVar[int] = ContextVar("origin")
-"""The extension's number for the model's call that led here. Pi needs it to run a tool."""
 
 
 class Host:
@@ -39,7 +33,7 @@ class Host:
         self._calls: dict[int, tuple[Watcher, asyncio.Task[Any] | None]] = {}
         self._jobs: dict[str, Run] = {}
         self._ended_jobs: dict[str, Json] = {}
-        self._toolbox = PiToolbox(self._ask, config.cwd)
+        self._toolbox = PiToolbox(channel.ask, config.cwd)
         self._gateway = Gateway(self._toolbox, config, records_dir=records_dir, host="pi")
         self._gateway.check_output = self._toolbox.check_output
         self._state = SessionState(self._gateway.records)
@@ -66,7 +60,6 @@ class Host:
         if state is not None:
             self._gateway.state, lost = self._state.restore(**state)
         args = raw_source.unpack(args)
-        _origin.set(origin)
         watcher = Watcher(self.channel, origin, self._state)
         self._calls[origin] = watcher, asyncio.current_task()
         try:
@@ -159,14 +152,13 @@ class Host:
         arguments = {name: value for name, value in given.items() if value} | {
             "maxTokens": question.max_tokens
         }
-        answer = Answer.from_json(await self._ask("chat", {"args": arguments}, None))
+        answer = Answer.from_json(
+            await self.channel.ask("chat", {"run": question.run_id, "args": arguments}, None)
+        )
         details, tokens = answer.details, answer.details.get("tokens", 0)
         if answer.is_error or details.get("failed"):
             raise ChatError(answer.text, is_busy=details.get("isBusy", False), tokens=tokens)
         return Completion(answer.text, tokens, details.get("isCut", False))
-
-    async def _ask(self, method: str, params: Mapping[str, Any], on_output: OnOutput | None) -> Any:
-        return await self.channel.ask(method, {**params, "origin": _origin.get(None)}, on_output)
 
     def _emit_jobs(self) -> None:
         jobs = self._gateway.jobs

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from pi_retype.tools import Arguments, ErrorKind, OnOutput, Result, Tool, ToolError
+from pi_retype.tools import Arguments, CallOptions, ErrorKind, Result, Tool, ToolError
 from pi_retype.tools.editing import with_edit_list
 from pi_retype.tools.functions import Signature
 from pi_retype.tools.local.context import CallContext
@@ -31,11 +31,11 @@ class EmbeddedToolbox:
     async def tools(self, wait_for: str | None = None) -> Sequence[Tool]:
         return _DECLARED
 
-    async def call(self, name: str, arguments: Arguments, on_output: OnOutput) -> Result:
+    async def call(self, name: str, arguments: Arguments, options: CallOptions) -> Result:
         signature, function = _TOOLS[name]
         keywords = signature.check(with_edit_list(arguments) if name == "edit" else arguments)
         try:
-            return await function(CallContext(self.files, on_output), **keywords)
+            return await function(CallContext(self.files, options), **keywords)
         except OSError as error:
             code = errno.errorcode.get(error.errno or 0, "Error")
             place = keywords.get("path") or error.filename or name

@@ -10,7 +10,7 @@ from typing import Annotated
 from pydantic import Field
 
 from pi_retype.limits import FILE_BYTES, MIB, format_size
-from pi_retype.tools import PRELUDE, OnOutput, Result, ToolError, cut_mark
+from pi_retype.tools import OnOutput, Result, ToolError, cut_mark
 from pi_retype.tools.local.context import CallContext
 from pi_retype.worker.processes import ProcessGroup
 
@@ -89,12 +89,12 @@ async def bash(
     if not call.files.cwd.is_dir():
         raise ToolError(f"Working directory does not exist: {call.files.cwd}")
     reading, writing = os.pipe()
-    output = _Output(reading, call.on_output)
+    output = _Output(reading, call.options.on_output)
     try:
         try:
             shell = shutil.which("bash") or shutil.which("bash", path=os.defpath) or "/bin/sh"
             group = ProcessGroup(
-                [shell, "-c", PRELUDE.get() + command],
+                [shell, "-c", call.options.prelude + command],
                 cwd=call.files.cwd,
                 stdin=subprocess.DEVNULL,
                 stdout=writing,

@@ -7,7 +7,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from pi_retype.tools import Arguments, OnOutput, Result, Tool, ToolError
+from pi_retype.tools import Arguments, CallOptions, Result, Tool, ToolError
 from pi_retype.tools.mcp.connection import Connection
 from pi_retype.tools.mcp.content import Blobs, as_result
 from pi_retype.tools.mcp.resources import RESOURCE_TOOLS, use_resources
@@ -56,7 +56,7 @@ class McpToolbox:
         has_resources = any(connection.may_have_resources for connection in self._connections)
         return [*self._tools, *RESOURCE_TOOLS.values()] if has_resources else self._tools
 
-    async def call(self, name: str, arguments: Arguments, on_output: OnOutput) -> Result:
+    async def call(self, name: str, arguments: Arguments, options: CallOptions) -> Result:
         if name in RESOURCE_TOOLS:
             _check(RESOURCE_TOOLS[name], arguments)
             return await use_resources(name, arguments, self._connections, self._blobs)
@@ -67,7 +67,7 @@ class McpToolbox:
         _check(tool, arguments)
 
         async def on_progress(progress: float, total: float | None, message: str | None) -> None:
-            on_output(message or f"{progress:g}" + (f" of {total:g}" if total else ""))
+            options.on_output(message or f"{progress:g}" + (f" of {total:g}" if total else ""))
 
         answer = await connection.request(
             lambda client: client.call_tool(tool.name, dict(arguments), progress_callback=on_progress)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from pi_retype.tools import PRELUDE, Arguments, OnOutput, Result, Tool, ToolError
+from pi_retype.tools import Arguments, CallOptions, OnOutput, Result, Tool, ToolError
 from pi_retype.tools.paths import Files
 from pi_retype.tools.pi.answer import Answer, Execute, split_notes
 from pi_retype.tools.pi.mcp import other_result
@@ -37,13 +37,18 @@ class PiToolbox:
             self.update(await self._ask("tools", {"waitFor": wait_for}, None))
         return self._tools
 
-    async def call(self, name: str, arguments: Arguments, on_output: OnOutput) -> Result:
+    async def call(self, name: str, arguments: Arguments, options: CallOptions) -> Result:
         notes: dict[str, None] = {}
 
         async def execute(tool: str, arguments: Arguments) -> Answer:
             # Only the call itself reports progress, and not those that fetch the rest of its result.
-            report = on_output if tool == name else None
-            request = {"name": tool, "args": arguments, "prelude": PRELUDE.get() if tool == "bash" else ""}
+            report = options.on_output if tool == name else None
+            request = {
+                "name": tool,
+                "args": arguments,
+                "run": options.run_id,
+                "prelude": options.prelude if tool == "bash" else "",
+            }
             answer = Answer.from_json(await self._ask("tool", request, report))
             notes.update(dict.fromkeys(answer.notes))
             if tool in ("edit", "write") and answer.is_rewritten and not answer.is_error:
