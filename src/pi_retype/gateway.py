@@ -86,12 +86,14 @@ class Gateway(Conversation):
     async def _add_notes(self, run: Run) -> None:
         """The files that the run has broken, and the runs that the user has undone."""
         if run.changes and run.status != "cancelled":
-            seen = [change for change in run.changes.done if not change.private]
-            run.notes |= dict.fromkeys(await asyncio.to_thread(syntax_notes, seen))
-            if unused := await asyncio.to_thread(imports_left_unused, seen):
-                run.note(f"Imports now unused: {describe(unused)}")
-                for path, names in unused.items():
-                    self.unused_imports.setdefault(path, set()).update(names)
+            edits, outdated = [*run.changes.edits.values()], run.changes.outdated
+            current = [change for change in edits if change.path not in outdated]
+            run.notes |= dict.fromkeys(await asyncio.to_thread(syntax_notes, current))
+            unused = await asyncio.to_thread(imports_left_unused, edits)
+            for path, names in unused.items():  # `pruneImports` checks each again
+                self.unused_imports.setdefault(path, set()).update(names)
+            if certain := {path: names for path, names in unused.items() if path not in outdated}:
+                run.note(f"Imports now unused: {describe(certain)}")
         run.notes |= dict.fromkeys((await self.history.take_undos()).values())
 
     def to_background(self, run: Run, settings: Settings | None = None) -> None:

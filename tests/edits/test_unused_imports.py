@@ -68,3 +68,19 @@ async def test_a_stage_prunes_or_is_told(stages, project):
     reply = await stages.reply('await src.remove("b.py#old")\nreturn await src.pruneImports()')
     assert reply.startswith("Removed imports: a.py (os), b.py (os)") and "unused" not in reply
     assert set(contents(project).values()) == {"import sys\n\n\ndef new():\n    return sys.argv\n"}
+
+
+@pytest.mark.slow
+async def test_a_command_on_the_same_file_does_not_stop_the_checks(stages, project):
+    text = "import os\n\n\ndef old():\n    return os.sep\n\n\nx = 1\n"
+    save_files(project, {"a.py": text, "b.py": text, "c.py": text})
+    formatted = 'await src.remove("{0}#old")\nawait sh("echo y = 2 >> {0}")\n'
+    reply = await stages.reply(formatted.format("a.py") + "return await src.pruneImports()")
+    assert reply.startswith("Removed imports: a.py (os)")
+    await stages.reply(formatted.format("b.py"))
+    assert await stages.reply("return await src.pruneImports()") == "Removed imports: b.py (os)"
+
+    moved = await stages.reply('await sh("mv c.py d.py")\nawait src.replaceAll("old():", "old(:")')
+    assert "d.py no longer parses: line 4" in moved
+    repaired = 'await src.replaceAll("y = 2", "y = (")\nawait sh("echo 2\\\\) | tee -a a.py b.py")'
+    assert "no longer parses" not in await stages.reply(repaired)

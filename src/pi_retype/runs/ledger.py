@@ -50,6 +50,10 @@ class Ledger:
         self.unsettled: dict[str, Change] = {}
         """Writes that began and may or may not have happened."""
         self.parts = [Part()]
+        self.edits: dict[str, Change] = {}
+        """Each file's net change from its first edit to its last, in texts that hooks have seen."""
+        self.outdated: set[str] = set()
+        """The files that a command, or its undo, has changed since their last edit."""
         self._done: dict[str, Change] = {}
         self._latest: dict[str, str] = {}
 
@@ -113,6 +117,11 @@ class Ledger:
         elif step == "done":
             self._done[path] = self._done[path].then(change) if path in self._done else change
             part.changes[path] = at, part.changes[path][1].then(change) if path in part.changes else change
+            if change.private:
+                self.outdated.add(path)
+            else:
+                self.outdated.discard(path)
+                self.edits[path] = self.edits[path].then(change) if path in self.edits else change
         part.at = at
 
     def _mark(self, **entry: Any) -> None:

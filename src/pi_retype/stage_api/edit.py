@@ -80,7 +80,7 @@ async def prune_imports(context: Context) -> Result:
     """Also takes the imports that earlier replies named, since the model may call it in answer to one."""
     await packages.ready()
     named = context.conversation.unused_imports
-    left = await asyncio.to_thread(imports_left_unused, context.run.changes.done)
+    left = await asyncio.to_thread(imports_left_unused, [*context.run.changes.edits.values()])
     wanted = {path: {*named.get(path, ()), *left.get(path, ())} for path in named | left}
     result = await _apply(context, partial(plan_prune, context.caller.call_inner, wanted))
     named.clear()
