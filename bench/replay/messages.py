@@ -6,10 +6,11 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from pi_retype.archive.digest import Digest, Seen, digest
-from pi_retype.archive.entries import IMAGE_TOKENS, Entry, Kind, tokens_in
+from pi_retype.archive.digest import Digest, Exchange, digest
+from pi_retype.archive.entries import IMAGE_TOKENS, Entry, EntryKind
 from pi_retype.archive.instructions import holds_instructions
 from pi_retype.archive.shorten import shorten_answer, shorten_message
+from pi_retype.limits import tokens_in
 from pi_retype.runs.change import Change
 
 Fields = Mapping[str, Any]
@@ -51,7 +52,7 @@ class Message:
         return replace(self, entry=entry, summarised_tokens=summarised, without_reasoning=bare)
 
 
-def plain(id: str, kind: Kind, content: Any) -> Message:
+def plain(id: str, kind: EntryKind, content: Any) -> Message:
     text = text_of(content)
     images = len(_blocks(content, "image"))
     entry = Entry(id, kind, tokens_in(text) + IMAGE_TOKENS * images)
@@ -97,7 +98,7 @@ def from_tool(id: str, result: Fields, call: Fields, cwd: str, has_gateway: bool
     else:
         status = "error" if result.get("isError") else "ok"
         calls = [{"name": name, "args": call.get("arguments"), "status": status, "text": text}]
-    seen = Seen("\n".join(part for _, part in _strings(call.get("arguments"))), text)
+    seen = Exchange("\n".join(part for _, part in _strings(call.get("arguments"))), text)
     run = digest(id, seen, calls, [change for call in calls for change in _changes(call)], cwd)
     is_direct = has_gateway and name not in _GATEWAY_TOOLS
     pinned = is_direct or _ASKS_THE_USER.search(name) is not None

@@ -8,7 +8,7 @@ from pathlib import Path
 from bench.replay import BadSession, messages
 from bench.replay.entries import read_branch
 from bench.replay.messages import Fields, Message
-from pi_retype.archive.entries import Kind
+from pi_retype.archive.entries import EntryKind
 
 
 @dataclass(frozen=True)
@@ -93,7 +93,7 @@ class _Reader:
             case "message":
                 yield from self._message(entry, entry["message"])
             case "custom_message":
-                kind: Kind = "report" if entry["customType"] == "retype-job" else "other"
+                kind: EntryKind = "report" if entry["customType"] == "retype-job" else "other"
                 yield messages.plain(id, kind, entry["content"])
             case "branch_summary":
                 yield messages.plain(id, "other", entry["summary"])

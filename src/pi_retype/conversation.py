@@ -21,7 +21,7 @@ from pi_retype.tools.chat import Chat
 from pi_retype.tools.shapes import LearnedShapes
 from pi_retype.tools.standard import StandardToolbox
 from pi_retype.worker.pool import Pool
-from pi_retype.worker.runtimes import Unavailable, find_runtime
+from pi_retype.worker.runtimes import CannotStart, find_runtime
 from pi_retype.worker.worker import Recipe, Worker
 
 _WARM_WORKERS = 4
@@ -74,7 +74,7 @@ class Conversation:
 
     def warm_up(self, settings: Settings | None = None) -> None:
         """Starts workers for the next stages."""
-        with contextlib.suppress(Unavailable):  # the stage that needs the worker will report this
+        with contextlib.suppress(CannotStart):  # the stage that needs the worker will report this
             self._pool.refill(self._recipe(settings or self.config.settings_or_defaults()))
 
     def expect_stages(self, count: int) -> None:

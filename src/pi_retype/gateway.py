@@ -24,7 +24,7 @@ from pi_retype.runs.run import Ended, Run, Watch, failed, rejected
 from pi_retype.settings import MAX_INTEGER, Settings, SettingsError
 from pi_retype.stage_api.context import Context
 from pi_retype.tools import Tool, Toolbox
-from pi_retype.worker.runtimes import Unavailable
+from pi_retype.worker.runtimes import CannotStart
 
 _PUSHED = "Its reply will reach you even if you end your turn."
 _NOT_PUSHED = "Use retype_job wait, or its reply comes with a later one."
@@ -55,7 +55,7 @@ class Gateway(Conversation):
             await self._add_notes(run)
         except Ended:
             pass
-        except (policy.Rejected, Unavailable) as refusal:
+        except (policy.Rejected, CannotStart) as refusal:
             run.finish(rejected(str(refusal)))
         except Exception as error:
             _log.exception("Run %s failed inside Retype", run.id)

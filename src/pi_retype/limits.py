@@ -32,11 +32,22 @@ READY_SECONDS = 60
 HEAP_BYTES = 2048 * MIB
 INTERCEPTOR_SECONDS = 10
 WAIT_SECONDS = 600
+BYTES_PER_TOKEN = 3.5
+
+
+def tokens_in(text: str, bytes_per_token: float = BYTES_PER_TOKEN) -> int:
+    """An estimate. It counts bytes, because a Chinese character takes about a whole token."""
+    return round(len(text.encode(errors="replace")) / bytes_per_token)
 
 
 def reply_bytes_for(window_tokens: int) -> int:
     """The default limit of a reply: at most about a seventh of the model's window."""
     return min(REPLY_BYTES, max(2048, window_tokens // 2))
+
+
+def clip(text: str, chars: int) -> str:
+    """The start of a text, with an ellipsis if there was more."""
+    return text if len(text) <= chars else f"{text[:chars]}…"
 
 
 def format_size(size: int) -> str:

@@ -4,10 +4,10 @@ import pytest
 
 from pi_retype.archive import digest as digests
 from pi_retype.archive import note as notes
-from pi_retype.archive.digest import Seen
-from pi_retype.archive.entries import tokens_in
+from pi_retype.archive.digest import Exchange
 from pi_retype.archive.instructions import markdown_named_in
 from pi_retype.archive.model import Window
+from pi_retype.limits import tokens_in
 from pi_retype.runs.change import Change
 
 SHOP = """\
@@ -48,7 +48,7 @@ def sh(command, text="", code=0):
 def digest(id, calls, changes, cwd=""):
     """Of a run of which the model has seen everything."""
     seen = [json.dumps(calls, ensure_ascii=False), *(change.after or "" for change in changes)]
-    return digests.digest(id, Seen("", "\n".join(seen)), calls, changes, cwd)
+    return digests.digest(id, Exchange("", "\n".join(seen)), calls, changes, cwd)
 
 
 def note(runs, language="typescript", asked="", window=200_000):
@@ -165,12 +165,12 @@ def test_commands_that_only_look_are_places_and_not_verdicts():
     ],
 )
 def test_instructions_that_were_read_stay(made, instructs):
-    run = digests.digest("a1", Seen("", "Use tabs."), [{**made, "text": "Use tabs."}], [])
+    run = digests.digest("a1", Exchange("", "Use tabs."), [{**made, "text": "Use tabs."}], [])
     assert note([run]).endswith("\nUse tabs.") == instructs
 
 
 def reading(path, text, reply=None):
-    return digests.digest("a1", Seen("", reply or text), [call("read", {"path": path}, text=text)], [])
+    return digests.digest("a1", Exchange("", reply or text), [call("read", {"path": path}, text=text)], [])
 
 
 def test_only_the_part_of_the_instructions_that_the_reply_showed_stays():
@@ -253,7 +253,7 @@ def test_the_note_quotes_nothing_that_the_model_has_not_seen():
         Change("db.py", "def connect(key='hunter2'): pass\n", "def connect(key='hunter2', n=1): pass\n"),
     ]
     seen = "sh(`deploy --token ${key} --fast`); tool('login', {user: 'ann', password}); localhost db n=1"
-    text = note([digests.digest("a1", Seen(seen, ""), calls, changes)], "typescript")
+    text = note([digests.digest("a1", Exchange(seen, ""), calls, changes)], "typescript")
     assert "hunter2" not in text
     assert ".env (a1)" in text and "db.py (a1): connect" in text
     assert "deploy --token … --fast → exit 1 (a1)" in text

@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 from pi_retype import Retype
-from pi_retype.archive.digest import Seen, digest
+from pi_retype.archive.digest import Exchange, digest
 from pi_retype.archive.model import Window
 from pi_retype.archive.note import note
 from pi_retype.limits import BACKGROUND_AT_ONCE, BACKGROUND_LOG_BYTES, MIB
@@ -105,7 +105,7 @@ async def test_it_outlives_its_timeout_and_its_death_is_told_once_and_takes_its_
 
 async def test_the_archives_note_gives_its_id_and_then_how_it_ended(project):
     def noted(*ids):
-        seen = Seen(f"{UNTIL_GO}; exit 7", "")
+        seen = Exchange(f"{UNTIL_GO}; exit 7", "")
         runs = [digest(id, seen, gateway.records.calls(id), []) for id in ids]
         return note(runs, (), Window(200_000), "python", "")
 

@@ -8,7 +8,7 @@ import pytest
 
 from pi_retype.tools import CallOptions, Image, ToolError
 from pi_retype.tools.mcp import connection
-from pi_retype.tools.mcp.servers_file import FRONTED_VARIABLE, Entry, read_servers
+from pi_retype.tools.mcp.servers_file import FRONTED_VARIABLE, ServerEntry, read_servers
 from tests.tools.servers import SHOP, SILENT, STATELESS, bare, servers_file, shop_over
 from tests.tools.waiting import is_gone, until
 
@@ -162,13 +162,13 @@ def test_a_retype_that_is_itself_an_upstream_server_fronts_nothing(project, monk
 def test_variables_are_expanded_as_each_client_writes_them(project, monkeypatch):
     monkeypatch.setenv("SET", "yes")
     args = ["${SET}", "${env:SET}", "${RETYPE_TEST_UNSET:-no}", "${workspaceFolder}", "$SET", 8080]
-    address = Entry("a", {"command": "a", "args": args, "exposure": "direct"}).address(project)
+    address = ServerEntry("a", {"command": "a", "args": args, "exposure": "direct"}).address(project)
     assert address.args == ("yes", "yes", "no", str(project), "$SET", "8080")
 
 
 def test_a_file_with_a_bom_and_crlf_is_read(project):
     (project / "s.json").write_bytes('\ufeff{\r\n"mcpServers": {"店": {"command": "a"}}}\r\n'.encode())
-    assert read_servers(project / "s.json") == [Entry("店", {"command": "a"})]
+    assert read_servers(project / "s.json") == [ServerEntry("店", {"command": "a"})]
 
 
 @pytest.mark.parametrize(
@@ -207,7 +207,7 @@ async def test_a_server_that_dies_is_quoted(front, monkeypatch):
 
 
 def test_cursor_s_path_variables_are_expanded(project):
-    entry = Entry("a", {"command": "${workspaceFolderBasename}${/}bin${pathSeparator}a"})
+    entry = ServerEntry("a", {"command": "${workspaceFolderBasename}${/}bin${pathSeparator}a"})
     assert entry.address(project).command == "my project/bin/a"
 
 
@@ -282,7 +282,7 @@ async def test_a_mistyped_switch_leaves_nothing_on(front, project, switches, mes
 
 def test_pi_s_values_are_read_as_pi_reads_them_or_refused(project, monkeypatch):
     def header(value):
-        return Entry("a", {"url": "u", "headers": {"x-key": value}}).address(project).headers["x-key"]
+        return ServerEntry("a", {"url": "u", "headers": {"x-key": value}}).address(project).headers["x-key"]
 
     monkeypatch.setenv("SET", "yes")
     assert [*map(header, ["$SET", "Bearer $SET", "pa$word"])] == ["yes", "Bearer yes", "pa$word"]

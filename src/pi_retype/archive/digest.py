@@ -10,9 +10,9 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from pi_retype.archive.edits import Edit, edit_of
-from pi_retype.archive.entries import tokens_in
+from pi_retype.archive.edits import EditSummary, edit_of
 from pi_retype.archive.instructions import Document, may_instruct, part_showing
+from pi_retype.limits import tokens_in
 from pi_retype.runs.change import Change
 
 WIDE_FILES = 8
@@ -36,7 +36,7 @@ _TOLD_OTHERWISE = ("read", "edit", "write", "grep", "find", "ls", "recall", "und
 @dataclass(frozen=True)
 class Digest:
     id: str
-    edits: tuple[Edit, ...] = ()
+    edits: tuple[EditSummary, ...] = ()
     commands: tuple[tuple[str, str], ...] = ()
     """Each command or use of another tool, with how it ended."""
     places: tuple[tuple[str, str], ...] = ()
@@ -52,7 +52,7 @@ class Digest:
 
 
 @dataclass(frozen=True)
-class Seen:
+class Exchange:
     """What the model wrote and read of a run."""
 
     stage: str
@@ -61,7 +61,7 @@ class Seen:
 
 def digest(
     id: str,
-    seen: Seen,
+    seen: Exchange,
     calls: Sequence[_RecordedCall],
     changes: Sequence[Change],
     cwd: str = "",
@@ -87,7 +87,7 @@ def digest(
     done = [call for call in calls if call.get("status") == "ok"]
     written = [short(str(call["args"].get("path"))) for call in done if call["name"] in ("edit", "write")]
     if not changes:  # an older record has none
-        edits = [Edit(path) for path in dict.fromkeys(written)]
+        edits = [EditSummary(path) for path in dict.fromkeys(written)]
 
     own = [call for call in done if not call.get("inner")]
     shown = [(short(path), where) for call in own for path, where in _shown(call)]

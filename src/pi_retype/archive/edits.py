@@ -22,7 +22,7 @@ class Touched:
 
 
 @dataclass(frozen=True)
-class Edit:
+class EditSummary:
     path: str
     verb: Literal["created", "deleted", ""] = ""
     touched: tuple[Touched, ...] = ()
@@ -31,13 +31,13 @@ class Edit:
     """The new text at `line`, whole or not at all, so that it can anchor the next edit."""
 
 
-def edit_of(change: Change, seen: str, in_detail: bool = True) -> Edit:
+def edit_of(change: Change, seen: str, in_detail: bool = True) -> EditSummary:
     """It quotes only what occurs in `seen`."""
     if change.after is None:
-        return Edit(change.path, "deleted")
+        return EditSummary(change.path, "deleted")
     verb: Literal["created", ""] = "created" if change.before is None else ""
     if change.private or not in_detail:
-        return Edit(change.path, verb)
+        return EditSummary(change.path, verb)
     before, after = (
         text.removeprefix("\ufeff").replace("\r\n", "\n") for text in (change.before or "", change.after)
     )
@@ -47,7 +47,7 @@ def edit_of(change: Change, seen: str, in_detail: bool = True) -> Edit:
     )
     line, quote = _new_text(before, after)
     is_seen = all(row.strip() in seen for row in quote.split("\n"))
-    return Edit(change.path, verb, touched, line, quote if is_seen else "")
+    return EditSummary(change.path, verb, touched, line, quote if is_seen else "")
 
 
 def _touched(path: str, before: str, after: str) -> tuple[Touched, ...]:

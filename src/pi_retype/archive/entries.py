@@ -4,9 +4,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-Kind = Literal["user", "calls", "result", "report", "answer", "note", "other"]
+EntryKind = Literal["user", "calls", "result", "report", "answer", "note", "other"]
 
-BYTES_PER_TOKEN = 3.5
 IMAGE_TOKENS = 1500
 
 
@@ -19,7 +18,7 @@ class Entry:
     """
 
     id: str
-    kind: Kind
+    kind: EntryKind
     tokens: int
     pinned: bool = False
     """It stays as it is, with its turn: it holds the user's answer, an open job or a direct tool's call."""
@@ -85,8 +84,3 @@ def refetched_shares(entries: Iterable[Entry]) -> Iterator[tuple[Entry, float]]:
             leaving |= entry.reads
         else:
             leaving -= entry.reads
-
-
-def tokens_in(text: str) -> int:
-    """An estimate. It counts bytes, because a Chinese character takes about a whole token."""
-    return round(len(text.encode(errors="replace")) / BYTES_PER_TOKEN)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
-from pi_retype.archive.entries import tokens_in
+from pi_retype.limits import tokens_in
 
 _INSTRUCTIONS = re.compile(
     r"\b(?:AGENTS|CLAUDE|GEMINI|SKILL)(?:\.\w+)?\.md\b|\bcopilot-instructions\.md\b|\.cursorrules\b"

@@ -2,8 +2,7 @@
 
 from dataclasses import dataclass
 
-from pi_retype.archive.entries import BYTES_PER_TOKEN
-from pi_retype.limits import reply_bytes_for
+from pi_retype.limits import BYTES_PER_TOKEN, reply_bytes_for
 
 _UNKNOWN_CACHE_SECONDS = 600
 

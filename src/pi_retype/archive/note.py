@@ -9,10 +9,10 @@ import posixpath
 from collections.abc import Collection, Iterator, Sequence
 
 from pi_retype.archive.digest import WIDE_FILES, Digest, kind_of
-from pi_retype.archive.edits import Edit, Touched
-from pi_retype.archive.entries import tokens_in
+from pi_retype.archive.edits import EditSummary, Touched
 from pi_retype.archive.instructions import Document, standing
 from pi_retype.archive.model import Window
+from pi_retype.limits import tokens_in
 
 _HEAD = (
     "[Retype archived earlier stages. Below is what they did, newest first, as it was then; it is no"
@@ -76,7 +76,7 @@ def _section(title: str, lines: Sequence[_Line], budget: float) -> list[str]:
 
 
 def _changed(digests: Sequence[Digest]) -> Iterator[_Line]:
-    histories: dict[str, list[tuple[str, Edit]]] = {}
+    histories: dict[str, list[tuple[str, EditSummary]]] = {}
     for run in digests:
         for edit in run.edits if len(run.edits) <= WIDE_FILES else [_as_one(run.edits)]:
             histories.setdefault(edit.path, []).append((run.id, edit))
@@ -90,12 +90,12 @@ def _changed(digests: Sequence[Digest]) -> Iterator[_Line]:
         yield _joined(brief, "; ".join(filter(None, [names, quote]))), brief
 
 
-def _as_one(edits: Sequence[Edit]) -> Edit:
+def _as_one(edits: Sequence[EditSummary]) -> EditSummary:
     folder = posixpath.commonprefix([edit.path for edit in edits]).rpartition("/")[0]
-    return Edit(f"{len(edits)} files in {folder}/" if folder else f"{len(edits)} files")
+    return EditSummary(f"{len(edits)} files in {folder}/" if folder else f"{len(edits)} files")
 
 
-def _touched(edits: Sequence[Edit]) -> str:
+def _touched(edits: Sequence[EditSummary]) -> str:
     """The net effect of a file's edits, which come newest first."""
     net: dict[str, Touched] = {}
     for old in (touched for edit in edits for touched in edit.touched):

@@ -9,8 +9,9 @@ in the middle of a request only when the conversation has reached its limit or t
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from pi_retype.archive.entries import BYTES_PER_TOKEN, Entry, Turn, refetched_shares, turns_of
+from pi_retype.archive.entries import Entry, Turn, refetched_shares, turns_of
 from pi_retype.archive.model import Prices, Window
+from pi_retype.limits import BYTES_PER_TOKEN
 
 _RECENT_TOKENS = 10_000
 """The end of the conversation stays. One that is no longer than this is never touched."""
@@ -49,7 +50,7 @@ class Moment:
 
 
 @dataclass(frozen=True)
-class Plan:
+class Archiving:
     ids: tuple[str, ...]
     """The entries that go, in order. Earlier notes are among them, since the new note covers all."""
     cuts: Mapping[str, int]
@@ -60,7 +61,7 @@ class Plan:
 
 def plan(
     entries: Sequence[Entry], moment: Moment, prices: Prices, window: Window, archive_tokens: int
-) -> Plan | None:
+) -> Archiving | None:
     """What leaves the context now, if anything. `entries` is the branch since Pi's latest compaction."""
     live = [entry for entry in entries if not entry.archived]
     tokens = sum(entry.tokens for entry in live)
@@ -94,7 +95,7 @@ def plan(
         return None
     ids = {entry.id for turn in old for entry in turn.entries}
     gone = tuple(entry.id for entry in live if entry.id in ids or entry.kind == "note")
-    return Plan(gone, cuts, round(tokens - staying))
+    return Archiving(gone, cuts, round(tokens - staying))
 
 
 def _before_the_end(turns: Sequence[Turn], recent: float, recent_calls: int) -> Sequence[Turn]:

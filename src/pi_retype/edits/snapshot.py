@@ -23,7 +23,7 @@ from pi_retype.runs.change import BYTES, Change
 _IGNORED_WITHOUT_GIT = re.compile(r"node_modules|\.?venv|__pycache__|\.\w*cache|\.hg|\.svn|\.jj")
 
 
-class Entry(NamedTuple):
+class FileStat(NamedTuple):
     mode: int
     size: int
     mtime: int
@@ -38,7 +38,7 @@ class Snapshot:
     """Paths are absolute, and a folder's ends with a slash."""
 
     started: int = field(default_factory=time.time_ns)
-    entries: dict[str, Entry] = field(default_factory=dict)
+    entries: dict[str, FileStat] = field(default_factory=dict)
     unseen: set[str] = field(default_factory=set)
     """Ignored files, and folders that were not entered because they are ignored or unreadable."""
     repositories: dict[str, Repository] = field(default_factory=dict)
@@ -61,7 +61,7 @@ class Difference:
     """What changed in `.git`, in words."""
 
 
-_Pair = tuple[str, Entry | None, Entry | None]
+_Pair = tuple[str, FileStat | None, FileStat | None]
 
 
 class Camera:
@@ -143,7 +143,7 @@ class Camera:
                 if path in self._excluded or not (is_folder or stat.S_ISREG(mode) or stat.S_ISLNK(mode)):
                     continue
                 times = facts.st_mtime_ns, facts.st_ino, facts.st_ctime_ns
-                snapshot.entries[path] = Entry(mode, facts.st_size, *times)
+                snapshot.entries[path] = FileStat(mode, facts.st_size, *times)
                 if path in repository.ignored if repository else _IGNORED_WITHOUT_GIT.fullmatch(name):
                     snapshot.unseen.add(path)
                 elif is_folder:
@@ -195,7 +195,7 @@ class Camera:
         return Difference(changes, unseen, list(_changes_in_git(old, new)))
 
     def _texts(
-        self, hashes: set[str], old: Snapshot, on_disk: dict[str, tuple[str, Entry]]
+        self, hashes: set[str], old: Snapshot, on_disk: dict[str, tuple[str, FileStat]]
     ) -> dict[str, str]:
         """Each is checked against its hash, wherever it comes from."""
         texts: dict[str, str] = {}
@@ -242,7 +242,7 @@ def _changed_paths(old: Snapshot, new: Snapshot) -> tuple[list[_Pair], list[str]
     return sorted(pairs, key=lambda pair: pair[0]), unseen
 
 
-def _change(path: str, before: Entry | None, after: Entry | None, texts: dict[str, str]) -> Change:
+def _change(path: str, before: FileStat | None, after: FileStat | None, texts: dict[str, str]) -> Change:
     exact = path[-1] == "/" or all(entry.hash in texts for entry in (before, after) if entry)
     old, new = (entry and (texts.get(entry.hash, "") if exact else "") for entry in (before, after))
     modes = (before.mode if before else None, after.mode if after else None)
@@ -296,7 +296,7 @@ def _bytes_in(snapshot: Snapshot) -> int:
     return sum(entry.size for entry in snapshot.entries.values() if entry.size <= limits.SNAPSHOT_FILE_BYTES)
 
 
-def _is_same(old: Entry, new: Entry) -> bool:
+def _is_same(old: FileStat, new: FileStat) -> bool:
     if stat.S_ISDIR(old.mode) or (old.hash and new.hash):
         return (old.mode, old.hash) == (new.mode, new.hash)
     return old[:4] == new[:4]

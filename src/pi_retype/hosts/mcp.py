@@ -23,14 +23,14 @@ _PROGRESS_CHARS = 200
 _NOT_DEFERRED = {"anthropic/alwaysLoad": True}
 _INSTRUCTIONS = "The retype tool runs a short program that calls many tools, and gives one compact reply."
 
-Context = ServerRequestContext[Any, Any]
+RequestContext = ServerRequestContext[Any, Any]
 
 
 async def serve(gateway: Gateway) -> None:
     """Serves until the client hangs up or a signal comes, then closes the gateway."""
 
     async def list_tools(
-        context: Context, params: types.PaginatedRequestParams | None
+        context: RequestContext, params: types.PaginatedRequestParams | None
     ) -> types.ListToolsResult:
         tools = [
             types.Tool(
@@ -44,7 +44,7 @@ async def serve(gateway: Gateway) -> None:
         gateway.warm_up()  # not sooner: the client is waiting for our answers until now
         return types.ListToolsResult(tools=tools)
 
-    async def call_tool(context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
+    async def call_tool(context: RequestContext, params: types.CallToolRequestParams) -> types.CallToolResult:
         own: set[Run] = set()
         reporting = asyncio.create_task(_report(context, lambda: own or gateway.jobs.running.values()))
         try:
@@ -73,14 +73,14 @@ async def serve(gateway: Gateway) -> None:
         await server.run(incoming, outgoing, server.create_initialization_options())
 
 
-async def _report(context: Context, runs: Callable[[], Iterable[Run]]) -> None:
+async def _report(context: RequestContext, runs: Callable[[], Iterable[Run]]) -> None:
     """Tells the client what the runs are doing, whenever that has changed."""
     told = ""
     for step in itertools.count(1):  # progress must grow, and has no total
         await asyncio.sleep(_PROGRESS_SECONDS)
-        if (news := "\n".join(filter(None, map(_activity, runs())))) != told:
-            told = news
-            await context.session.report_progress(step, message=valid_text(news))
+        if (activity := "\n".join(filter(None, map(_activity, runs())))) != told:
+            told = activity
+            await context.session.report_progress(step, message=valid_text(activity))
 
 
 def _activity(run: Run) -> str:

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from pi_retype.limits import clip
 from pi_retype.runs.call import Call
 from pi_retype.runs.run import Run
 from pi_retype.tools import STANDARD_TOOLS
@@ -57,8 +58,7 @@ def _other_failures(run: Run, calls: Sequence[Call]) -> Iterator[str]:
     told = "\n".join(failure.message for failure in run.outcome.failures)
     failed = [call for call in calls if call.error and not call.read_only and call.error not in told]
     for call in failed[:LISTED]:
-        error = call.error or ""
-        yield f"Also failed: {call.brief}: {error[:_ERROR_CHARS]}{'…' * (len(error) > _ERROR_CHARS)}"
+        yield f"Also failed: {call.brief}: {clip(call.error or '', _ERROR_CHARS)}"
     if failed[LISTED:]:
         yield f"Also failed: {name_files([call.brief for call in failed[LISTED:]])}"
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from pi_retype.languages import Language
+from pi_retype.limits import clip
 from pi_retype.runs.run import Failure
 from pi_retype.tools import STANDARD_TOOLS
 
@@ -49,8 +50,7 @@ def describe_failure(failure: Failure, code: str, language: Language) -> str:
     fixes = [*_fixes(failure.message[:_LINE_CHARS], code)]
     if message.startswith("SyntaxError") and re.match(language.foreign_line, line):
         fixes = [f"Stages are {language.title}."]
-    line = line if len(line) <= _LINE_CHARS else line[:_LINE_CHARS] + "…"
-    return "\n".join([f"Error on line {number}: {line}", message, *fixes])
+    return "\n".join([f"Error on line {number}: {clip(line, _LINE_CHARS)}", message, *fixes])
 
 
 def _throwing_line(failure: Failure, lines: list[str]) -> int | None:

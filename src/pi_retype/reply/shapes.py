@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from pi_retype.limits import clip
 from pi_retype.runs.run import Run
 from pi_retype.tools import STANDARD_TOOLS
 from pi_retype.tools.describing import Notation
@@ -30,6 +31,5 @@ def explain_shapes(run: Run) -> Iterator[str]:
             schema = infer_schema([result.data for result in given])
             yield f"{name} gave .data: {Notation(run.language, _SHAPE_CHARS).shape(schema)}"
         else:
-            text = given[0].text
-            start = json.dumps(text[:_TEXT_CHARS] + "…" * (len(text) > _TEXT_CHARS), ensure_ascii=False)
+            start = json.dumps(clip(given[0].text, _TEXT_CHARS), ensure_ascii=False)
             yield f"{name} gave no .data, only .text: {start}"

@@ -5,6 +5,7 @@ import time
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
+from pi_retype.limits import clip
 from pi_retype.tools import Arguments, ErrorKind, Result
 
 _TARGET_KEYS = ("command", "pattern", "path", "places", "place", "query", "url", "prompt")
@@ -57,7 +58,7 @@ class Call:
     def brief(self) -> str:
         """The call as a reply names it."""
         target = self.target
-        return f"{self.name} {target if len(target) <= _BRIEF_CHARS else target[:_BRIEF_CHARS] + '…'}".strip()
+        return f"{self.name} {clip(target, _BRIEF_CHARS)}".strip()
 
     def in_brief(self) -> "Call":
         """A copy with no more of the arguments than tells what the call was about."""

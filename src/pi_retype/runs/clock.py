@@ -30,11 +30,11 @@ class Clock:
         return Timer(self, seconds, callback)
 
     @contextlib.asynccontextmanager
-    async def timeout(self, seconds: float) -> AsyncIterator[None]:
+    async def timeout(self, seconds: float) -> AsyncIterator[asyncio.Timeout]:
         """`asyncio.timeout` by this clock."""
         async with asyncio.timeout(None) as deadline:
             with self.after(seconds, lambda: deadline.reschedule(0)):
-                yield
+                yield deadline
 
 
 class Timer:

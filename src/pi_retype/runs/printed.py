@@ -24,11 +24,11 @@ class Printed:
         return bool(self._head)
 
     def add(self, chunk: bytes) -> None:
-        room = _HEAD_BYTES - len(self._head)
-        if room:
-            self._head += chunk[:room]
-            self.store(chunk[:room])
-        self._tail += chunk[room:]
+        free = _HEAD_BYTES - len(self._head)
+        if free:
+            self._head += chunk[:free]
+            self.store(chunk[:free])
+        self._tail += chunk[free:]
         if (excess := len(self._tail) - _TAIL_BYTES) > 0:
             del self._tail[:excess]
             self._dropped += excess

@@ -11,7 +11,7 @@ from collections.abc import AsyncIterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from pi_retype.limits import format_seconds
+from pi_retype.limits import format_seconds, tokens_in
 from pi_retype.runs.call import Call, tagged
 from pi_retype.stage_api.context import Context
 from pi_retype.stage_api.json_schema import data_errors, schema_errors
@@ -23,7 +23,7 @@ BUSY_DELAYS = (0.5, 1, 2, 4, 8, 16, 30, 30)
 """Seconds before each new try. Together they outlast a limit that is counted by the minute."""
 ANSWER_TOKENS = 8192
 _LEAST_ANSWER_TOKENS = 64
-_BYTES_PER_TOKEN = 3
+_BYTES_PER_TOKEN = 3  # fewer than is usual, since a budget must err on the safe side
 _IMAGE_TOKENS = 5000
 _FRAMING_TOKENS = 32
 _ANSWERS = 3
@@ -40,7 +40,7 @@ class Grant:
 
 
 def estimate(text: str, images: int = 0, bytes_per_token: int = _BYTES_PER_TOKEN) -> int:
-    return len(text.encode(errors="replace")) // bytes_per_token + images * _IMAGE_TOKENS + _FRAMING_TOKENS
+    return tokens_in(text, bytes_per_token) + images * _IMAGE_TOKENS + _FRAMING_TOKENS
 
 
 class Budget:
@@ -163,9 +163,8 @@ class _Asking:
         sent = estimate(question.prompt, len(question.images))
         async with self._budget.grant(question.prompt, len(question.images)) as grant:
             try:
-                async with asyncio.timeout(None) as deadline:
-                    with self._context.conversation.clock.after(seconds, lambda: deadline.reschedule(0)):
-                        completion = await self._chat(replace(question, max_tokens=grant.max_tokens))
+                async with self._context.conversation.clock.timeout(seconds):
+                    completion = await self._chat(replace(question, max_tokens=grant.max_tokens))
             except TimeoutError:
                 grant.used = sent + grant.max_tokens  # the provider may have gone on, and may charge for it
                 stopped = f"ask was stopped after {format_seconds(seconds)}. The limit is bridgeTimeoutMs."

@@ -8,6 +8,8 @@ import operator
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from pi_retype.limits import clip
+
 
 def _is_number(value: Any) -> bool:
     return type(value) in (int, float)
@@ -115,5 +117,4 @@ def _identity(data: Any) -> Any:
 
 
 def _shown(data: Any) -> str:
-    text = json.dumps(data, ensure_ascii=False)
-    return text if len(text) <= 200 else text[:200] + "…"
+    return clip(json.dumps(data, ensure_ascii=False), 200)

@@ -11,7 +11,7 @@ STANDARD_TOOLS = ("read", "bash", "edit", "write", "grep", "find", "ls")
 READ_ONLY_TOOLS = ("read", "grep", "find", "ls")
 
 ErrorKind = Literal[
-    "arguments",  # they do not fit the schema; the message lists the faults and nothing else
+    "arguments",  # they do not fit the schema; the message lists the errors and nothing else
     "missing",  # no such path
     "folder",  # the path is a folder, and a file was wanted
     "too-large",  # a read of more, or of longer lines, than the toolbox can give

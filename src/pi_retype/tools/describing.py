@@ -12,6 +12,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from pi_retype.languages import Language
+from pi_retype.limits import clip
 from pi_retype.tools import STANDARD_TOOLS, Tool
 
 _DEEPEST = 6
@@ -292,7 +293,7 @@ def _shorten(text: str, chars: int) -> str:
     text = " ".join(text.split())
     if sentences := re.match(r"(.{20,}[.!?]) ", f"{text} "[: chars + 1]):
         return sentences[1]
-    return f"{text[:chars]}…" if 0 < chars < len(text) else text[:chars]
+    return clip(text, chars) if chars else ""
 
 
 def _first_sentence(description: str) -> str:

@@ -64,8 +64,8 @@ class Signature:
         try:
             checked = self._model.model_validate(arguments)
         except pydantic.ValidationError as error:
-            faults = "; ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()[:5])
-            raise ToolError(faults, kind="arguments") from None
+            errors = "; ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()[:5])
+            raise ToolError(errors, kind="arguments") from None
         return {
             parameter.name: value for parameter, (_, value) in zip(self._parameters, checked, strict=True)
         }

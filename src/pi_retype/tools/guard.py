@@ -96,18 +96,21 @@ class Guard:
 
     def _remember_read(self, arguments: Arguments, result: Result) -> None:
         path = str(arguments.get("path"))
-        spelling = self._files.spelling(path)
-        file = self._files.locate(spelling)
         offset, limit = whole_number(arguments.get("offset")), whole_number(arguments.get("limit"))
         stops_at_limit = limit is not None and result.text.count("\n") + 1 >= limit
         if result.images or not result.exact:
-            self._bad_reads[file] = _INEXACT, os.path.exists(file)
+            self._protect(path, _INEXACT)
             self.mark_as_not_content(result.text)
         elif result.truncated or stops_at_limit or (offset or 1) > 1:
-            self._bad_reads[file] = _PARTIAL, os.path.exists(file)
+            self._protect(path, _PARTIAL)
         else:
-            self._bad_reads.pop(file, None)
+            if self._bad_reads:  # resolving the path's links would be a fifth of a read's cost
+                self._bad_reads.pop(self._files.locate(self._files.spelling(path)), None)
             self._bad_outputs.pop(os.path.basename(path), None)
+
+    def _protect(self, path: str, reason: str) -> None:
+        file = self._files.locate(self._files.spelling(path))
+        self._bad_reads[file] = reason, os.path.exists(file)
 
     def _reason_to_keep(self, path: str, text: str) -> str | None:
         """Why `text` must not replace all of the file."""

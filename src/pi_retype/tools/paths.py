@@ -70,7 +70,7 @@ class Files:
 
     def content(self, path: str, most: int = -1) -> bytes | None:
         """The bytes on this machine, or None. No hook has seen them, so they must never reach a stage."""
-        file = self.locate(path)
+        file = self.absolute(self.for_tools(path))
         try:
             if not os.path.isfile(file) or (most < 0 and os.path.getsize(file) > FILE_BYTES):
                 return None

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 
-from pi_retype.worker.runtimes import Unavailable
+from pi_retype.worker.runtimes import CannotStart
 from pi_retype.worker.worker import Recipe, Worker
 
 _REFILL_DELAY_SECONDS = 0.03  # lets the host pass the reply on before a new worker competes for the CPU
@@ -26,7 +26,7 @@ class Pool:
     def refill(self, recipe: Recipe) -> None:
         def start() -> None:
             self._keep_only(recipe)
-            with contextlib.suppress(Unavailable):  # the stage that needs the worker will report this
+            with contextlib.suppress(CannotStart):  # the stage that needs the worker will report this
                 while len(self._warm) < self.size:
                     self._warm.append(Worker(recipe))
 

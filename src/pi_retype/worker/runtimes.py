@@ -18,7 +18,7 @@ _HERE = Path(__file__).resolve().parent
 _OLDEST_NODE = (22, 18)
 
 
-class Unavailable(Exception):
+class CannotStart(Exception):
     """No worker can be started. The message gives the cause and the fix."""
 
 
@@ -42,7 +42,7 @@ def default_language() -> Language:
     """TypeScript where it can run."""
     try:
         node_runtime()
-    except Unavailable:
+    except CannotStart:
         return PYTHON
     return TYPESCRIPT
 
@@ -67,7 +67,7 @@ def _node(name: str, search_path: str | None) -> Runtime:
     fix = 'Install Node 22.18+ or 24+, name it in RETYPE_NODE, or set "language": "python".'
     executable = shutil.which(name, path=search_path)
     if not executable:
-        raise Unavailable(f"TypeScript stages need Node, and `{name}` was not found. {fix}")
+        raise CannotStart(f"TypeScript stages need Node, and `{name}` was not found. {fix}")
     try:
         answer = subprocess.run(
             [executable, "--version"],
@@ -78,10 +78,10 @@ def _node(name: str, search_path: str | None) -> Runtime:
             timeout=10,
         ).stdout.strip()
     except (OSError, subprocess.TimeoutExpired) as error:
-        raise Unavailable(f"{executable} does not run: {error}. {fix}") from None
+        raise CannotStart(f"{executable} does not run: {error}. {fix}") from None
     version = tuple(map(int, re.findall(r"\d+", answer)[:2]))
     if version < _OLDEST_NODE or version[0] == 23:  # 23 ended before the type stripper of 22.18
-        raise Unavailable(f"{executable} is {answer or 'not Node'}, too old for TypeScript stages. {fix}")
+        raise CannotStart(f"{executable} is {answer or 'not Node'}, too old for TypeScript stages. {fix}")
     folder = _HERE / "node"
     flags = ["--no-warnings", f"--max-old-space-size={HEAP_BYTES // MIB}"]
     if address_space_limit():

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from pi_retype.limits import MIB
-from pi_retype.worker.runtimes import Runtime, Unavailable
+from pi_retype.worker.runtimes import CannotStart, Runtime
 
 # Not all of /usr: projects live in /usr/src, and a stage has no use for other programs.
 _SYSTEM = (
@@ -25,7 +25,7 @@ def confine(runtime: Runtime, cwd: Path) -> list[str]:
     """The argv that starts `runtime` in the sandbox."""
     bwrap = shutil.which("bwrap") if sys.platform == "linux" else None
     if not bwrap:
-        raise Unavailable(
+        raise CannotStart(
             'The settings ask for "sandbox": "bubblewrap", and `bwrap` was not found. '
             "It needs Linux and the bubblewrap package."
         )

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from pi_retype.limits import MIB, VALUE_BYTES
 from pi_retype.worker.processes import ProcessGroup
-from pi_retype.worker.runtimes import Runtime, Unavailable, worker_environment
+from pi_retype.worker.runtimes import CannotStart, Runtime, worker_environment
 from pi_retype.worker.sandbox import confine
 from pi_retype.worker.wire import Frame, FrameReader, WireError, encode_frame
 
@@ -70,7 +70,7 @@ class Worker:
             )
         except OSError as error:
             self._close_pipes()
-            raise Unavailable(f"A worker could not start: {error}") from None
+            raise CannotStart(f"A worker could not start: {error}") from None
         finally:
             for theirs in (stdin, stdout, stderr):
                 os.close(theirs)

@@ -107,7 +107,7 @@ def output_of(tmp_path_factory):
 
 
 def fold(command, output):
-    return fold_log(command, output, room=8000)
+    return fold_log(command, output, max_chars=8000)
 
 
 def left_out(folded, output):
@@ -140,10 +140,10 @@ def test_an_odd_line_anywhere_is_shown_or_counted(output_of, command):
         )
         at = dice.randrange(len(lines))
         output = "\n".join([*lines[:at], odd, *lines[at:]])
-        for room in (4000, len(output)):
-            if folded := fold_log(command, output, room):
+        for max_chars in (4000, len(output)):
+            if folded := fold_log(command, output, max_chars):
                 missing = left_out(folded, output)
-                assert odd in folded.text.split("\n") or (odd in missing and room < len(output))
+                assert odd in folded.text.split("\n") or (odd in missing and max_chars < len(output))
 
 
 def test_a_passing_test_that_prints_is_no_failure(output_of):
@@ -159,7 +159,7 @@ def test_lines_that_differ_only_in_numbers_are_never_merged(output_of, command):
 
 def test_captured_output_stays_whole_while_the_reply_has_room(output_of):
     output = output_of("pytest -k prints")
-    assert fold_log("pytest -k prints", output, room=len(output)) is None
+    assert fold_log("pytest -k prints", output, max_chars=len(output)) is None
 
 
 @pytest.mark.parametrize("command", [command for command in LOGS if "pytest" in command])

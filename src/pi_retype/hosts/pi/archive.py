@@ -8,16 +8,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from pi_retype.archive.digest import Digest, Seen, digest
-from pi_retype.archive.entries import Entry, refetched_shares, tokens_in
+from pi_retype.archive.digest import Digest, Exchange, digest
+from pi_retype.archive.entries import Entry, refetched_shares
 from pi_retype.archive.instructions import holds_instructions
 from pi_retype.archive.meter import Billed, savings
 from pi_retype.archive.model import Prices, Window
 from pi_retype.archive.note import note
 from pi_retype.archive.plan import Moment, plan
-from pi_retype.hosts.pi.branch import Branch, Json, Message, Run, blocks_of, model_of, text_of
+from pi_retype.hosts.pi.branch import Branch, Json, Message, SessionRun, blocks_of, model_of, text_of
 from pi_retype.hosts.pi.context_edits import carrier_of, edits_of, opening_calls
 from pi_retype.hosts.pi.session import Session, calls_of, transcript_of
+from pi_retype.limits import tokens_in
 from pi_retype.prompt import JOB_TOOL, STAGE_TOOL
 from pi_retype.runs.records import NoRecord, Records
 from pi_retype.settings import read_small_file
@@ -167,12 +168,12 @@ class Archive:
             is_hidden = any(each.id in hidden or each.call.get("id") in hidden_calls for each in run.replies)
             key = id, -1 if is_hidden else len(run.replies)
             if key not in self._digests:
-                seen = Seen("", "") if is_hidden else _seen(id, branch)
+                seen = Exchange("", "") if is_hidden else _seen(id, branch)
                 self._digests[key] = await asyncio.to_thread(self._digest, id, run, seen)
             digests[id] = self._digests[key]
         return digests
 
-    def _digest(self, id: str, run: Run, seen: Seen) -> Digest:
+    def _digest(self, id: str, run: SessionRun, seen: Exchange) -> Digest:
         try:
             self._records.summary(id)
             calls, changes = self._records.calls(id), self._records.changes(id).done
@@ -186,13 +187,13 @@ class Archive:
         return ""
 
 
-def _seen(id: str, branch: Branch) -> Seen:
+def _seen(id: str, branch: Branch) -> Exchange:
     run = branch.runs[id]
     # A background command is a run of its own, whose text is in the stage that started it.
     starters = (each for each in branch.runs.values() if id in each.view.get("started", ()))
     stage = transcript_of(run if run.arguments else next(starters, run))
     written = "\n".join([stage["code"], *map(str, stage["texts"].values())])
-    return Seen(written, transcript_of(run)["reply"])
+    return Exchange(written, transcript_of(run)["reply"])
 
 
 def _is_pruned(branch: Branch, sent: dict[str, list[Json]]) -> bool:

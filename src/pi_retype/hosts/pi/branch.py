@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
-from pi_retype.archive.entries import IMAGE_TOKENS, Kind, tokens_in
+from pi_retype.archive.entries import IMAGE_TOKENS, EntryKind
 from pi_retype.archive.instructions import markdown_named_in
+from pi_retype.limits import tokens_in
 from pi_retype.prompt import JOB_TOOL, STAGE_TOOL
 
 Json = dict[str, Any]
@@ -38,12 +39,12 @@ class Message:
         is_report = fields.get("customType") == _JOB_MESSAGE
         is_reply = is_report or fields.get("toolName") in (STAGE_TOOL, JOB_TOOL)
         self.details: Json = (is_reply and fields.get("details")) or {}
-        kinds: dict[str, Kind] = {
+        kinds: dict[str, EntryKind] = {
             "user": "user",
             "toolResult": "result",
             "assistant": "calls" if self.calls else "answer",
         }
-        self.kind: Kind = "report" if is_report else kinds.get(self.role, "other")
+        self.kind: EntryKind = "report" if is_report else kinds.get(self.role, "other")
         self.named_files = markdown_named_in(text_of(self.original)) if self.kind == "user" else set()
 
     def tokens_of(self, blocks: list[Json]) -> int:
@@ -71,7 +72,7 @@ class Request:
 
 
 @dataclass
-class Run:
+class SessionRun:
     arguments: Json = field(default_factory=dict)
     """Of the stage, as the model sent them."""
     replies: list[Message] = field(default_factory=list)
@@ -83,7 +84,7 @@ class Branch:
         self.leaf: str | None = None
         self.length = 0
         self.messages: dict[str, Message] = {}
-        self.runs: dict[str, Run] = {}
+        self.runs: dict[str, SessionRun] = {}
         self.requests: list[Request] = []
         self.archivings: list[Json] = []
         self.is_stopped = False
@@ -177,7 +178,7 @@ class Branch:
         message.call = self._calls.get(fields.get("toolCallId", ""), {})
         self._added.append(message)
         if run_id := message.details.get("id"):
-            run = self.runs.setdefault(run_id, Run())
+            run = self.runs.setdefault(run_id, SessionRun())
             run.replies.append(message)
             run.view = message.details.get("run") or run.view
             if message.call.get("name") == STAGE_TOOL:

@@ -6,6 +6,7 @@ from typing import Any
 
 from pi_retype.gateway import Gateway
 from pi_retype.hosts.pi.view import tail_of, view_of, view_of_calls, view_of_changes
+from pi_retype.limits import clip
 from pi_retype.runs.call import Call
 from pi_retype.runs.records import NoRecord, Records
 from pi_retype.runs.run import Run
@@ -44,10 +45,7 @@ async def take_undos(gateway: Gateway) -> list[dict[str, Any]]:
 def activity_of(job: Run) -> str:
     """What it waits for, and the last line of its output."""
     doing, output = job.activity
-    doing = doing or job.title
-    return " │ ".join(
-        [doing[:_DOING_CHARS] + "…" * (len(doing) > _DOING_CHARS), *output.strip().splitlines()[-1:]]
-    )
+    return " │ ".join([clip(doing or job.title, _DOING_CHARS), *output.strip().splitlines()[-1:]])
 
 
 def _recorded(records: Records, id: str) -> dict[str, Any]:

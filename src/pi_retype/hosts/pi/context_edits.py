@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from pi_retype.archive.plan import Plan
+from pi_retype.archive.plan import Archiving
 from pi_retype.archive.shorten import shorten_answer, shorten_message
 from pi_retype.hosts.pi.branch import Json, Message, text_of
 
@@ -17,7 +17,7 @@ NameOf = Callable[[Message], str]
 
 
 @dataclass(frozen=True)
-class Edit:
+class ContextEdit:
     message: Message
     is_omitted: bool = False
     stub: str = ""
@@ -51,7 +51,7 @@ class Edit:
         return text.strip()
 
 
-def carrier_of(live: Sequence[Message], plan: Plan) -> Message | None:
+def carrier_of(live: Sequence[Message], plan: Archiving) -> Message | None:
     """The first tool result after what goes. A user's message carries the note only if no result is left."""
     going = set(plan.ids)
     last = max((place for place, message in enumerate(live) if message.id in going), default=0)
@@ -62,8 +62,8 @@ def carrier_of(live: Sequence[Message], plan: Plan) -> Message | None:
 
 
 def edits_of(
-    live: Sequence[Message], plan: Plan, mark: Json, earlier: Json | None, name_of: NameOf
-) -> Iterator[Edit]:
+    live: Sequence[Message], plan: Archiving, mark: Json, earlier: Json | None, name_of: NameOf
+) -> Iterator[ContextEdit]:
     going = set(plan.ids)
     last_answer = max((place for place, message in enumerate(live) if message.kind == "answer"), default=-1)
     follows_change = False
@@ -72,16 +72,16 @@ def edits_of(
             # A job's reply that woke the model opens a turn, and Gemini refuses calls that follow an answer.
             woke_model = message.kind == "report" and place > 0 and live[place - 1].kind == "answer"
             stub = f'[Archived: recall("{message.details.get("id") or message.id}")]' if woke_model else ""
-            edit = Edit(message, is_omitted=True, stub=stub)
+            edit = ContextEdit(message, is_omitted=True, stub=stub)
         else:
-            edit = Edit(
+            edit = ContextEdit(
                 message,
                 cut_to=plan.cuts.get(message.id),
                 drops_reasoning=_loses_reasoning(message, name_of, place <= last_answer, follows_change),
                 old_note=f"\n{earlier['note']}" if earlier and message.id == earlier["carrier"] else "",
                 note=f"\n{mark['note']}" if message.id == mark["carrier"] else "",
             )
-        if edit != Edit(message):
+        if edit != ContextEdit(message):
             follows_change = True
             yield edit
 

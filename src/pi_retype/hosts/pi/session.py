@@ -6,7 +6,7 @@ import json
 from typing import Any
 
 from pi_retype.hosts.pi import raw_source
-from pi_retype.hosts.pi.branch import Branch, Message, Run, text_of
+from pi_retype.hosts.pi.branch import Branch, Message, SessionRun, text_of
 from pi_retype.hosts.pi.channel import Channel
 
 Json = dict[str, Any]
@@ -54,7 +54,7 @@ class Session:
         return {"text": text_of(message.original), "images": images}
 
 
-def transcript_of(run: Run) -> Json:
+def transcript_of(run: SessionRun) -> Json:
     texts = run.arguments.get("texts") or {}
     if isinstance(texts, str):  # some models send an object as its JSON text
         with contextlib.suppress(ValueError):
@@ -71,7 +71,7 @@ def transcript_of(run: Run) -> Json:
     }
 
 
-def calls_of(run: Run) -> list[Json]:
+def calls_of(run: SessionRun) -> list[Json]:
     """The calls that were drawn, and a write for each change, in the form that a record gives."""
     writes = [{"name": "write", "args": {"path": file["path"]}, "status": "ok"} for file in _files(run)]
     return [*map(_as_recorded, run.view.get("calls", ())), *writes]
@@ -83,14 +83,14 @@ def _as_recorded(view: Json) -> Json:
     return {**view, "name": name, "args": {key: view["target"]}, "text": view.get("output", "")}
 
 
-def _files(run: Run) -> list[Json]:
+def _files(run: SessionRun) -> list[Json]:
     if "changes" in run.view:
         return list(run.view["changes"]["files"])
     calls = run.view.get("calls", ())  # release 0.1 stored each diff with its call
     return [{**call, "path": call["target"]} for call in calls if call.get("added") or call.get("removed")]
 
 
-def _diff(run: Run) -> str:
+def _diff(run: SessionRun) -> str:
     parts = []
     for file in _files(run):
         cut = f"\n[{file['cutLines']} lines of this diff were not kept]" if file.get("cutLines") else ""

@@ -58,9 +58,9 @@ class SessionState:
 def _large_values(changes: Mapping[str, Any]) -> dict[str, Any]:
     """Those that are left when the smallest have filled an entry."""
     sizes = {key: len(json.dumps(value)) for key, value in changes.items()}
-    large, room = {}, _ENTRY_CHARS
+    large, chars_left = {}, _ENTRY_CHARS
     for key in sorted(sizes, key=sizes.__getitem__):
-        room -= sizes[key]
-        if room < 0:
+        chars_left -= sizes[key]
+        if chars_left < 0:
             large[key] = changes[key]
     return large

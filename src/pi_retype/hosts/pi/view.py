@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from itertools import accumulate, chain, zip_longest
 from typing import Any
 
+from pi_retype.limits import clip
 from pi_retype.runs.call import Call
 from pi_retype.runs.change import Change
 from pi_retype.runs.run import Run
@@ -45,10 +46,10 @@ def view_of_calls(all_calls: Sequence[Call], limit: int = _CALLS, is_live: bool 
     """Totals over all calls, and the most telling ones in the order in which they were made."""
     calls = [call for call in all_calls if not call.inner]
     numbers = {call.index: number for number, call in enumerate(calls)}
-    views, room = [], _DETAIL_CHARS
+    views, chars_left = [], _DETAIL_CHARS
     for rank, call in enumerate(_most_telling(calls, limit)):
-        details = _details(call, room, is_live)
-        room -= sum(len(text) for text in details.values() if isinstance(text, str))
+        details = _details(call, chars_left, is_live)
+        chars_left -= sum(len(text) for text in details.values() if isinstance(text, str))
         views.append(
             {
                 "number": numbers[call.index],
@@ -85,12 +86,12 @@ def _has_failed(call: Call) -> bool:
     return call.status == "error" or bool(call.result and call.result.exit_code)
 
 
-def _details(call: Call, room: int, is_live: bool) -> dict[str, Any]:
+def _details(call: Call, chars_left: int, is_live: bool) -> dict[str, Any]:
     result = call.result
     details: dict[str, Any] = {"exitCode": result and result.exit_code}
-    if room > 0 and call.error:
+    if chars_left > 0 and call.error:
         details["error"] = call.error[:_TAIL_CHARS]
-    elif room > 0:
+    elif chars_left > 0:
         so_far = (call.unchecked_output or call.output) if is_live else call.output
         details["output"] = tail_of(result.text if result and call.name == "bash" else so_far)
     return {key: value for key, value in details.items() if value}
@@ -103,11 +104,11 @@ def view_of_changes(changes: Sequence[Change], limit: int = _FILES) -> dict[str,
     sizes = accumulate(len(c.before or "") + len(c.after or "") if c.private else 0 for c in changes)
     too_large = {c.path for c, size in zip(changes, sizes, strict=True) if c.private and size > _DIFFED_CHARS}
     counts = [(0, 0) if change.path in too_large else change.counts for change in changes]
-    files, room = [], _ALL_DIFFS_CHARS
+    files, chars_left = [], _ALL_DIFFS_CHARS
     for change, (added, removed) in zip(changes[:limit], counts, strict=False):
         lines = "too much has changed to show this diff" if change.path in too_large else change.diff
-        diff, cut_lines = _start_of(f"{change.remark}\n{lines}".strip("\n"), min(room, _DIFF_CHARS))
-        room -= len(diff)
+        diff, cut_lines = _start_of(f"{change.remark}\n{lines}".strip("\n"), min(chars_left, _DIFF_CHARS))
+        chars_left -= len(diff)
         verb = "created" if change.before is None else "deleted" if change.after is None else None
         view = {"verb": verb, "diff": diff, "cutLines": cut_lines, "added": added, "removed": removed}
         view["private"] = change.private
@@ -116,12 +117,12 @@ def view_of_changes(changes: Sequence[Change], limit: int = _FILES) -> dict[str,
     return {"changes": {"files": files, "fileCount": len(changes), "added": added, "removed": removed}}
 
 
-def _start_of(diff: str, room: int) -> tuple[str, int]:
+def _start_of(diff: str, chars_left: int) -> tuple[str, int]:
     """The lines that fit, and how many do not."""
     kept, lines = [], diff.split("\n") if diff else []
     for line in lines:
-        shown = line if len(line) <= _LINE_CHARS else line[:_LINE_CHARS] + "…"
-        if (room := room - len(shown) - 1) < 0:
+        shown = clip(line, _LINE_CHARS)
+        if (chars_left := chars_left - len(shown) - 1) < 0:
             break
         kept.append(shown)
     return "\n".join(kept), len(lines) - len(kept)

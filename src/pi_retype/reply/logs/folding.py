@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from pi_retype.limits import MIB
 
-from .command import writes_log
+from .detection import writes_log
 from .runners import RUNNERS, Stretch
 
 SHORT_CHARS = 1536
@@ -25,10 +25,10 @@ class Folded:
     """All the lines of the output that `text` lacks."""
 
 
-def fold_log(command: str, output: str, room: int = 16_000) -> Folded | None:
+def fold_log(command: str, output: str, max_chars: int = 16_000) -> Folded | None:
     """The shorter form of a long test or build log, or None to show `output` as it is.
 
-    `room` is about how many characters the reply can hold.
+    `max_chars` is about how many characters the reply can hold.
     """
     if not SHORT_CHARS < len(output) <= LONGEST_CHARS or not writes_log(command):
         return None
@@ -37,7 +37,7 @@ def fold_log(command: str, output: str, room: int = 16_000) -> Folded | None:
     gaps = [gap for runner in runners for stretch in runner.noise for gap in _gaps(log, stretch)]
     folded = _without(log, gaps)
     for stretch in (stretch for runner in runners for stretch in runner.bulk):
-        if len(folded.text) > room:
+        if len(folded.text) > max_chars:
             gaps += _gaps(log, stretch)
             folded = _without(log, gaps)
     return folded if folded.text != output else None
@@ -57,7 +57,7 @@ def _without(log: str, gaps: list[_Span]) -> Folded:
     pieces, position, omitted = [], 0, 0
     for start, end in _joined(gaps):
         lines = log.count("\n", start, end)
-        pieces += [log[position:start], f"[… {lines} line{'s' * (lines > 1)}]\n"]
+        pieces += [log[position:start], f"[… {lines} line{'s' if lines > 1 else ''}]\n"]
         position, omitted = end, omitted + lines
     return Folded("".join([*pieces, log[position:]]), omitted)
 

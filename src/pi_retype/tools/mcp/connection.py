@@ -17,8 +17,8 @@ from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 from pi_retype.tools import Tool, ToolError
 from pi_retype.tools.mcp.error_stream import ErrorStream
 from pi_retype.tools.mcp.listing import list_tools, repair_answer
-from pi_retype.tools.mcp.servers_file import Address, Entry
-from pi_retype.tools.mcp.transport import Refused, child_transport, http_transport
+from pi_retype.tools.mcp.servers_file import Address, ServerEntry
+from pi_retype.tools.mcp.transport import AccessDenied, child_transport, http_transport
 from pi_retype.version import VERSION
 
 CONNECT_SECONDS = 60
@@ -28,7 +28,7 @@ _T = TypeVar("_T")
 
 
 class Connection:
-    def __init__(self, entry: Entry, cwd: Path) -> None:
+    def __init__(self, entry: ServerEntry, cwd: Path) -> None:
         self.entry = entry
         self.name = entry.name
         self.tools: dict[str, Tool] = {}
@@ -187,7 +187,7 @@ async def _subscribe_to_changes(client: Client) -> None:
 def _innermost(error: BaseException) -> BaseException:
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
-    return error.__cause__ if isinstance(error.__cause__, Refused) else error
+    return error.__cause__ if isinstance(error.__cause__, AccessDenied) else error
 
 
 def _is_rejection(error: BaseException) -> bool:

@@ -69,7 +69,7 @@ class Address:
 
 
 @dataclass(frozen=True)
-class Entry:
+class ServerEntry:
     """One server as the file has it. It is checked only by `address`, so that a bad entry spoils no other."""
 
     name: str
@@ -107,7 +107,7 @@ class Entry:
         return address
 
 
-def read_servers(file: Path) -> list[Entry]:
+def read_servers(file: Path) -> list[ServerEntry]:
     """The servers that are switched on, apart from Retype itself. Raises `ValueError` with the cause."""
     if FRONTED_VARIABLE in os.environ:
         return []
@@ -120,7 +120,7 @@ def read_servers(file: Path) -> list[Entry]:
     servers = content.get("mcpServers") if isinstance(content, dict) else None
     if not isinstance(servers, dict):
         raise ValueError(f'{file} has no "mcpServers" object. It should hold {_SHAPE}.')
-    return [Entry(name, values) for name, values in servers.items() if not _is_left_out(values)]
+    return [ServerEntry(name, values) for name, values in servers.items() if not _is_left_out(values)]
 
 
 def _is_left_out(values: Any) -> bool:

@@ -23,7 +23,7 @@ _SIGN_IN = (
 )
 
 
-class Refused(httpx2.RequestError):
+class AccessDenied(httpx2.RequestError):
     """The server does not let us in. The SDK would report that without its HTTP status."""
 
 
@@ -56,9 +56,9 @@ async def http_transport(address: Address, stack: AsyncExitStack) -> Any:
 
 async def _check_access(response: httpx2.Response) -> None:
     if response.status_code == httpx2.codes.UNAUTHORIZED:
-        raise Refused(_SIGN_IN)
+        raise AccessDenied(_SIGN_IN)
     if response.status_code == httpx2.codes.FORBIDDEN:
-        raise Refused('it answered 403 Forbidden. Check what the token in its entry\'s "headers" may do')
+        raise AccessDenied('it answered 403 Forbidden. Check what the token in its entry\'s "headers" may do')
 
 
 async def _recognise_lost_session(response: httpx2.Response) -> None:

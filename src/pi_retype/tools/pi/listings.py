@@ -11,12 +11,12 @@ _NOTICE = re.compile(r"\n\n\[[^\n]*(?:limit reached|lines truncated)[^\n]*\]\Z")
 _HIT = re.compile(r"(.+?)(:)(\d+): (.*)", re.DOTALL)
 _HIT_OR_CONTEXT = re.compile(r"(.+?)([:-])(\d+)\2 (.*)", re.DOTALL)
 
-Hits = dict[str, dict[int, str]]
+ListedHits = dict[str, dict[int, str]]
 """The text of lines, by path and line number."""
 
 
 @dataclass(frozen=True)
-class Row:
+class ListedRow:
     path: str
     mark: str
     """`:` for a hit, and `-` for a line of context."""
@@ -41,12 +41,12 @@ class Page:
     def is_full(self) -> bool:
         return self.at_limit or self.overflows
 
-    def lines(self, *, has_context: bool = False) -> list[Row]:
+    def lines(self, *, has_context: bool = False) -> list[ListedRow]:
         matches = map((_HIT_OR_CONTEXT if has_context else _HIT).fullmatch, self.rows)
-        return [Row(match[1], match[2], int(match[3]), match[4]) for match in matches if match]
+        return [ListedRow(match[1], match[2], int(match[3]), match[4]) for match in matches if match]
 
-    def hits(self, *, has_context: bool = False) -> Hits:
-        found: Hits = {}
+    def hits(self, *, has_context: bool = False) -> ListedHits:
+        found: ListedHits = {}
         for row in self.lines(has_context=has_context):
             if row.mark == ":":
                 found.setdefault(row.path, {})[row.number] = row.text

@@ -12,7 +12,7 @@ from pi_retype.limits import HITS, PI_SEARCH_CALLS
 from pi_retype.tools import Arguments, ToolError, globs
 from pi_retype.tools.paths import Files, path_below
 from pi_retype.tools.pi.answer import Answer, Execute
-from pi_retype.tools.pi.listings import Hits, Page, page_of
+from pi_retype.tools.pi.listings import ListedHits, Page, page_of
 from pi_retype.tools.ripgrep import unreadable_paths
 
 _CALLS_AT_ONCE = 8
@@ -45,7 +45,7 @@ class GrepPager(_Pager):
 
     def __init__(self, execute: Execute, arguments: Arguments, files: Files, limit: int) -> None:
         super().__init__(execute, arguments, files)
-        self.hits: Hits = {}
+        self.hits: ListedHits = {}
         self.unreadable: list[str] = []
         self._glob = str(self._arguments.pop("glob", None) or "")
         self._is_wanted = globs.selector(self._glob)

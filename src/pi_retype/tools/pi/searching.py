@@ -13,7 +13,7 @@ from pi_retype.tools import Arguments, Result, ToolError, cut_mark, globs, skipp
 from pi_retype.tools.editing import whole_number
 from pi_retype.tools.paths import Files, path_below
 from pi_retype.tools.pi.answer import Answer, Execute
-from pi_retype.tools.pi.listings import CUT_LINE, Hits, Page, Row, is_cut, page_of
+from pi_retype.tools.pi.listings import CUT_LINE, ListedHits, ListedRow, Page, is_cut, page_of
 from pi_retype.tools.pi.paging import FindPager, GrepPager
 from pi_retype.tools.pi.reading import pages_with
 from pi_retype.tools.ripgrep import unreadable_paths
@@ -46,8 +46,8 @@ class _Found:
     """A search's hits, and the rows of its text. Their paths start at `folder`."""
 
     folder: str
-    hits: Hits
-    rows: list[Row]
+    hits: ListedHits
+    rows: list[ListedRow]
     is_complete: bool
     unreadable: list[str] = field(default_factory=list)
 
@@ -101,7 +101,9 @@ async def _gather(execute: Execute, arguments: Arguments, files: Files, answer: 
     else:
         return _Found(path, hits, rows, is_complete)
     every_row = [
-        Row(name, ":", *hit) for name, each in sorted(pager.hits.items()) for hit in sorted(each.items())
+        ListedRow(name, ":", *hit)
+        for name, each in sorted(pager.hits.items())
+        for hit in sorted(each.items())
     ]
     # A glob such as `*` takes in ignored files, which the further calls cannot do.
     has_all = not first.at_limit and (has_context or len(every_row) >= first.total)
@@ -113,7 +115,7 @@ def _limit(arguments: Arguments) -> int:
     return min(max(1, whole_number(arguments.get("limit")) or HITS), HITS)
 
 
-def _data(folder: str, hits: Hits) -> list[dict[str, object]]:
+def _data(folder: str, hits: ListedHits) -> list[dict[str, object]]:
     data: list[dict[str, object]] = []
     for name, lines in sorted(hits.items()):
         path = path_below(folder, name)
@@ -123,10 +125,10 @@ def _data(folder: str, hits: Hits) -> list[dict[str, object]]:
     return data
 
 
-async def _as_read_shows(execute: Execute, folder: str, found: Hits, *, must_check: bool) -> Hits:
+async def _as_read_shows(execute: Execute, folder: str, found: ListedHits, *, must_check: bool) -> ListedHits:
     """The lines in full where `grep` cut them. With `must_check`, less all that `read` does not show."""
     slots = asyncio.Semaphore(CALLS_AT_ONCE)
-    shown: Hits = {}
+    shown: ListedHits = {}
 
     async def read_file(name: str, lines: dict[int, str]) -> None:
         wanted = [number for number, text in lines.items() if must_check or is_cut(text)]
