@@ -88,7 +88,11 @@ def _source_work(folder: Path) -> Iterator[tuple[str, str, Callable[[str], objec
     yield "outline, only comments", "x = 1\n" + "# a comment\n" * LINES[-1], partial(outline, "a.py")
     yield "outline, nothing ever closed", "function f(a) { g([\n", partial(outline, "a.ts")
     yield "find", python, partial(_find, folder)
-    yield "explain a failed edit", python, partial(explain_mismatch, old_text="def clear(self, home=True):\n")
+    yield (
+        "explain a failed edit",
+        python,
+        partial(explain_mismatch, path="a.py", old_text="def clear(self, home=True):\n"),
+    )
 
 
 def _reply_seconds(value: Any, command: str = "") -> float:

@@ -28,11 +28,11 @@ from pi_retype.source import explain_mismatch
 )
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
 def test_explanations(shop, old_text, explanation, newline):
-    assert explain_mismatch(shop.read_text().replace("\n", newline), old_text) == explanation
+    assert explain_mismatch(shop.read_text().replace("\n", newline), old_text, "a.py") == explanation
 
 
 def test_a_long_text_is_quoted_only_where_it_first_differs():
     text = "".join(f"value_{n} = {n}\n" for n in range(200))
-    explanation = explain_mismatch(text, text.replace("= 90\n", "= 0\n"))
+    explanation = explain_mismatch(text, text.replace("= 90\n", "= 0\n"), "a.py")
     assert "\nvalue_90 = 90\n" in explanation
     assert explanation.count("\n") < 20

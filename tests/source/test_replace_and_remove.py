@@ -31,6 +31,8 @@ PAGE = "# A\n\none\n\n## B\n\ntwo\n\n# C\n"
         ("a.py", f"{CLASS}\n\n{C}", ["#K.a", "#K"], C),
         ("a.py", "if a:\n    b()\nelse:\n    c()", [":2", ":4"], "if a:\n    pass\nelse:\n    pass"),
         ("a.py", OVERLOADED, ["#f"], C),
+        ("a.c", "#if A\nvoid f() {}\n  #endif\n", ["#f"], "#if A\n  #endif\n"),
+        ("a.c", "void f() {}\n  /* Old,\nand long. */\n\nint a;\n", ["#f"], "int a;\n"),
         ("a.py", f"# coding: utf-8\n{B}", ["#b"], "# coding: utf-8\n"),
         ("a.toml", "[a]\nx = 1\n\n# About b.\n[b]\ny = 2\n", ["#a"], "# About b.\n[b]\ny = 2\n"),
         ("a.py", 'S = """\n\nx\n\n"""\n', [":3"], 'S = """\n\n\n"""\n'),

@@ -111,7 +111,8 @@ class SourceFile:
             lambda d: _slug(d.name) == _slug(symbol) and d.kind == "section",
             lambda d: f"-{_slug(symbol)}-" in f"-{_slug(d.name)}-" and (d.kind == "section" or " " in d.name),
         ]
-        del readings[len(readings) - exactly :]
+        if exactly:
+            readings.pop()
         return next((found for means in readings if (found := list(filter(means, self.definitions)))), [])
 
     def missing(self, symbol: str) -> str:

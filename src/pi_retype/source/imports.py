@@ -1,4 +1,4 @@
-"""Finds a file's unused imports, in Python, TypeScript, JavaScript, Go and Java. In doubt, one is used."""
+"""Finds a file's unused imports, in Python, TypeScript, JavaScript, Go and Java. If unsure, it keeps one."""
 
 import re
 from bisect import bisect_right

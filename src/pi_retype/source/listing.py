@@ -45,14 +45,15 @@ def _size(passages: Sequence[Passage], seen: Seen) -> int:
 
 
 def _fitted(passages: Sequence[Passage], seen: Seen, budget: int) -> str:
-    """Each passage is at least named. Short ones stay whole, and long ones share the rest equally."""
-    wholes = [_size([passage], seen) for passage in passages]
+    """Each passage is at least named. Short ones stay complete, and long ones share the rest equally."""
+    sizes = [_size([passage], seen) for passage in passages]
     stubs = [passage.cut(0) if passage.length else [passage] for passage in passages]
     floors = [_size(stub, seen) for stub in stubs]
     spare = budget + 1 - sum(floors)
     if spare < 0:
         return _named([passage for stub in stubs for passage in stub], budget)
-    wants = [max(whole - floor, 0) for whole, floor in zip(wholes, floors, strict=True)]
+    wants = [max(size - floor, 0) for size, floor in zip(sizes, floors, strict=True)]
+    # The most that any one passage gets beyond its name.
     level = bisect_right(range(spare + 1), spare, key=lambda most: sum(min(w, most) for w in wants)) - 1
     texts, budget = [], spare - sum(min(want, level) for want in wants)
     for passage, stub, floor, want in zip(passages, stubs, floors, wants, strict=True):

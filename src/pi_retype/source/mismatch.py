@@ -20,7 +20,7 @@ def _normal(text: str) -> str:
     return text.removeprefix(BOM).replace("\r\n", "\n")
 
 
-def occurrences(file_text: str, piece: str) -> list[int]:
+def starting_lines(file_text: str, piece: str) -> list[int]:
     """The line on which each occurrence starts. Line endings do not matter, as in an edit."""
     text, piece = _normal(file_text), _normal(piece)
     lines, line, previous = [], 1, 0
@@ -32,20 +32,19 @@ def occurrences(file_text: str, piece: str) -> list[int]:
     return lines
 
 
-def explain_mismatch(file_text: str, old_text: str, path: str = "") -> str:
+def explain_mismatch(file_text: str, old_text: str, path: str) -> str:
     """Where each duplicate is, or the nearest text; "" if it matches once. The path tells the language."""
     if not _normal(old_text):
         return "The text to match is empty."
-    starts = occurrences(file_text, old_text)
+    starts = starting_lines(file_text, old_text)
     if len(starts) == 1:
         return ""
-    text = _normal(file_text)
-    file = SourceFile(path or ("a.ts" if text.count("}\n") > text.count(":\n") else "a.py"), text)
+    file = SourceFile(path, _normal(file_text))
     if starts:
         lines = list(dict.fromkeys(starts))
         more = ", …" if len(lines) > _MAX_LISTED else ""
         places = ", ".join(map(file.locate, lines[:_MAX_LISTED]))
-        return f"It matches {len(starts)} times, at line{'s' * (len(lines) > 1)} {places}{more}."
+        return f"It matches {len(starts)} times, at {'lines' if len(lines) > 1 else 'line'} {places}{more}."
     wanted = _normal(old_text).strip("\n").split("\n")
     nearest = _nearest(file.lines, wanted)
     return _quote(file, *nearest, wanted) if nearest else "Nothing like it is in the file."
@@ -107,10 +106,9 @@ def _quote(file: SourceFile, start: int, end: int, wanted: Sequence[str]) -> str
         lead = f"It is nearest to lines {span(start, end)}, and first differs in"
         start += max(same - 2, 0)
         end = min(start + _MAX_QUOTED_LINES // 2, end)
-    definition = file.around(start)
-    where = f"line{'s' * (end > start)} {span(start, end)}" + (
-        f" (in {definition.label})" if definition else ""
-    )
+    where = f"lines {start}-{end}" if end > start else f"line {start}"
+    if definition := file.around(start):
+        where += f" (in {definition.label})"
     return "\n".join([f"{lead} {where}:", *(_clip(line, wanted) for line in file.lines[start - 1 : end])])
 
 

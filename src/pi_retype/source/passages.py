@@ -141,7 +141,7 @@ class Contents:
         return [replace(self, rows=self.rows[:kept]), rest] if kept else [rest]
 
 
-class Row(NamedTuple):
+class NumberedLine(NamedTuple):
     """A line as it is printed, with its number, and the heading of the definition that holds it."""
 
     number: int
@@ -150,11 +150,11 @@ class Row(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Hits:
+class NumberedLines:
     """Numbered lines of a file, under the definitions that hold them."""
 
     file: SourceFile
-    rows: Sequence[Row]
+    rows: Sequence[NumberedLine]
     omitted: int = 0
     repeats: bool = False
     """Whether rows are printed even if the reply holds them, because a block needs all of its lines."""
@@ -181,6 +181,6 @@ class Hits:
         return [replace(self, rows=self.rows[:kept]), rest] if kept or self.omitted else [rest]
 
 
-Passage = Excerpt | Contents | Hits | Note | Omission
+Passage = Excerpt | Contents | NumberedLines | Note | Omission
 """`render` gives a passage's text, and `mark` records that it was printed. `cut(kept)`, for fewer rows than
 its `length`, gives its first rows and names the rest."""

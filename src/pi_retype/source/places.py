@@ -37,7 +37,7 @@ def _readings(written: str) -> list[Place]:
     return [*readings, Place(written)]
 
 
-class Files:
+class SourceFiles:
     """The files of one use of `src`. Each is read once, so that all of its places see the same text."""
 
     def __init__(self, call: CallTool) -> None:

@@ -9,11 +9,11 @@ from typing import Any
 
 from pi_retype.source.file import CallTool, Notebook, SourceFile, extent, part_of, read
 from pi_retype.source.find.hits import grep
-from pi_retype.source.find.query import Query, defining
+from pi_retype.source.find.query import SearchQuery, defining
 from pi_retype.source.listing import Listing
 from pi_retype.source.passages import TO_THE_END, Excerpt, Note, Passage
 from pi_retype.source.paths import alike_path, explain_failure, paths_named, role_of
-from pi_retype.source.places import Files, Place
+from pi_retype.source.places import Place, SourceFiles
 from pi_retype.source.views import view_definitions, view_file, without_overloads
 from pi_retype.tools import ToolError
 
@@ -29,7 +29,7 @@ async def show(call: CallTool, places: Sequence[str]) -> Listing:
     """The source at each place. A bad place is explained where it would have stood."""
     if not places:
         return Listing([Note('Name a place: "a.py", "a.py#Class.method", "a.py:120" or "a.py:10-40".')], [])
-    files = Files(call)
+    files = SourceFiles(call)
 
     async def resolve(written: str) -> list[Passage]:
         place, file = await files.open(written)
@@ -46,7 +46,7 @@ def _describe(excerpt: Excerpt) -> dict[str, Any]:
     return {"path": excerpt.file.path, "start": excerpt.start, "end": excerpt.end}
 
 
-async def _guessed(call: CallTool, files: Files, place: Place, error: ToolError) -> list[Passage]:
+async def _guessed(call: CallTool, files: SourceFiles, place: Place, error: ToolError) -> list[Passage]:
     """A place whose path is a glob, lacks its first folders, or is slightly wrong."""
     paths = await paths_named(call, place.path)
     if len(paths) > (_GLOBBED_FILES if "*" in place.path else 1):
@@ -65,13 +65,13 @@ async def _guessed(call: CallTool, files: Files, place: Place, error: ToolError)
     return passages or [Note(await explain_failure(call, place.path, error))]
 
 
-async def _defined_anywhere(call: CallTool, files: Files, symbol: str) -> list[Passage]:
+async def _defined_anywhere(call: CallTool, files: SourceFiles, symbol: str) -> list[Passage]:
     """For a place that is only a symbol, such as `Cart.add`. Source wins over tests and vendored code."""
     if not re.fullmatch(r"\w+(?:\.\w+)*", symbol):
         return []
     holders: list[SourceFile] = []
     with suppress(ToolError):
-        paths = (await grep(call, Query(defining({symbol.partition(".")[0]}), ["."]))).lines
+        paths = (await grep(call, SearchQuery(defining({symbol.partition(".")[0]}), ["."]))).lines
         read_files = await asyncio.gather(*map(files.read, sorted(paths, key=role_of)[:_MAX_ENTRIES]))
         holders = [file for file in read_files if file.named(symbol, exactly=True)]
     holders = [file for file in holders if role_of(file.path) == role_of(holders[0].path)]
@@ -100,7 +100,7 @@ async def _view_or_explain(call: CallTool, place: Place, file: SourceFile | Tool
 
 async def _folder(call: CallTool, path: str) -> Note:
     entries = (await call("ls", {"path": path})).data or []
-    names = [entry.rstrip("/").rpartition("/")[2] + "/" * entry.endswith("/") for entry in entries]
+    names = [re.sub(r".*/(?=.)", "", entry) for entry in entries]
     more = f"\n+{len(names) - _MAX_ENTRIES} more" if len(names) > _MAX_ENTRIES else ""
     return Note(f"== {path.rstrip('/')}/\n{', '.join(names[:_MAX_ENTRIES]) or '(empty)'}{more}")
 

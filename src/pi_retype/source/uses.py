@@ -9,11 +9,11 @@ from pi_retype.limits import USED_FILES
 from pi_retype.packages import Unavailable
 from pi_retype.source.file import CallTool, SourceFile
 from pi_retype.source.find.hits import grep, read_files
-from pi_retype.source.find.query import Query
+from pi_retype.source.find.query import SearchQuery
 from pi_retype.source.listing import Listing
 from pi_retype.source.outline.grammars import is_program
 from pi_retype.source.outline.parsing import Parsed, parse
-from pi_retype.source.passages import Hits, Note, Passage
+from pi_retype.source.passages import Note, NumberedLines, Passage
 from pi_retype.source.paths import role_of
 from pi_retype.tools import ToolError
 
@@ -53,7 +53,7 @@ def _as_words(names: Collection[str]) -> str:
 async def list_uses(call: CallTool, names: Sequence[str]) -> Listing:
     if not names or not all(re.fullmatch(r"[\w$]+[?!]?", name) for name in names):
         raise ToolError('src.uses takes bare names: src.uses("add", "Cart"). For a pattern, use src.find.')
-    found = await grep(call, Query(_as_words(names), ["."]))
+    found = await grep(call, SearchQuery(_as_words(names), ["."]))
     if len(found.lines) > USED_FILES:
         raise ToolError(f"{len(found.lines):,} files have these names, over {USED_FILES:,}. Use src.find.")
     paths = sorted(found.lines, key=lambda path: (role_of(path), path))
@@ -73,7 +73,9 @@ async def list_uses(call: CallTool, names: Sequence[str]) -> Listing:
                 as_text[name].append(f"{path}:{line}")
         if used:
             file = files[path]
-            passages.append(Hits(file, [found.row(file, n, file.lines[n - 1]) for n in dict.fromkeys(used)]))
+            passages.append(
+                NumberedLines(file, [found.row(file, n, file.lines[n - 1]) for n in dict.fromkeys(used)])
+            )
 
     notes = list(found.notes)
     if found.truncated:

@@ -7,10 +7,10 @@ from pi_retype.source.outline import Definition
 from pi_retype.source.passages import WHOLE_FILE, Contents, Excerpt, Note, Omission, Passage
 
 # Sizes are in characters, at about four to a token. A further turn costs more than a short file does.
-_WHOLE_FILE = 8000
-_WHOLE_CLASS = 8000
-_WHOLE_FUNCTION = 12000
-_WHOLE_VALUE = 4000
+_MAX_FILE = 8000
+_MAX_CLASS = 8000
+_MAX_FUNCTION = 12000
+_MAX_VALUE = 4000
 _OPENING = 1500
 _OUTLINE_ENTRIES = 250
 _GLANCED_OPENING = 500
@@ -26,15 +26,24 @@ def _title(definition: Definition) -> str:
     return definition.label if is_sure else f"{definition.label} (range uncertain)"
 
 
+def _members(file: SourceFile, definition: Definition) -> list[Definition]:
+    return [] if definition.kind == "function" else _listed(file, file.members(definition))
+
+
+def _first_shown(file: SourceFile, definition: Definition, budget: int) -> int:
+    """Where a shortened definition starts. A long leading comment must not crowd out the code."""
+    is_short = file.size(definition.start, definition.line - 1) < budget // 2
+    return definition.start if is_short else definition.line
+
+
 def glance(
-    file: SourceFile, definition: Definition, hits: Sequence[int], whole: int, *, opening: bool = True
+    file: SourceFile, definition: Definition, hits: Sequence[int], limit: int, *, opening: bool = True
 ) -> list[Passage]:
-    """A definition of up to `whole` characters. Of a longer one, its opening and the lines around hits."""
+    """A definition of up to `limit` characters. Of a longer one, its opening and the lines around hits."""
     start, end = definition.start, definition.end
-    if file.size(start, end) <= max(whole, _GLANCED_OPENING):
+    if file.size(start, end) <= max(limit, _GLANCED_OPENING):
         return [Excerpt(file, start, end, _title(definition))]
-    first = start if file.size(start, definition.line - 1) < _GLANCED_OPENING // 2 else definition.line
-    members = [] if definition.kind == "function" else _listed(file, file.members(definition))
+    first, members = _first_shown(file, definition, _GLANCED_OPENING), _members(file, definition)
     last = min(file.line_at(file.offsets[first - 1] + _GLANCED_OPENING) - 1, end)
     if members:
         last = min(last, max(file.text_above(members[0].start), definition.line))
@@ -57,11 +66,10 @@ def glance(
 def _view_definition(file: SourceFile, definition: Definition, budget: int) -> list[Passage]:
     """A definition in about `budget` characters at most."""
     start, end, label = definition.start, definition.end, _title(definition)
-    members = [] if definition.kind == "function" else _listed(file, file.members(definition))
-    if file.size(start, end) <= (min(budget, _WHOLE_CLASS) if members else budget):
+    members = _members(file, definition)
+    if file.size(start, end) <= (min(budget, _MAX_CLASS) if members else budget):
         return [Excerpt(file, start, end, label)]
-    # A long leading comment must not crowd out the code.
-    first = start if file.size(start, definition.line - 1) < min(budget, _OPENING) // 2 else definition.line
+    first = _first_shown(file, definition, min(budget, _OPENING))
     if not members:
         return _opening(file, first, end, budget, label)
     last = max(file.text_above(members[0].start), definition.line)
@@ -78,11 +86,11 @@ def without_overloads(definitions: Sequence[Definition]) -> list[Definition]:
 def view_definitions(file: SourceFile, definitions: Sequence[Definition]) -> list[Passage]:
     """Definitions that share the budget. Each may take half of what is left, and the last one all of it."""
     passages: list[Passage] = []
-    budget = _WHOLE_FUNCTION
+    budget = _MAX_FUNCTION
     for index, definition in enumerate(definitions):
         share = max(budget // min(len(definitions) - index, 2), _OPENING // 2)
         if definition.kind == "value":  # a table of data is told by its first rows
-            share = min(share, _WHOLE_VALUE)
+            share = min(share, _MAX_VALUE)
         view = _view_definition(file, definition, share)
         budget -= sum(
             file.size(passage.start, passage.end) for passage in view if isinstance(passage, Excerpt)
@@ -96,11 +104,11 @@ def view_file(file: SourceFile) -> list[Passage]:
     length = len(file.lines)
     if not length:
         return [Note(f"== {file.path} is empty")]
-    if len(file.text) <= _WHOLE_FILE:
+    if len(file.text) <= _MAX_FILE:
         return [Excerpt(file, 1, length, WHOLE_FILE)]
     listed = _listed(file, file.definitions)
     if not listed:
-        return _opening(file, 1, length, _WHOLE_FILE // 2)
+        return _opening(file, 1, length, _MAX_FILE // 2)
     contents = _contents(file, f"{file.path}, {length} lines, outline", listed)
     start, end = _first_import(file, listed[0].start), file.text_above(listed[0].start)
     return [*_opening(file, start, end, _OPENING), *contents] if start <= end else contents

@@ -46,6 +46,17 @@ def rows_in_strings(file: SourceFile, *, docstrings: bool = True) -> set[int]:
     }
 
 
+def end_with_comments(file: SourceFile, definition: Definition) -> int:
+    """The last line of a definition, with the comments that trail its body."""
+    end, depth = definition.end, len(file.indent(definition.line))
+    parsed = None if definition.kind == "section" else _parsed(file)
+    while parsed and (last := parsed.comment_ends.get(end)) and len(file.indent(end + 1)) > depth:
+        if "".join(parsed.masked_lines[end : last + 1]).strip():
+            break
+        end = last + 1
+    return end
+
+
 def preview(file: SourceFile, replaced: range, lines: Sequence[str]) -> SourceFile:
     """The file with new lines for some of its rows, which count from 0. A method needs its class to parse."""
     return SourceFile(
@@ -67,6 +78,11 @@ def opens_with_definition(file: SourceFile, at: int, lines: Sequence[str]) -> bo
     return bool(
         first and first.kind not in ("value", "key") and not "".join(lines[: first.start - 1]).strip()
     )
+
+
+def leads_into_definition(file: SourceFile, at: int, lines: Sequence[str]) -> bool:
+    """Whether lines to go after line `at` end in a decorator or a comment of the definition below them."""
+    return any(d.start <= at + len(lines) < d.line for d in preview(file, range(at, at), lines).definitions)
 
 
 def with_comma(file: SourceFile, lines: Sequence[str], wanted: bool) -> list[str]:

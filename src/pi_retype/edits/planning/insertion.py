@@ -5,14 +5,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pi_retype.edits.planning import Plan
-from pi_retype.edits.planning.code import language, masked_lines, opens_with_definition, rows_in_strings
+from pi_retype.edits.planning.code import (
+    end_with_comments,
+    language,
+    masked_lines,
+    opens_with_definition,
+    rows_in_strings,
+)
 from pi_retype.edits.planning.indentation import first_indent, indented
 from pi_retype.edits.planning.keys import column, insert_beside_key, is_item, opens_item, separated
 from pi_retype.edits.planning.spacing import spaced
 from pi_retype.edits.planning.splicing import Splice, line_splice, lines_of, spliced, without_blank_ends
-from pi_retype.edits.planning.targets import check_certain, check_exact, end_with_comments, sole
+from pi_retype.edits.planning.targets import check_certain, check_exact, sole
 from pi_retype.source.file import CallTool, SourceFile, read
-from pi_retype.source.mismatch import explain_mismatch, occurrences
+from pi_retype.source.mismatch import explain_mismatch, starting_lines
 from pi_retype.source.outline import Definition, span
 from pi_retype.source.paths import explain_failure
 from pi_retype.tools import ToolError
@@ -77,12 +83,12 @@ def _locate(file: SourceFile, anchor: str, lines: Sequence[str], *, after: bool)
         sole(file, anchor[1:], named)
         return _Beside(named[-1] if after else named[0], after)  # outside all of a function's overloads
     piece = anchor.replace("\r\n", "\n").strip("\n")
-    starts = list(dict.fromkeys(occurrences(file.text, piece)))
+    starts = list(dict.fromkeys(starting_lines(file.text, piece)))
     if is_symbol and not starts:
         raise ToolError(file.missing(anchor[1:]))
     if len(starts) != 1:
         raise ToolError(explain_mismatch(file.text, piece, file.path))
-    line = starts[0] + piece.count("\n") * after
+    line = starts[0] + piece.count("\n") if after else starts[0]
     if language(file) == "yaml" and (beside := _beside_key(file, line, lines, after=after)):
         return beside
     definition = file.around(line)

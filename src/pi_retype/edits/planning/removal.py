@@ -4,10 +4,11 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from pi_retype.edits.planning import Plan
+from pi_retype.edits.planning.code import end_with_comments
 from pi_retype.edits.planning.repairs import repairs
 from pi_retype.edits.planning.spacing import spare_blank_lines
 from pi_retype.edits.planning.splicing import Splice, line_splice, spliced
-from pi_retype.edits.planning.targets import Target, end_with_comments, find_targets
+from pi_retype.edits.planning.targets import Target, find_targets
 from pi_retype.runs.change import Change
 from pi_retype.source.file import CallTool, SourceFile
 from pi_retype.source.outline import span

@@ -4,7 +4,13 @@ from collections import Counter
 from collections.abc import Iterator, Sequence, Set
 from itertools import groupby
 
-from pi_retype.edits.planning.code import lacks_parser, language, opens_with_definition, rows_in_strings
+from pi_retype.edits.planning.code import (
+    lacks_parser,
+    language,
+    leads_into_definition,
+    opens_with_definition,
+    rows_in_strings,
+)
 from pi_retype.edits.planning.indentation import first_indent
 from pi_retype.edits.planning.splicing import without_blank_ends
 from pi_retype.source.file import SourceFile
@@ -19,22 +25,18 @@ def spaced(file: SourceFile, at: int, lines: list[str]) -> tuple[int, list[str]]
     ]
     # Any text keeps its distance from a block that it touches, unless it decorates or describes that block.
     gap_above = added or any(d.end == at for d in blocks)
-    leads_in = lines[0].lstrip().startswith(("@", "#", "//", "/*"))
-    gap_below = added or (not leads_in and any(d.start == at + 1 for d in blocks))
+    touches_below = any(d.start == at + 1 for d in blocks)
+    gap_below = added or (touches_below and not leads_into_definition(file, at, lines))
     if (not gap_above and not gap_below) or at in rows_in_strings(file):
         return at, lines
     lines = without_blank_ends(lines)
     gap = _usual_gap(file, indent)
-    is_first = not above or (_opens_block(file, above) and len(file.indent(above)) < len(indent))
+    is_first = not above or len(file.indent(above)) < len(indent)
     is_last = not below or len(file.indent(below)) < len(indent)
     if gap_above:
         at = above
         lines = [""] * (0 if is_first else gap) + lines
     return at, lines + [""] * (gap - (below - at - 1) if gap_below and not is_last else 0)
-
-
-def _opens_block(file: SourceFile, line: int) -> bool:
-    return file.lines[line - 1].rstrip().endswith(("{", ":", " do"))
 
 
 def _usual_gap(file: SourceFile, indent: str) -> int:
@@ -43,7 +45,7 @@ def _usual_gap(file: SourceFile, indent: str) -> int:
     for definition in file.definitions[1:]:
         if definition.kind != "value" and file.indent(definition.line) == indent:
             above = file.text_above(definition.start)
-            if not _opens_block(file, above):
+            if len(file.indent(above)) >= len(indent):  # else it is the first of its block
                 gaps[definition.start - 1 - above] += 1
     default = 2 if language(file) == "python" and not indent else 1
     return gaps.most_common(1)[0][0] if gaps else default

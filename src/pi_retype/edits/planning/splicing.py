@@ -42,7 +42,7 @@ def spliced(file: SourceFile, splices: Iterable[Splice]) -> Change:
     """The change that the splices make together. Those that remove text may overlap."""
     old = file.text.removeprefix(BOM)
     is_unended = bool(old) and not old.endswith("\n")
-    pieces, position = [BOM * file.text.startswith(BOM)], 0
+    pieces, position = [file.text.removesuffix(old)], 0
     for splice in sorted(splices):
         if is_unended and position <= len(old) < splice.start:
             pieces += [old[position:], newline_at(file, len(file.lines))]

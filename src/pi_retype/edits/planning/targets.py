@@ -9,7 +9,7 @@ from pi_retype.runs.change import Change
 from pi_retype.source.file import CallTool, Notebook, SourceFile, extent
 from pi_retype.source.outline import Definition
 from pi_retype.source.paths import explain_failure
-from pi_retype.source.places import Files, Place
+from pi_retype.source.places import Place, SourceFiles
 from pi_retype.source.views import without_overloads
 from pi_retype.tools import ToolError
 
@@ -38,7 +38,7 @@ async def find_targets(
     `unseen` are the stage's changes since it last looked at any file, oldest first. The line numbers that it
     wrote date from before them.
     """
-    files = Files(call)
+    files = SourceFiles(call)
     last_seen = {normpath(change.path): change.before for change in reversed(unseen)}
 
     async def resolve(written: str) -> list[Target | str]:
@@ -95,19 +95,6 @@ def sole(file: SourceFile, symbol: str, named: Sequence[Definition]) -> Target:
         check_certain(file, definition)
     body = bodies[0]
     return Target(file, body.start, body.end, body, tuple(d for d in named if d is not body))
-
-
-def end_with_comments(file: SourceFile, definition: Definition) -> int:
-    """The last line of a definition, with the comments that trail its body."""
-    end, depth = definition.end, len(file.indent(definition.line))
-    while (
-        definition.kind != "section"
-        and end < len(file.lines)
-        and file.lines[end].lstrip().startswith(("#", "//"))
-        and len(file.indent(end + 1)) > depth
-    ):
-        end += 1
-    return end
 
 
 def _symbol(file: SourceFile, symbol: str) -> Target:

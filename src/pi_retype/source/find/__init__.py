@@ -6,7 +6,7 @@ from typing import Any
 
 from pi_retype.source.file import CallTool, SourceFile
 from pi_retype.source.find.hits import gather_hits
-from pi_retype.source.find.query import Query
+from pi_retype.source.find.query import SearchQuery
 from pi_retype.source.find.render import render
 from pi_retype.source.listing import Listing
 from pi_retype.source.passages import Note
@@ -31,7 +31,7 @@ async def find(
     if not pattern:
         raise ToolError("src.find needs a pattern. To list a folder or outline a file, use src.show(path).")
 
-    async def search(query: Query) -> Listing:
+    async def search(query: SearchQuery) -> Listing:
         found = await gather_hits(call, query)
         passages, files = await render(call, found, context=context, wide=wide, budget=budget)
         if found.truncated:
@@ -43,7 +43,9 @@ async def find(
         ]
         return Listing([*map(Note, found.notes), *passages], data, found.truncated)
 
-    query = Query(pattern, [path] if isinstance(path, str) and path else path or ["."], glob, ignore_case)
+    query = SearchQuery(
+        pattern, [path] if isinstance(path, str) and path else path or ["."], glob, ignore_case
+    )
     if (listing := await search(query)).passages:
         return listing
     for guess, other in query.second_guesses():

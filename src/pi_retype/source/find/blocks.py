@@ -7,7 +7,7 @@ from pi_retype.source.file import SourceFile, extent
 from pi_retype.source.find.hits import LINE_WIDTH, Found
 from pi_retype.source.find.references import References
 from pi_retype.source.outline import Definition
-from pi_retype.source.passages import Row
+from pi_retype.source.passages import NumberedLine
 
 _CLOSING = r"[])}{]|(?:else|elif|except|finally|end)\b"
 
@@ -21,16 +21,18 @@ def holder_of(file: SourceFile, line: int) -> Definition | None:
 
 def rows_in_blocks(
     found: Found, file: SourceFile, hits: Sequence[int], uses: References, size: int
-) -> list[Row]:
+) -> list[NumberedLine]:
     """As in grep, a colon follows the number of a hit, and a dash that of a line around it."""
     matching, rows = found.lines[file.path], {}
     for hit in hits:
         holder = holder_of(file, hit)
         heading = f"#{holder.label} {extent(holder)}{uses.get((file.path, holder), '')}" if holder else "#"
-        rows[hit] = Row(hit, f"{hit}:{found.clipped(matching[hit])}", heading)
+        rows[hit] = NumberedLine(hit, f"{hit}:{found.clipped(matching[hit])}", heading)
         for number in [*_block(file, hit, holder, size), *_opener(file, hit)]:
             if number not in matching:
-                rows.setdefault(number, Row(number, f"{number}-{file.lines[number - 1].rstrip()}", heading))
+                rows.setdefault(
+                    number, NumberedLine(number, f"{number}-{file.lines[number - 1].rstrip()}", heading)
+                )
     ordered = [rows[number] for number in sorted(rows)]
     first = next((index for index, row in enumerate(ordered) if row.heading != "#"), len(ordered))
     return [row._replace(heading="") for row in ordered[:first]] + ordered[first:]

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 from pi_retype.source.file import SourceFile
 from pi_retype.source.find.hits import LINE_WIDTH, Found
-from pi_retype.source.find.query import Query, defining
+from pi_retype.source.find.query import SearchQuery, defining
 from pi_retype.source.outline import Definition
 from pi_retype.source.passages import Passage
 from pi_retype.source.paths import Role, role_of
@@ -16,8 +16,8 @@ _MAX_NAMESAKES = 4
 _MAX_DEFINITIONS = 12
 # Sizes are in characters. What is shown is paid for on every later turn, but so is a further turn.
 _BUDGET = 4500
-_WHOLE = 2000
-_WHOLE_AROUND_HITS = 1200
+_MAX_DEFINITION = 2000
+_MAX_AROUND_HITS = 1200
 
 _Defined = tuple[SourceFile, Definition]
 
@@ -25,13 +25,14 @@ _Defined = tuple[SourceFile, Definition]
 def likely_definers(found: Found) -> list[str]:
     """The few files that are likeliest to define a searched name."""
     query, ranked = found.query, []
-    is_defining = re.compile(defining(query.names), re.IGNORECASE * query.ignore_case).search
+    is_defining = re.compile(defining(query.names), query.flags).search
     owner = query.member[0] if query.member else "\n"
     for path, lines in (found.definers or found.lines).items() if query.names else ():
         if texts := [text for text in lines.values() if is_defining(text[:LINE_WIDTH])]:
-            lacks_owner = owner.lower() not in path.lower(), all(owner not in text for text in lines.values())
+            text_lacks_owner = all(owner not in text for text in lines.values())
+            path_lacks_owner = owner.lower() not in path.lower()
             is_inner = all(text[:1].isspace() for text in texts)
-            ranked.append((lacks_owner[1], role_of(path), lacks_owner[0], is_inner, path))
+            ranked.append((text_lacks_owner, role_of(path), path_lacks_owner, is_inner, path))
     if query.member and ranked and not min(ranked)[0]:
         ranked = [rank for rank in ranked if not rank[0]]
     return [path for *_, path in sorted(ranked)[: min((_MAX_NAMESAKES + 1) * len(query.names), 20)]]
@@ -50,12 +51,12 @@ def expand(found: Found, files: Mapping[str, SourceFile]) -> list[Passage]:
     for name in sorted(query.names, key=query.pattern.find):
         chosen += [defined for defined in _best(_namesakes(query, name, matched)) if defined not in chosen]
     del chosen[_MAX_DEFINITIONS:]
-    # The shortest are served first, so that as many as possible come whole.
+    # The shortest are served first, so that as many as possible are shown in full.
     views, budget = {}, _BUDGET
     for file, definition in sorted(chosen, key=lambda each: each[0].size(each[1].start, each[1].end)):
-        size, whole = file.size(definition.start, definition.end), min(budget, _WHOLE)
-        views[file, definition] = glance(file, definition, _other_hits(found, file, definition), whole)
-        budget -= size if size <= whole else 0
+        size, limit = file.size(definition.start, definition.end), min(budget, _MAX_DEFINITION)
+        views[file, definition] = glance(file, definition, _other_hits(found, file, definition), limit)
+        budget -= size if size <= limit else 0
     return [passage for defined in chosen for passage in views[defined]] or _lone_function(found, files)
 
 
@@ -66,7 +67,7 @@ def _other_hits(found: Found, file: SourceFile, definition: Definition) -> list[
     return sorted(n for n, text in lines.items() if n in inside and definition.name not in text)
 
 
-def _namesakes(query: Query, name: str, matched: Sequence[_Defined]) -> list[_Defined]:
+def _namesakes(query: SearchQuery, name: str, matched: Sequence[_Defined]) -> list[_Defined]:
     """The definitions of a name. Failing those, the one or two whose names contain it."""
 
     def fold(word: str) -> str:
@@ -114,4 +115,4 @@ def _lone_function(found: Found, files: Mapping[str, SourceFile]) -> list[Passag
     function, *others = {file.around(line) for line in found.lines[paths[0]]}
     if others or not function or function.kind != "function":
         return []
-    return glance(file, function, sorted(found.lines[file.path]), _WHOLE_AROUND_HITS, opening=False)
+    return glance(file, function, sorted(found.lines[file.path]), _MAX_AROUND_HITS, opening=False)

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field, replace
 from posixpath import basename
 
 from pi_retype.source.file import CallTool, SourceFile, extent, read, short_path
-from pi_retype.source.find.query import Query, defining
-from pi_retype.source.passages import Row
+from pi_retype.source.find.query import SearchQuery, defining
+from pi_retype.source.passages import NumberedLine
 from pi_retype.source.paths import explain_failure, in_git_folder
 from pi_retype.tools import ToolError
 
@@ -19,7 +19,7 @@ LINE_WIDTH = 160
 class Found:
     """Matching lines by path and line number, and what the model should know of the search."""
 
-    query: Query
+    query: SearchQuery
     lines: dict[str, dict[int, str]] = field(default_factory=dict)
     definers: dict[str, dict[int, str]] = field(default_factory=dict)
     """For `Class.method`, the lines that may define either name. They are not among the hits."""
@@ -33,17 +33,18 @@ class Found:
         if len(text) <= LINE_WIDTH:
             return text
         start = max(min(self.query.column_in(text) - LINE_WIDTH // 3, len(text) - LINE_WIDTH), 0)
-        return "…" * (start > 0) + text[start : start + LINE_WIDTH] + "…" * (start + LINE_WIDTH < len(text))
+        end = start + LINE_WIDTH
+        return ("…" if start else "") + text[start:end] + ("…" if end < len(text) else "")
 
-    def row(self, file: SourceFile, number: int, text: str) -> Row:
+    def row(self, file: SourceFile, number: int, text: str) -> NumberedLine:
         """A hit as a numbered line, under the definition around it if that has more lines."""
         text, definition = self.clipped(text.strip()), file.around(number)
         if definition and definition.end > definition.start:
-            return Row(number, f" {number}: {text}", f"#{definition.label} {extent(definition)}")
-        return Row(number, f"{number}: {text}")
+            return NumberedLine(number, f" {number}: {text}", f"#{definition.label} {extent(definition)}")
+        return NumberedLine(number, f"{number}: {text}")
 
 
-async def gather_hits(call: CallTool, query: Query) -> Found:
+async def gather_hits(call: CallTool, query: SearchQuery) -> Found:
     try:
         found = await grep(call, query)
     except ToolError as error:
@@ -60,7 +61,7 @@ async def gather_hits(call: CallTool, query: Query) -> Found:
     return found
 
 
-async def grep(call: CallTool, query: Query) -> Found:
+async def grep(call: CallTool, query: SearchQuery) -> Found:
     found = Found(query)
     arguments: dict[str, object] = {"pattern": query.pattern, "glob": query.glob or "!.git"}
     if query.ignore_case:
@@ -81,7 +82,7 @@ async def grep(call: CallTool, query: Query) -> Found:
                 continue  # any short name occurs in a plot's base64
             by_path.setdefault(hit["path"], {})[hit["line"]] = hit["text"]
         # The tool spells paths in its own way, so only the last part can be compared.
-        if len(by_path) == 1 and basename(*by_path) == basename(path.removeprefix("@")):
+        if len(by_path) == 1 and basename(*by_path) == basename(path):
             found.named_files.add(short_path(*by_path))
         found.lines |= {short_path(name): hits for name, hits in by_path.items() if not in_git_folder(name)}
 

@@ -14,11 +14,15 @@ _KEYWORDS = (
 
 
 @dataclass(frozen=True)
-class Query:
+class SearchQuery:
     pattern: str
     paths: Sequence[str]
     glob: str | None = None
     ignore_case: bool = False
+
+    @property
+    def flags(self) -> re.RegexFlag:
+        return re.IGNORECASE if self.ignore_case else re.NOFLAG
 
     @cached_property
     def member(self) -> tuple[str, str] | None:
@@ -44,18 +48,18 @@ class Query:
         pieces = re.split(r"(?<!\\)(?:[*+]|\{\d*,\d*\}|(?<=[)?])\{\d+\})\??", self.pattern[:1000])
         for piece in [*sorted(pieces, key=len, reverse=True), *sorted(self.names, key=len, reverse=True)]:
             with suppress(re.error, OverflowError), warnings.catch_warnings(action="ignore"):
-                if (match := re.search(piece, line, re.IGNORECASE * self.ignore_case)) and match[0]:
+                if (match := re.search(piece, line, self.flags)) and match[0]:
                     return match.start()
         return 0
 
-    def as_text(self) -> "Query":
+    def as_text(self) -> "SearchQuery":
         """Escapes the pattern, but for what a model means even so: `a(|b(` is either, `\\b` a word's edge."""
         choices = re.split(r"(?<![|\\ ])\|(?![| ])", self.pattern)
         special = r"(\\[bsSwd][*+]?|\\[^\w<>]|\.\*)|[][\\.+*?(){}^$|]"
         escaped = (re.sub(special, lambda m: m[1] or f"\\{m[0]}", choice) for choice in choices)
         return replace(self, pattern="|".join(filter(None, escaped)))
 
-    def second_guesses(self) -> Iterator[tuple[str, "Query"]]:
+    def second_guesses(self) -> Iterator[tuple[str, "SearchQuery"]]:
         """What a pattern that matches nothing may have meant."""
         if "\\|" in self.pattern:
             yield "With | for \\|", replace(self, pattern=self.pattern.replace("\\|", "|"))

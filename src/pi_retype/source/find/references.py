@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from pi_retype.source.file import CallTool
 from pi_retype.source.find.hits import grep
-from pi_retype.source.find.query import Query
+from pi_retype.source.find.query import SearchQuery
 from pi_retype.source.outline import Definition
 
 _MAX_USES = 6
@@ -15,14 +15,14 @@ References = dict[tuple[str, Definition], str]
 """By path and definition, the words to add to its heading, such as "; used a.py:3"."""
 
 
-async def references(call: CallTool, query: Query, holders: set[tuple[str, Definition]]) -> References:
+async def references(call: CallTool, query: SearchQuery, holders: set[tuple[str, Definition]]) -> References:
     """For each definition, where else its name stands in the project. A namesake counts as well."""
     names = {holder: name for holder in holders if (name := _called(holder[1]))}
     if not names:
         return {}
     pattern = rf"\b(?:{'|'.join(sorted(set(names.values())))})\b"
     # The search's own paths may be ignored by git, or lie outside the project.
-    found = await grep(call, Query(pattern, [*{".", *query.paths}], "*" if query.glob == "*" else None))
+    found = await grep(call, SearchQuery(pattern, [*{".", *query.paths}], "*" if query.glob == "*" else None))
     # A file that both searches reach is found under two spellings of its path.
     absolute = [path for path in found.lines if path.startswith(("/", "~", ".."))]
     duplicates = {
@@ -57,7 +57,7 @@ def _worded(places: Sequence[tuple[str, int]], own_path: str) -> str:
     for path, number in places:
         by_path[path].append(str(number))
     if len(places) > _MAX_USES:
-        return f"; {len(places)} uses in {len(by_path)} file{'s' * (len(by_path) > 1)}"
+        return f"; {len(places)} uses in {len(by_path)} {'files' if len(by_path) > 1 else 'file'}"
     listed = ", ".join(
         f"{'here ' if path == own_path else f'{path}:'}{','.join(ns)}" for path, ns in by_path.items()
     )

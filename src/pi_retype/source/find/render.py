@@ -11,7 +11,7 @@ from pi_retype.source.find.hits import LINE_WIDTH, Found, read_files
 from pi_retype.source.find.references import References, references
 from pi_retype.source.find.sampling import best_first, first_shares, sampled_shares
 from pi_retype.source.listing import Listing
-from pi_retype.source.passages import Excerpt, Hits, Note, Passage
+from pi_retype.source.passages import Excerpt, Note, NumberedLines, Passage
 from pi_retype.source.paths import Role, role_of
 from pi_retype.tools import ToolError
 
@@ -57,7 +57,7 @@ async def render(
             file, numbers, omitted = files[path], sorted(hits[path][:share]), len(hits[path][share:])
             if wide:
                 rows = rows_in_blocks(found, file, numbers, uses, block_size)
-                passages.append(Hits(file, rows, omitted, repeats=True))
+                passages.append(NumberedLines(file, rows, omitted, repeats=True))
             else:
                 passages += _with_context(found, file, numbers, omitted, context)
         return passages
@@ -103,7 +103,9 @@ def _with_context(
     """Hits as numbered lines, or verbatim with `context` lines on each side unless they are very long."""
     are_short = all(n <= len(file.lines) and len(file.lines[n - 1]) <= 3 * LINE_WIDTH for n in numbers)
     if context <= 0 or not are_short:
-        return [Hits(file, [found.row(file, n, found.lines[file.path][n]) for n in numbers], omitted)]
+        return [
+            NumberedLines(file, [found.row(file, n, found.lines[file.path][n]) for n in numbers], omitted)
+        ]
     windows: list[Excerpt] = []
     for number in numbers:
         start, end = max(number - context, 1), min(number + context, len(file.lines))

@@ -4,11 +4,11 @@ import re
 from dataclasses import replace
 
 from pi_retype.source.outline.captures import definitions
-from pi_retype.source.outline.definition import Definition, Kind, span
+from pi_retype.source.outline.definition import Definition, DefinitionKind, span
 from pi_retype.source.outline.parsing import try_parse
 from pi_retype.source.outline.sections import captured_headings, plain_headings, sections
 
-__all__ = ["Definition", "Kind", "outline", "span"]
+__all__ = ["Definition", "DefinitionKind", "outline", "span"]
 
 
 def outline(path: str, text: str) -> list[Definition]:

@@ -9,14 +9,14 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from pi_retype.source.outline.definition import MAX_DEPTH, Definition, Kind
+from pi_retype.source.outline.definition import MAX_NESTING, Definition, DefinitionKind
 from pi_retype.source.outline.parsing import Match, Parsed
 from pi_retype.source.outline.ranges import Range, Ranges
 
 if TYPE_CHECKING:
     from tree_sitter import Node
 
-_KINDS: tuple[Kind, ...] = ("function", "class", "namespace", "value", "key")
+_KINDS: tuple[DefinitionKind, ...] = ("function", "class", "namespace", "value", "key")
 
 
 @dataclass
@@ -25,7 +25,7 @@ class _Scope:
 
     start: int
     end: int
-    kind: Kind
+    kind: DefinitionKind
     owners: tuple[str, ...]
     """The owners of what is defined inside it."""
     items: int = 0
@@ -33,7 +33,7 @@ class _Scope:
 
 @dataclass(frozen=True)
 class _Candidate:
-    kind: Kind
+    kind: DefinitionKind
     match: Match
     node: Node
     name: Node | None
@@ -67,7 +67,7 @@ def definitions(parsed: Parsed) -> list[Definition]:
             owners, name = [], str(scope.items)
             scope.items += 1
         is_listed = extent.starts_line or (kind == "key" and "alone" not in settings)
-        if not is_listed or not name or len(scopes) > MAX_DEPTH or (kind == "value" and is_local):
+        if not is_listed or not name or len(scopes) > MAX_NESTING or (kind == "value" and is_local):
             continue
         has_one_name, path = names_in_range[extent] <= 1, (*scope.owners, *owners)
         line = parsed.row_at(candidate.name.start_byte if candidate.name else extent.start) + 1

@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-Kind = Literal["class", "namespace", "function", "value", "section", "key"]
+DefinitionKind = Literal["class", "namespace", "function", "value", "section", "key"]
 
-MAX_DEPTH = 20
+MAX_NESTING = 20
 """What is nested deeper is left out of an outline."""
 _FILE_DIRECTIVE = (
     r"#!(?!\[)|\s*(?:#|//[/!]?|/\*[*!]?|\*)\s*(?:-\*-|(?:en)?coding[:=]|vim?:|SPDX-|Copyright\b|\(c\) "
@@ -23,7 +23,7 @@ class Definition:
     """Lines count from 1. `start` takes in decorators and leading comments; `line` holds the name."""
 
     name: str
-    kind: Kind
+    kind: DefinitionKind
     start: int
     line: int
     end: int

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import islice, takewhile
+from operator import eq
 from typing import TYPE_CHECKING, NamedTuple
 
 from pi_retype.source.outline.parsing import Parsed
@@ -76,8 +77,8 @@ def _changed_rows(old: Parsed, new: Parsed) -> range:
     return range(start, len(after) - _common_start(before[start:][::-1], after[start:][::-1]))
 
 
-def _common_start(ours: Sequence[bytes], theirs: Sequence[bytes]) -> int:
-    return len(list(takewhile(lambda pair: pair[0] == pair[1], zip(ours, theirs, strict=False))))
+def _common_start(ours: list[bytes], theirs: list[bytes]) -> int:
+    return sum(takewhile(bool, map(eq, ours, theirs)))
 
 
 def _shape(parsed: Parsed, node: Node) -> tuple[int, bytes]:

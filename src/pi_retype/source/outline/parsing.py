@@ -133,6 +133,11 @@ class Parsed:
         return bisect_right(self.offsets, min(offset, len(self.source))) - 1
 
     @cached_property
+    def comment_ends(self) -> dict[int, int]:
+        """The last row of each comment, by its first. Some grammars count the line break as part of one."""
+        return {self.row_at(start): self.row_at(end - 1) for start, end in self.spans("comment")}
+
+    @cached_property
     def code(self) -> bytes:
         """The source with spaces for its comments."""
         return _blanked(self.source, self.spans("comment"))

@@ -42,10 +42,7 @@ class Ranges:
         self._padded_ends = {
             node.start_byte + len((node.text or b"").rstrip()) for node in parsed.nodes("padded")
         }
-        # Some grammars count the line break as part of a comment.
-        rows = [(parsed.row_at(start), parsed.row_at(end - 1)) for start, end in parsed.spans("comment")]
-        self._comment_start = {last: first for first, last in reversed(rows)}
-        self._comment_end = dict(rows)
+        self._comment_start = {last: first for first, last in reversed(parsed.comment_ends.items())}
 
     def of(self, node: Node, last_node: Node | None = None) -> Range:
         """The range of a definition's node, which goes on to the end of `last_node` if there is one."""
@@ -66,7 +63,7 @@ class Ranges:
         if certain and parsed.root.has_error:
             is_intact = not any(part.has_error for part in parts) or self._is_closed(first, last)
             certain = is_intact and not self._touches_error(parts[0], parts[-1])
-        top, bottom = self._comment_start.get(first, first), self._comment_end.get(last, last)
+        top, bottom = self._comment_start.get(first, first), parsed.comment_ends.get(last, last)
         certain &= not self._has_code(top, first - 1) and not self._has_code(last + 1, bottom)
         if starts_line:
             while (macro := self._ignored_code(top - 1)) and parsed.grammar.finds("modifiers", macro):

@@ -54,9 +54,9 @@ def captured_headings(parsed: Parsed) -> list[Heading]:
         node, name = captures["heading"][0], captures["name"][0]
         if ranges and (extent := ranges.of(node)).starts_line:  # else it is quoted, or in a list
             title = re.sub(r" #+$", "", " ".join(parsed.text_of(name).split()))
-            is_whole = not node.has_error and not (node.next_sibling and node.next_sibling.is_error)
+            certain = not node.has_error and not (node.next_sibling and node.next_sibling.is_error)
             row = parsed.row_at(name.start_byte)
-            headings.append(Heading(title, int(settings["level"] or 1), extent.first, row, is_whole))
+            headings.append(Heading(title, int(settings["level"] or 1), extent.first, row, certain))
     return sorted(headings, key=lambda heading: heading.row)
 
 

@@ -3,6 +3,7 @@
 import ast
 import json
 import re
+import tomllib
 import warnings
 from collections.abc import Callable
 from contextlib import suppress
@@ -73,8 +74,6 @@ def _json(text: str) -> str | None:
 
 
 def _toml(text: str) -> str | None:
-    import tomllib  # few stages need it, and an import delays Pi's start
-
     try:
         tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
