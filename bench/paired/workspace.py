@@ -16,7 +16,7 @@ import psutil
 
 from bench.paired.tasks import Task
 from pi_retype.worker.processes import ProcessGroup
-from tests.driver.pi import PROGRAMS
+from tests.driver.pi import PACKAGES, PROGRAMS
 
 _MARK = "BENCH_WORKSPACE"
 _USER_SETTINGS = ("PI_", "RETYPE_", "GIT_", "PYTEST_", "PYTHON", "NODE_OPTIONS", "FORCE_COLOR")
@@ -48,6 +48,7 @@ class Workspace:
             "PYTHONPATH": os.pathsep.join(map(str, python_path)),
             "PIP_TARGET": str(packages),  # what one agent installs must not reach the next
             "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",  # our own plugins are no part of the task
+            "RETYPE_PACKAGES": str(PACKAGES),  # Pi runs offline, so Retype cannot download its parser
             _MARK: str(self.folder),
         }
 

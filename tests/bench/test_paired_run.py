@@ -65,6 +65,13 @@ def test_every_arm_fixes_the_bug_with_its_own_tools(example, project):
     assert (example.out / "report.png").read_bytes().startswith(b"\x89PNG")
 
 
+def test_retype_has_its_parser(example):
+    code = 'await sh("echo used=1 > a.py"); return (await src.uses("used")).data.length * 4321'
+    run = example.run(example.script(retype=[show_turn(stage(code))]), "--arm=retype")
+    assert run.returncode == 0, run.stdout + run.stderr
+    assert requests(example, "retype")[-1]["messages"][-1]["content"].startswith("4321")
+
+
 async def test_an_arm_whose_gateway_did_not_start_has_no_result(example):
     class Disabled(StandIn):
         def connect(self, pi):
