@@ -18,7 +18,12 @@ CASES = [
     ("a.py", "def f():\n⟦    import a\n⟧    return 1« + a»\n"),
     ("a.py", "if T:\n    from m import A\n«x: A\n»"),
     ("a.py", "from m import a, b, c, d as d\n«a, b, c, d\n»__all__ = ['a']\nx: 'list[b]' = f'{c}'\n"),
-    ("pkg/__init__.py", "from m import a\n«a()\n»"),
+    ("a.py", "⟦import a\n⟧from m import B\n«a.x(B)\n»kinds = {'a': list['B']}\n"),
+    (
+        "top/pkg/__init__.py",
+        "⟦import os\nfrom top.other import a\nfrom ..m import b\n⟧from .m import c\nfrom top.pkg.m import d\n"
+        "from m import never\n«os, a, b, c, d\n»",
+    ),
     (
         "a.ts",
         'import ⟦a, ⟧{ b⟦, type C⟧ } from "m";\n⟦import * as d from "d";\n⟧import "e";\nb«<C>(a, d)»;\n',

@@ -9,7 +9,7 @@ from pi_retype.edits.planning.targets import check_exact
 from pi_retype.reply.effects import name_files
 from pi_retype.runs.change import Change
 from pi_retype.source.file import BOM, CallTool, read
-from pi_retype.source.imports import Import, imports_of, left_unused, parse_importer, unused_names
+from pi_retype.source.imports import Import, imports_of, left_unused, may_export, parse_importer, unused_names
 from pi_retype.source.outline.parsing import why_unparsed
 from pi_retype.source.outline.syntax_check import new_syntax_error
 from pi_retype.tools import ToolError
@@ -57,11 +57,12 @@ def _pruned(path: str, text: str, names: set[str]) -> tuple[str, list[str]]:
 
 
 def _without(path: str, text: str, name: str) -> str:
-    """The text less each import of a name, but for one whose removal would break the syntax."""
+    """The text less each import of a name, but for an export, or one whose removal would break the syntax."""
     bom, text = text[:1] if text.startswith(BOM) else "", text.removeprefix(BOM)
     while parsed := parse_importer(path, text):
         imports = imports_of(parsed)
-        choices = (_cut(parsed.source, each, imports).decode() for each in imports if each.name == name)
+        removable = (each for each in imports if each.name == name and not may_export(path, parsed, each))
+        choices = (_cut(parsed.source, each, imports).decode() for each in removable)
         pruned = next((each for each in choices if not new_syntax_error(path, text, each)), None)
         if pruned is None:
             break

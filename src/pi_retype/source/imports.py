@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_right
 from collections.abc import Iterator
+from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, NamedTuple
 
 from pi_retype.source.outline.grammars import grammar_of
@@ -27,11 +28,17 @@ class Import(NamedTuple):
 
 
 def parse_importer(path: str, text: str) -> Parsed | None:
-    """None for a file whose imports must stay: a package's `__init__.py` imports in order to export."""
     grammar = grammar_of(path, text)
-    if not grammar or grammar.name not in _LANGUAGES or re.search(r"(?:^|/)__init__\.pyi?$", path):
-        return None
-    return try_parse(path, text)
+    return try_parse(path, text) if grammar and grammar.name in _LANGUAGES else None
+
+
+def may_export(path: str, parsed: Parsed, imported: Import) -> bool:
+    """A package's `__init__.py` often imports from the package's own modules in order to export."""
+    file = PurePosixPath(path)
+    if file.stem != "__init__":
+        return False
+    package = re.escape(file.parent.name) or r"\w+"
+    return bool(re.match(rf"from\s+(\.(?!\.)|[\w.]*\b{package}\b)", parsed.text_of(imported.statement)))
 
 
 def imports_of(parsed: Parsed) -> list[Import]:
@@ -89,9 +96,10 @@ def _needs_import(parsed: Parsed, use: Occurrence) -> bool:
         return language != "go" and bool(_DOC_REFERENCE.search(before[use.node.start_byte - use.offset :]))
     if use.kind == "string":  # an annotation in quotes, or an entry of `__all__`
         text = parsed.source[use.node.start_byte : use.node.end_byte]
-        return language == "python" and bool(
-            _TYPE_OR_EXPORT.fullmatch(text) or before.endswith((b"['", b'["'))
-        )
+        string = use.node.parent
+        is_key = string and string.parent and string == string.parent.child_by_field_name("key")
+        may_be_type = _TYPE_OR_EXPORT.fullmatch(text) or before.endswith((b"['", b'["'))
+        return language == "python" and bool(may_be_type) and not is_key
     return not before.endswith(b".") or before.endswith(b"...")
 
 
