@@ -70,6 +70,8 @@ RUBY = "def a\n  b 'x\nend\n'\n  c(<<~sql)\nend\n  sql\nend\n"
         ("a.ts", CLASS, "b() {\n}", {"before": "#A.a"}, "class A {\n\tb() {\n\t}\n\n\ta() {\n\t}\n}\n"),
         ("a.md", "# 2\n\n- a\n\n# 1\n", "- b", {"after": "#2"}, "# 2\n\n- a\n- b\n\n# 1\n"),
         ("a.md", "# 1\n\n- a\n", "# 2\n\n- b", {"before": "#1"}, "# 2\n\n- b\n\n# 1\n\n- a\n"),
+        ("a.md", "# 1\n\nOne.\n", "\nTwo.", {}, "# 1\n\nOne.\n\nTwo.\n"),
+        ("a.md", "A\n===\n", "New.", {"before": "#A"}, "New.\n\nA\n===\n"),
         ("a.rst", "Bugs\n----\n* a\n", "* b", {"after": "Bugs"}, "Bugs\n----\n* b\n* a\n"),
         ("a.c", "#include <a>\n", "#include <b>", {"after": "#include <a>"}, "#include <a>\n#include <b>\n"),
         ("a.txt", "\ufeffa\r\nb\r\n", "x\ny", {"before": "a"}, "\ufeffx\r\ny\r\na\r\nb\r\n"),

@@ -58,17 +58,17 @@ def assert_changed(plan, old, new):
         ("a.json#scripts.test", ', // Why.\n    "test": "jest" // Fast.', " // Why."),
         ("a.json#scripts.build", '    // Slow.\n    "build": "tsc", // Why.\n', ""),
         ("a.json#files", ',\n  "files": [\n    "a",\n    "b"\n  ]', ""),
-        ("a.json#files[0],files[1]", '    "a",\n    "b"\n', ""),
+        ("a.json#files[0] a.json#files[1]", '    "a",\n    "b"\n', ""),
         ("a.json:9", ',\n    "b"', ""),
         ("a.yml#env.A", "env:\n  A: 1 # Why.", "env: {}"),
         ("a.yml#jobs.lint", "\n  lint:\n    os: linux\n", ""),
         ("a.yml#steps.0", TEST_STEP, ""),
-        ("a.yml#steps.0,steps.1", f":\n{TEST_STEP}      - name: Pack\n", ": []\n"),
+        ("a.yml#steps.0 a.yml#steps.1", f":\n{TEST_STEP}      - name: Pack\n", ": []\n"),
         ("a.yml:9", "          make\n", ""),
     ],
 )
 async def test_removing(call, place, old, new):
-    assert_changed(await plan_remove(call, [place]), old, new)
+    assert_changed(await plan_remove(call, place.split()), old, new)
 
 
 @pytest.mark.parametrize(
@@ -82,7 +82,6 @@ async def test_removing(call, place, old, new):
         ("a.yml#env.A", "2", "A: 1", "A: 2"),
         ("a.yml#env.A", "A: 2 # New.", "1 # Why.", "2 # New."),
         ("a.yml#lint", "lint:\n  os: mac", "linux", "mac"),
-        ("a.yml#lint", "check:\n  os: linux", "lint", "check"),
         ("a.yml#lint.os", "- a\n- b", "os: linux", "os:\n      - a\n      - b"),
         ("a.yml#lint.os", "|\na\nb", "os: linux", "os: |\n      a\n      b"),
         ("a.yml#steps.1", "name: Ship\nrun: go", "Pack\n", "Ship\n        run: go\n"),
@@ -102,7 +101,7 @@ async def test_replacing(call, place, text, old, new):
         ("a.yml", "      - run: x", {"after": "name: Test"}, TEST_STEP, f"{TEST_STEP}      - run: x\n"),
         ("a.yml", "- run: x", {"before": "make test"}, TEST_STEP, f"      - run: x\n{TEST_STEP}"),
         ("a.yml", "- run: x", {"after": "steps:"}, TEST_STEP, f"      - run: x\n{TEST_STEP}"),
-        ("a.yml", "- run: x", {"after": "#steps"}, "Pack\n", "Pack\n      - run: x\n"),
+        ("a.yml", "- run: x", {"after": "#steps.1"}, "Pack\n", "Pack\n      - run: x\n"),
         ("a.yml", "if: x", {"after": "name: Test"}, "Test\n", "Test\n        if: x\n"),
         ("a.yml", "echo a: b", {"before": "make test"}, "make test", "echo a: b\n          make test"),
         ("a.yml", "x:\n  os: y", {"after": "#build"}, "  lint", "  x:\n    os: y\n\n  lint"),
@@ -118,6 +117,7 @@ async def test_inserting(call, name, text, place, old, new):
     ("plan", "message"),
     [
         (lambda call: plan_replace(call, "a.yml#env", "B: 2"), 'Open it with "env:"'),
+        (lambda call: plan_replace(call, "a.yml#lint", "check:\n  os: linux"), "To rename a key"),
         (lambda call: plan_insert(call, "a.yml", "B: 2", after="env:"), "Indent the text"),
         (lambda call: plan_insert(call, "a.yml", "- a", after="#env"), "env is a key"),
         (lambda call: plan_remove(call, ["a.yml#steps.0.name"]), "may not be exactly lines 7"),

@@ -19,7 +19,7 @@ PAGE = "# A\n\none\n\n## B\n\ntwo\n\n# C\n"
         ("a.py", THREE, ["#b"], f"{A}\n\n{C}"),
         ("a.py", THREE, ["#a"], f"{B}\n\n{C}"),
         ("a.py", THREE, ["#c", "#b"], A),
-        ("a.py", THREE, ["#a, c"], B),
+        ("a.py", THREE, ["#a", "#c"], B),
         ("a.py", THREE, [":1-2", ":11-12"], B),
         ("a.py", THREE, ["#b", ":7-12"], A),
         ("a.py", A, ["#a"], ""),

@@ -14,7 +14,7 @@ from pi_retype.source.notebook import Cell, cells_of
 from pi_retype.source.outline import Definition, outline
 from pi_retype.source.outline.grammars import grammar_of
 from pi_retype.source.outline.parse_errors import error_nodes
-from pi_retype.source.outline.parsing import try_parse, why_unparsed
+from pi_retype.source.outline.parsing import Parsed, try_parse, why_unparsed
 from pi_retype.tools import Arguments, Result, ToolError, cut_mark
 
 CallTool = Callable[[str, Arguments], Awaitable[Result]]
@@ -47,6 +47,34 @@ class SourceFile:
 
     def line_at(self, offset: int) -> int:
         return bisect_right(self.offsets, offset)
+
+    @cached_property
+    def language(self) -> str:
+        """The name of the file's query file, or "" if it has none."""
+        grammar = grammar_of(self.path, self.text)
+        return grammar.name if grammar else ""
+
+    @cached_property
+    def parsed(self) -> Parsed | None:
+        return try_parse(self.path, "\n".join(self.lines))
+
+    @property
+    def lacks_parser(self) -> bool:
+        """Whether the file is in a known language, but its strings cannot be told from its code."""
+        return bool(self.language) and not self.parsed
+
+    @cached_property
+    def code(self) -> list[str]:
+        """The lines with their comments blanked, their strings filled in, and no spaces at their ends."""
+        return [line.rstrip() for line in (self.parsed.masked.split("\n") if self.parsed else self.lines)]
+
+    def lines_in_strings(self, *, docstrings: bool = True) -> set[int]:
+        """The lines that begin inside a string."""
+        if not (parsed := self.parsed):
+            return set()
+        strings = set(parsed.spans("string")).difference([] if docstrings else parsed.spans("docstring"))
+        ends = ((parsed.row_at(start) + 1, parsed.row_at(end - 1) + 1) for start, end in strings)
+        return {line for first, last in ends for line in range(first + 1, last + 1)}
 
     @cached_property
     def definitions(self) -> list[Definition]:
@@ -92,6 +120,16 @@ class SourceFile:
         """The nearest line below that is not blank, or 0."""
         return next((n for n in range(line + 1, len(self.lines) + 1) if self.lines[n - 1].strip()), 0)
 
+    def end_with_comments(self, definition: Definition) -> int:
+        """The last line of a definition, with the indented comments that trail its body."""
+        end, depth = definition.end, len(self.indent(definition.line))
+        comment_ends = self.parsed.comment_ends if self.parsed and definition.kind != "section" else {}
+        while (last := comment_ends.get(end)) and len(self.indent(end + 1)) > depth:
+            if any(self.code[end : last + 1]):
+                break
+            end = last + 1
+        return end
+
     def heading_end(self, section: Definition) -> int:
         """The line of a section's title, or of the rule under it."""
         line = section.line
@@ -126,10 +164,9 @@ class SourceFile:
         lead = "Nearest" if near else "It has"
         near = near or [d for d in self.definitions if d.depth <= (d.kind == "section")][:20]
         choices = ", ".join(f"{d.label} {extent(d)}" for d in near)
-        parsed = try_parse(self.path, self.text)
         hidden = ""
-        if parsed and (error := next(error_nodes(parsed), None)):
-            hidden = f" A parse error at line {parsed.row_at(error.start_byte) + 1} may hide it."
+        if self.parsed and (error := next(error_nodes(self.parsed), None)):
+            hidden = f" A parse error at line {self.parsed.row_at(error.start_byte) + 1} may hide it."
         return f"No #{symbol} in {self.path}.{hidden}" + (f" {lead}: {choices}" if near else "")
 
     def locate(self, line: int) -> str:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
 
-from pi_retype.edits.planning.code import lacks_parser, preview, rows_in_strings
+from pi_retype.edits.planning.splicing import Splice, preview
 from pi_retype.source.file import SourceFile, indent_of
 from pi_retype.source.outline.grammars import is_program
 from pi_retype.tools import ToolError
@@ -15,37 +15,33 @@ def first_indent(lines: Sequence[str]) -> str:
     return indent_of(next((line for line in lines if line.strip()), ""))
 
 
-def least_indent(file: SourceFile, replaced: range, lines: Sequence[str]) -> str:
-    """The least indentation of lines that stand, or will stand, in place of some rows."""
-    return min((indent_of(lines[row]) for row in _movable(file, replaced, lines)), key=len, default="")
+def least_indent(file: SourceFile, new: Splice) -> str:
+    return min(map(indent_of, _movable(file, new).values()), key=len, default="")
 
 
-def indented(
-    file: SourceFile, replaced: range, lines: Sequence[str], indent: str, base: str | None = None
-) -> list[str]:
-    """Lines to replace some rows, moved from `base` to `indent`. `base` defaults to the first line's."""
-    rows, moved = _movable(file, replaced, lines), list(lines)
-    movable = [lines[row] for row in rows]
-    base = first_indent(movable) if base is None else base
-    ours, theirs = _step(movable), _step(file.lines)
+def indented(file: SourceFile, new: Splice, indent: str, base: str | None = None) -> Splice:
+    """The splice with its lines moved from `base` to `indent`. `base` defaults to the first line's."""
+    movable, moved = _movable(file, new), list(new.lines)
+    base = first_indent([*movable.values()]) if base is None else base
+    ours, theirs = _step([*movable.values()]), _step(file.lines)
     converts = is_program(file.path, file.text) and ours and theirs and ("\t" in ours) != ("\t" in theirs)
-    for row in rows:
-        if lines[row].startswith(base):  # else it is a label, a directive or a comment, left where it is
-            inner = indent_of(lines[row])[len(base) :]
-            moved[row] = indent + (inner.replace(ours, theirs) if converts else inner) + lines[row].lstrip()
-    if moved[1:] != list(lines[1:]) and re.search(r"[\"'`]|<<", "".join(lines)) and lacks_parser(file):
+    for row, line in movable.items():
+        if line.startswith(base):  # else it is a label, a directive or a comment, left where it is
+            inner = indent_of(line)[len(base) :]
+            moved[row] = indent + (inner.replace(ours, theirs) if converts else inner) + line.lstrip()
+    if moved[1:] != list(new.lines[1:]) and re.search(r"[\"'`]|<<", "".join(moved)) and file.lacks_parser:
         raise ToolError("Without a parser, indenting the text might change a string. Indent it yourself.")
-    return moved
+    return new._replace(lines=moved)
 
 
-def _movable(file: SourceFile, replaced: range, lines: Sequence[str]) -> list[int]:
-    in_strings = rows_in_strings(preview(file, replaced, lines), docstrings=False)
-    return [
-        row
-        for row, line in enumerate(lines)
-        # Ruby's block comments must start their lines.
-        if line.strip() and replaced.start + row not in in_strings and not line.startswith(("=begin", "=end"))
-    ]
+def _movable(file: SourceFile, new: Splice) -> dict[int, str]:
+    """By index, the new lines whose indentation may change. Ruby's block comments must start their lines."""
+    in_strings = preview(file, new).lines_in_strings(docstrings=False)
+    return {
+        row: line
+        for row, line in enumerate(new.lines)
+        if line.strip() and new.start + row not in in_strings and not line.startswith(("=begin", "=end"))
+    }
 
 
 def _step(lines: Sequence[str]) -> str:

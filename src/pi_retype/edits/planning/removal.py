@@ -4,10 +4,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from pi_retype.edits.planning import Plan
-from pi_retype.edits.planning.code import end_with_comments
 from pi_retype.edits.planning.repairs import repairs
 from pi_retype.edits.planning.spacing import spare_blank_lines
-from pi_retype.edits.planning.splicing import Splice, line_splice, spliced
+from pi_retype.edits.planning.splicing import Splice, spliced
 from pi_retype.edits.planning.targets import Target, find_targets
 from pi_retype.runs.change import Change
 from pi_retype.source.file import CallTool, SourceFile
@@ -25,7 +24,7 @@ async def plan_remove(call: CallTool, places: Sequence[str], *, unseen: Sequence
     for target in await find_targets(call, places, "Nothing removed.", unseen):
         by_file[target.file].append(target)
     ranges = {file: sorted({r for t in targets for r in _ranges(t)}) for file, targets in by_file.items()}
-    changes = tuple(spliced(file, _splices(file, ranges[file])) for file in ranges)
+    changes = tuple(spliced(file, *_splices(file, ranges[file])) for file in ranges)
     data = [{"path": f.path, "start": start, "end": end} for f in ranges for start, end in ranges[f]]
     if len(ranges) > _MAX_NAMED_FILES:
         return Plan(changes, f"Removed {len(data)} places in {len(ranges)} files", data)
@@ -36,10 +35,10 @@ async def plan_remove(call: CallTool, places: Sequence[str], *, unseen: Sequence
 def _ranges(target: Target) -> list[tuple[int, int]]:
     if not target.definition:
         return [(target.start, target.end)]
-    return [(d.start, end_with_comments(target.file, d)) for d in (*target.overloads, target.definition)]
+    return [(d.start, target.file.end_with_comments(d)) for d in (*target.overloads, target.definition)]
 
 
 def _splices(file: SourceFile, ranges: Sequence[tuple[int, int]]) -> list[Splice]:
     gone = {number for start, end in ranges for number in range(start, end + 1)}
     lines = gone.union(spare_blank_lines(file, gone))
-    return [*(line_splice(file, number, number) for number in lines), *repairs(file, gone)]
+    return [*(Splice(number, number) for number in lines), *repairs(file, gone)]

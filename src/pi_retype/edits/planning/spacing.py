@@ -4,61 +4,55 @@ from collections import Counter
 from collections.abc import Iterator, Sequence, Set
 from itertools import groupby
 
-from pi_retype.edits.planning.code import (
-    lacks_parser,
-    language,
-    leads_into_definition,
-    opens_with_definition,
-    rows_in_strings,
-)
 from pi_retype.edits.planning.indentation import first_indent
-from pi_retype.edits.planning.splicing import without_blank_ends
+from pi_retype.edits.planning.splicing import Splice, filled_rows, preview
 from pi_retype.source.file import SourceFile
+from pi_retype.source.outline import Definition
 
 
-def spaced(file: SourceFile, at: int, lines: list[str]) -> tuple[int, list[str]]:
-    """The line after which new lines go, and the lines with the blank ones around them."""
-    added, indent = opens_with_definition(file, at, lines), first_indent(lines)
-    above, below = file.text_above(at + 1), file.text_below(at)
-    blocks = [
-        d for d in file.definitions if d.kind in ("function", "class") and file.indent(d.line) == indent
-    ]
-    # Any text keeps its distance from a block that it touches, unless it decorates or describes that block.
-    gap_above = added or any(d.end == at for d in blocks)
-    touches_below = any(d.start == at + 1 for d in blocks)
-    gap_below = added or (touches_below and not leads_into_definition(file, at, lines))
-    if (not gap_above and not gap_below) or at in rows_in_strings(file):
-        return at, lines
-    lines = without_blank_ends(lines)
-    gap = _usual_gap(file, indent)
-    is_first = not above or len(file.indent(above)) < len(indent)
-    is_last = not below or len(file.indent(below)) < len(indent)
-    if gap_above:
-        at = above
-        lines = [""] * (0 if is_first else gap) + lines
-    return at, lines + [""] * (gap - (below - at - 1) if gap_below and not is_last else 0)
+def spaced(file: SourceFile, new: Splice, *others: Splice) -> Splice:
+    """The insertion with the usual gap at each of its ends where a definition would start or end."""
+    rows, indent = filled_rows(new.lines), first_indent(new.lines)
+    # In Markdown, a line that touches an underlined heading would become part of it.
+    margin = [""] if file.language == "markdown" else []
+    changed = preview(file, new._replace(lines=[*margin, *new.lines, *margin]), *others)
+    first, last = (new.start + len(margin) + row for row in (rows[0], rows[-1]))
+    blocks = [d for d in changed.definitions if d.kind != "value" and changed.indent(d.line) == indent]
+
+    def blanks(upper: int, lower: int, neighbour: int, present: int, written: Sequence[str]) -> list[str]:
+        if not (block := next((d for d in blocks if d.end == upper or d.start == lower), None)):
+            return list(written)
+        is_sibling = neighbour and len(file.indent(neighbour)) >= len(indent)
+        return [""] * (_usual_gap(file, block, indent) - present if is_sibling else 0)
+
+    above, below = file.text_above(new.start), file.text_below(new.end)
+    leading = blanks(first - 1, first, above, new.end - above, new.lines[: rows.start])
+    trailing = blanks(last, last + 1, below, below - new.start, new.lines[rows.stop :])
+    return new._replace(lines=[*leading, *new.lines[rows.start : rows.stop], *trailing])
 
 
-def _usual_gap(file: SourceFile, indent: str) -> int:
-    """The commonest number of blank lines before a definition at this indentation."""
+def _usual_gap(file: SourceFile, block: Definition, indent: str) -> int:
+    """The commonest number of blank lines before the definitions at this indentation, or a key's siblings."""
     gaps: Counter[int] = Counter()
     for definition in file.definitions[1:]:
-        if definition.kind != "value" and file.indent(definition.line) == indent:
+        is_alike = definition.owners == block.owners if block.kind == "key" else definition.kind != "value"
+        if is_alike and file.indent(definition.line) == indent:
             above = file.text_above(definition.start)
             if len(file.indent(above)) >= len(indent):  # else it is the first of its block
                 gaps[definition.start - 1 - above] += 1
-    default = 2 if language(file) == "python" and not indent else 1
-    return gaps.most_common(1)[0][0] if gaps else default
+    if block.kind == "key":
+        return min(gaps, default=0)
+    return max(gaps, key=gaps.__getitem__, default=2 if file.language == "python" and not indent else 1)
 
 
 def spare_blank_lines(file: SourceFile, gone: Set[int]) -> Iterator[int]:
     """The blank lines that go with the removed ones, so that one gap is left where there were two."""
-    if lacks_parser(file):  # any of them may be part of a string
+    if file.lacks_parser:  # any of them may be part of a string
         return
-    in_strings, is_yaml = rows_in_strings(file), language(file) == "yaml"
+    in_strings, is_yaml = file.lines_in_strings(), file.language == "yaml"
 
     def is_spacing(number: int) -> bool:
-        if file.lines[number - 1].strip() or number - 1 in in_strings:
+        if file.lines[number - 1].strip() or number in in_strings:
             return False
         key = file.around(number) if is_yaml else None
         return not key or bool(file.members(key))  # else the line is part of a YAML string

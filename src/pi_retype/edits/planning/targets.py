@@ -35,31 +35,25 @@ async def find_targets(
 ) -> list[Target]:
     """Every place's lines, or one error that opens with `refusal` and names each bad place.
 
-    `unseen` are the stage's changes since it last looked at any file, oldest first. The line numbers that it
-    wrote date from before them.
+    `unseen` are the changes that the stage has made since it last looked at their files, oldest first.
+    They may have moved the lines that a place names.
     """
     files = SourceFiles(call)
     last_seen = {normpath(change.path): change.before for change in reversed(unseen)}
 
-    async def resolve(written: str) -> list[Target | str]:
+    async def resolve(written: str) -> Target | str:
         place, file = await files.open(written)
         if isinstance(file, ToolError):
-            return [await explain_failure(call, place.path, file)]
-        is_list = "," in place.symbol and not file.named(place.symbol, exactly=True)
-        found: list[Target | str] = []
-        for symbol in place.symbol.split(",") if is_list else [place.symbol]:
-            try:
-                check_exact(file)
-                found.append(
-                    _symbol(file, symbol.strip())
-                    if symbol
-                    else _lines(file, place, last_seen.get(normpath(file.path)))
-                )
-            except ToolError as error:
-                found.append(str(error))
-        return found
+            return await explain_failure(call, place.path, file)
+        try:
+            check_exact(file)
+            if place.symbol:
+                return sole(file, place.symbol, file.named(place.symbol, exactly=True))
+            return _lines(file, place, last_seen.get(normpath(file.path)))
+        except ToolError as error:
+            return str(error)
 
-    found = [each for some in await asyncio.gather(*map(resolve, dict.fromkeys(places))) for each in some]
+    found = await asyncio.gather(*map(resolve, dict.fromkeys(places)))
     if problems := list(dict.fromkeys(each for each in found if isinstance(each, str))):
         raise ToolError(("\n" if len(problems) > 1 else " ").join([refusal, *problems]))
     return [each for each in found if isinstance(each, Target)]
@@ -87,7 +81,8 @@ def check_certain(file: SourceFile, definition: Definition) -> None:
 
 def sole(file: SourceFile, symbol: str, named: Sequence[Definition]) -> Target:
     """The one definition among those that a symbol names, if its range is certain."""
-    bodies = without_overloads(named)
+    if not (bodies := without_overloads(named)):
+        raise ToolError(file.missing(symbol))
     if len(bodies) > 1:
         choices = ", ".join(f"{d.label} {extent(d)}" for d in bodies[:_MAX_CHOICES])
         raise ToolError(f"#{symbol} is ambiguous in {file.path}: {choices}. Name one, or its lines.")
@@ -95,12 +90,6 @@ def sole(file: SourceFile, symbol: str, named: Sequence[Definition]) -> Target:
         check_certain(file, definition)
     body = bodies[0]
     return Target(file, body.start, body.end, body, tuple(d for d in named if d is not body))
-
-
-def _symbol(file: SourceFile, symbol: str) -> Target:
-    if not (named := file.named(symbol, exactly=True)):
-        raise ToolError(file.missing(symbol))
-    return sole(file, symbol, named)
 
 
 def _lines(file: SourceFile, place: Place, last_seen: str | None) -> Target:

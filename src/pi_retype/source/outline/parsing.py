@@ -160,10 +160,6 @@ class Parsed:
                 position = end
         return "".join([*pieces, self.source[position:].decode(errors="replace")])
 
-    @cached_property
-    def masked_lines(self) -> list[str]:
-        return self.masked.split("\n")
-
 
 _SPACES = bytes(byte if byte == ord("\n") else ord(" ") for byte in range(256))
 
