@@ -23,7 +23,9 @@ PLACES = {
     "bracket": r"[][(){}]",
     "comma": r"(?<=\w),(?=\s+[\w\x01])|(?<=\x01),(?=\s+\w)",
     # Without its keyword, `if (a) {` is a valid call in several languages, so these are followed by a name.
-    "keyword": r"(?m)^[ \t]*(class|def|defp|func|fun|fn|function|struct|interface|enum|if|for|while)(?= \w)",
+    # `classs Name;` is valid too: it declares a variable.
+    "keyword": r"(?m)^[ \t]*(class|def|defp|func|fun|fn|function|struct|interface|enum|if|for|while)"
+    r"(?= \w)(?! \w+;)",
 }
 SHELL_PLACES = {"bracket": r"[(){}](?!\S)|(?<=\$)\(", "keyword": PLACES["keyword"]}
 """In a shell a comma is text, and `[` is a command."""

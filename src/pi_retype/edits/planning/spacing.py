@@ -13,22 +13,24 @@ from pi_retype.source.outline import Definition
 def spaced(file: SourceFile, new: Splice, *others: Splice) -> Splice:
     """The insertion with the usual gap at each of its ends where a definition would start or end."""
     rows, indent = filled_rows(new.lines), first_indent(new.lines)
+    lines = new.lines[rows.start : rows.stop]
     # In Markdown, a line that touches an underlined heading would become part of it.
     margin = [""] if file.language == "markdown" else []
-    changed = preview(file, new._replace(lines=[*margin, *new.lines, *margin]), *others)
-    first, last = (new.start + len(margin) + row for row in (rows[0], rows[-1]))
+    changed = preview(file, new._replace(lines=[*margin, *lines, *margin]), *others)
     blocks = [d for d in changed.definitions if d.kind != "value" and changed.indent(d.line) == indent]
 
-    def blanks(upper: int, lower: int, neighbour: int, present: int, written: Sequence[str]) -> list[str]:
-        if not (block := next((d for d in blocks if d.end == upper or d.start == lower), None)):
-            return list(written)
+    def blanks(upper: int, neighbour: int, present: int, written: Sequence[str]) -> Sequence[str]:
+        """For the edge below line `upper` of the changed file. `present` blank lines are there already."""
+        block = next((d for d in blocks if d.end == upper or d.start == upper + len(margin) + 1), None)
+        if not block:
+            return written
         is_sibling = neighbour and len(file.indent(neighbour)) >= len(indent)
         return [""] * (_usual_gap(file, block, indent) - present if is_sibling else 0)
 
     above, below = file.text_above(new.start), file.text_below(new.end)
-    leading = blanks(first - 1, first, above, new.end - above, new.lines[: rows.start])
-    trailing = blanks(last, last + 1, below, below - new.start, new.lines[rows.stop :])
-    return new._replace(lines=[*leading, *new.lines[rows.start : rows.stop], *trailing])
+    leading = blanks(new.end, above, new.end - above, new.lines[: rows.start])
+    trailing = blanks(new.end + len(margin) + len(lines), below, below - new.start, new.lines[rows.stop :])
+    return new._replace(lines=[*leading, *lines, *trailing])
 
 
 def _usual_gap(file: SourceFile, block: Definition, indent: str) -> int:

@@ -1,7 +1,7 @@
 ;; grammar: tree_sitter_cpp
 ;; files: .cc .cpp .cxx .h .hh .hpp .hxx .inl .cu
 ;; extends: c
-;; misreads: = *\{\}[,)]|[*&] = |\w\.\.\.\)|->\*|::\*|<<<|\(this \w|\b(?:typeid|using typename|operator|slots|signals|emit|restrict|(?:export|import) (?:module )?[\w.]+;|template (?:class|struct))
+;; misreads: = *\{[^{};\n]*(?:\}[,)]|,\r?$)|= \w+\*? ?\(\*\)|[*&] = |\w\.\.\.\)|->\*|::\*|<<<|\(this \w|\b(?:typeid|using typename|operator|slots|signals|emit|restrict|(?:export|import) (?:module )?[\w.]+;|template (?:class|struct))
 ;; unchecked: ^@(?:interface|protocol|class)\b|^#import 
 
 ((class_specifier name: (_) @name body: (_)) @class (#set! strip "<[^<>]*>"))

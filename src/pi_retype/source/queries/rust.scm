@@ -1,7 +1,8 @@
 ;; grammar: tree_sitter_rust
 ;; files: .rs
 ; The grammar does not know constant traits, and can lose the rest of a file over one.
-;; ignore: (?<=pub )const (?=(?:unsafe )?trait )|\[const\] |~const |^[ \t]*(?:unsafe )?impl(?:<.*>)? (const )
+;; ignore: (?<=pub )const (?=(?:unsafe )?trait )|\[const\] |~const 
+;; ignore: ^[ \t]*(?:unsafe )?impl(?:<.*>)? (const )
 ;; misreads: \bmacro \w|\bsafe (?:fn|static)|\b(?:const|auto) (?:unsafe )?(?:trait|impl)\b|\bimpl\b.*\bconst [A-Z]|~const|\[const\]
 ;; misreads: [(,=]\s*#\[|\bsuper let\b|\btrait \w+(?:<.*>)? = |\bmacro_rules!|\$\w
 

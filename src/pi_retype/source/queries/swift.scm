@@ -5,7 +5,7 @@
 ;; ignore: (?<== )(?:try[?!]? (?:await )?|await )
 ;; ignore: (?<=[\[( ])~(?=[A-Z])
 ;; ignore: (?<=\w\()\(\)(?=\))|(?<=return )\(\)
-;; misreads: @_|\btry[?!]? await\b|\(\(\)\)
+;; misreads: @_|\btry[?!]? await\b|[(:,] ?\(\)[,)]|^[ \t]*[*/] 
 
 ; The grammar also calls a return type `name`, so a name is what stands before the parameters.
 ([(function_declaration name: _ @name "(") (protocol_function_declaration name: _ @name "(")] @function (#set! strip "`"))
