@@ -7,11 +7,12 @@ import type {
 } from "@earendil-works/pi-coding-agent";
 import type { RawSourceGuide } from "./arguments.ts";
 import type { Connection, Settings } from "./connection.ts";
-import { directTools } from "./declared.ts";
+import { directTools, isStandard } from "./declared.ts";
 import { JOB_TOOL, STAGE_TOOL } from "./frames.ts";
 import { hadSearchTools, latest, store } from "./session.ts";
 import { callableTools, canAsk, isRival, serversOf } from "./toolbox.ts";
 
+const DEFAULT_TOOLS = ["read", "bash", "edit", "write"];
 const SEARCH_TOOLS = ["grep", "find", "ls"];
 /** These arrive when a server connects, so a prompt that listed them would differ after a resume. */
 const RESOURCE_TOOLS = ["list_mcp_resources", "list_mcp_resource_templates", "read_mcp_resource"];
@@ -36,7 +37,7 @@ export class Loadout {
     this.#pi = pi;
     this.#connection = connection;
     pi.on("session_start", (_, ctx) => {
-      this.#addSearchTools(ctx);
+      this.#start(ctx);
       setTimeout(() => connection.ctx && this.#loadSettings(), START_DELAY_MS).unref();
     });
     pi.on("session_tree", (_, ctx) => this.#noteRestoredTools(ctx));
@@ -86,7 +87,7 @@ export class Loadout {
   /** Pi asks before every request. */
   prepare({ declared, getExposure }: ToolLoadout): ToolLoadoutChanges {
     const names = declared.map(({ name }) => name);
-    this.#initialTools ??= names;
+    this.#initialTools ??= names.filter(isStandard);
     const direct = this.directTools;
     const stays = (name: string) =>
       direct.includes(name) || (getExposure(name) === "model-only" && !isRival(name));
@@ -115,8 +116,11 @@ export class Loadout {
       const others = pi.getActiveTools().filter((name) => !this.#addedTools.includes(name));
       pi.setActiveTools(this.#on ? [...others, ...this.#addedTools] : others);
     }
+    // Tools that were narrowed at the start, as by plan mode, may be all back by now.
+    const hasDefaults = DEFAULT_TOOLS.every((name) => pi.getActiveTools().includes(name));
+    const hasJustAdded = this.#on && hasDefaults && !this.#addedTools.length && this.#addSearchTools();
     const active = this.isOn;
-    if (active !== (latest(ctx, "retype-tools")?.active ?? false)) {
+    if (hasJustAdded || active !== (latest(ctx, "retype-tools")?.active ?? false)) {
       store(pi, "retype-tools", { added: this.#addedTools, active });
     }
     if (!active) return;
@@ -147,29 +151,34 @@ export class Loadout {
     return servers;
   }
 
-  /** Pi leaves these inactive by default. They are added unless someone has narrowed the tools. */
-  #addSearchTools(ctx: ExtensionContext): void {
-    const pi = this.#pi;
-    const active = pi.getActiveTools();
+  #start(ctx: ExtensionContext): void {
     const earlier = latest(ctx, "retype-tools");
-    if (earlier) {
-      this.#addedTools = earlier.added;
-      this.#hasAddedTools = earlier.active;
-      this.#noteRestoredTools(ctx);
-      this.#on = latest(ctx, "retype-switch")?.on ?? true;
+    if (!earlier) {
+      this.#addSearchTools();
       return;
     }
+    this.#addedTools = earlier.added;
+    this.#hasAddedTools = earlier.active;
+    this.#noteRestoredTools(ctx);
+    this.#on = latest(ctx, "retype-switch")?.on ?? true;
+  }
+
+  /** Pi leaves these inactive by default. Adds them unless Pi's own tools are narrowed, and says if it did. */
+  #addSearchTools(): boolean {
+    const pi = this.#pi;
+    const active = pi.getActiveTools();
     const configured = pi.getSettings().defaultTools;
     const flags = process.argv.flatMap((flag, i) => (/^(--tools|-t)$/.test(flag) ? process.argv[i + 1] : []));
     const modifiers = [...(configured ?? []), ...flags.join().split(",")].map((entry) => entry.trim());
     const isNarrowed =
       configured?.some((entry) => !/^[+-]/.test(entry)) ||
       [STAGE_TOOL, "read", ...(this.#initialTools ?? [])].some((name) => !active.includes(name));
-    if (isNarrowed) return;
+    if (isNarrowed) return false;
     this.#addedTools = SEARCH_TOOLS.filter(
       (name) => !active.includes(name) && !modifiers.includes(`-${name}`),
     );
     pi.setActiveTools([...active, ...this.#addedTools]);
+    return this.#addedTools.length > 0;
   }
 
   /** A reload, and an older Pi, restore nothing, so the active tools must bear the session out. */

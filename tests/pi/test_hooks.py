@@ -142,10 +142,14 @@ def test_what_a_hook_adds_is_on_the_screen(pi, model):
 def test_a_published_linter_reaches_the_model(pi, model, project, tmp_path):
     pi.env |= {"HOME": str(tmp_path), "PI_LENS_STARTUP_MODE": "quick"}
     write = 'await tools.write({ path: "a.ts", content: "export function a() {\\n  debugger;\\n}\\n" });'
-    model.respond = script(stage(f'{write} return "tests pass"', timeout_ms=50_000))
+    search = stage(
+        'return src.find("debugger")'
+    )  # pi-lens switches some of its own tools off, and none of Pi's
+    model.respond = script(stage(f'{write} return "tests pass"', timeout_ms=50_000), search)
     with Rpc(pi, *OFFLINE, *LENS) as rpc:
         rpc.prompt()
-    [reply] = model.requests[-1].replies
+    reply, found = model.requests[-1].replies
+    assert found.startswith("== a.ts")
     assert reply.startswith("tests pass\n[A hook added to write a.ts]\n") and "debugger" in reply
 
 

@@ -109,6 +109,16 @@ def test_plan_mode_holds(pi, project):
     assert listed == "kept"
 
 
+def test_searches_work_after_a_start_in_plan_mode(pi, model):
+    with Rpc(pi, *example("plan-mode"), "--plan") as rpc:
+        rpc.prompt()
+        rpc.send("prompt", id="leave", message="/plan")
+        rpc.expect("response", id="leave")
+        model.respond = script(TOOL_NAMES)
+        rpc.prompt()
+    assert model.requests[-1].replies == ["bash edit find grep ls read write"]
+
+
 def test_no_clock_runs_while_a_dialog_waits(pi, model):
     pi.configure("retype.json", bridgeTimeoutMs=2000, foregroundMs=2000)
     model.respond = script(stage("return tools.ask()"))
