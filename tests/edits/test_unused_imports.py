@@ -1,10 +1,13 @@
 """`src.pruneImports`, and the reply's mention of imports that a run has left unused."""
 
+from functools import partial
+
 import pytest
 
 from pi_retype.edits.unused_imports import imports_left_unused, plan_prune
 from pi_retype.runs.change import Change
-from pi_retype.tools import Result
+from pi_retype.tools import CallOptions, Result
+from pi_retype.tools.local import EmbeddedToolbox
 from tests.tools.hosts import contents, save_files
 
 # The run has deleted what is in «», and the pruning must take out what is in ⟦⟧.
@@ -19,11 +22,6 @@ CASES = [
     ("a.py", "if T:\n    from m import A\n«x: A\n»"),
     ("a.py", "from m import a, b, c, d as d\n«a, b, c, d\n»__all__ = ['a']\nx: 'list[b]' = f'{c}'\n"),
     ("a.py", "⟦import a\n⟧from m import B\n«a.x(B)\n»kinds = {'a': list['B']}\n"),
-    (
-        "top/pkg/__init__.py",
-        "⟦import os\nfrom top.other import a\nfrom ..m import b\n⟧from .m import c\nfrom top.pkg.m import d\n"
-        "from m import never\n«os, a, b, c, d\n»",
-    ),
     (
         "a.ts",
         'import ⟦a, ⟧{ b⟦, type C⟧ } from "m";\n⟦import * as d from "d";\n⟧import "e";\nb«<C>(a, d)»;\n',
@@ -62,6 +60,20 @@ async def test_only_imports_that_the_change_left_unused_go(path, marked):
     left = imports_left_unused([Change(path, before, after)])
     plan = await plan_prune(call, {path: set(names) for path, names in left.items()})
     assert [change.after for change in plan.changes] == ([pruned] if pruned != after else [])
+
+
+async def test_a_package_keeps_the_imports_that_others_get_through_it(project):
+    users = {
+        "a.py": "from top.pkg import (\n    other,\n    listed,\n)\nfrom top.pkg.m import unused\n",
+        "b.py": "from top.pkg import *\nstarred()\n",
+        "top/pkg/c.py": "from . import relative\n",
+        "README.md": "Call `pkg.documented()`.\n",
+    }
+    names = ["documented", "listed", "relative", "starred", "unused"]
+    save_files(project, users | {"top/pkg/__init__.py": f"import os\nfrom .m import {', '.join(names)}\n"})
+    call = partial(EmbeddedToolbox(project).call, options=CallOptions())
+    plan = await plan_prune(call, {"top/pkg/__init__.py": {"os", *names}})
+    assert plan.data == [{"path": "top/pkg/__init__.py", "names": ["os", "unused"]}]
 
 
 @pytest.mark.slow

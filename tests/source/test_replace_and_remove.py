@@ -95,7 +95,7 @@ async def test_one_error_names_every_bad_place(call, shop, save):
     places = ["#add", "#ad", ":15", ":20-22", ":9-3", ":3,9", ""]
     with pytest.raises(ToolError) as raised:
         await plan_remove(
-            call, [*(f"web/shop.py{p}" for p in places), "shop.py#add", "a.py#a", "a.md#Install"]
+            call, [*(f"web/shop.py{p}" for p in places), "app/shop.py#add", "a.py#a", "a.md#Install"]
         )
     assert str(raised.value).split("\n") == [
         "Nothing removed.",
@@ -105,10 +105,20 @@ async def test_one_error_names_every_bad_place(call, shop, save):
         "web/shop.py:9-3 is not a range within lines 1-21.",
         "web/shop.py:3,9 is not a range within lines 1-21.",
         "web/shop.py is a whole file. Name a part: web/shop.py#name or web/shop.py:10-20.",
-        "No shop.py. Nearest: web/shop.py",
+        "No app/shop.py. Nearest: web/shop.py",
         "#a is ambiguous in a.py: a 1-2, a 3-4. Name one, or its lines.",
         "No #Install in a.md. Nearest: Install on Linux 1",
     ]
+
+
+async def test_the_first_folders_may_be_left_out_if_only_one_file_ends_so(call, save):
+    for path in ("pkg/one/a.py", "pkg/two/a.py", "vendor/b.py"):
+        save(path, THREE)
+    plan = await plan_remove(call, ["one/a.py#a", "pkg/one/a.py#b"])
+    assert [(change.path, change.after) for change in plan.changes] == [("pkg/one/a.py", C)]
+    for place in ("a.py#a", "ne/a.py#a", "b.py#a", "pkg/o*/a.py#a"):
+        with pytest.raises(ToolError, match="Nothing removed"):
+            await plan_remove(call, [place])
 
 
 async def test_an_abstract_method_is_not_taken_along_with_its_namesake(call, save):

@@ -3,13 +3,16 @@
 import asyncio
 import re
 from collections.abc import Mapping, Sequence
+from pathlib import PurePosixPath
 
 from pi_retype.edits.planning import Plan
 from pi_retype.edits.planning.targets import check_exact
 from pi_retype.reply.effects import name_files
 from pi_retype.runs.change import Change
 from pi_retype.source.file import BOM, CallTool, read
-from pi_retype.source.imports import Import, imports_of, left_unused, may_export, parse_importer, unused_names
+from pi_retype.source.find.hits import grep, read_files
+from pi_retype.source.find.query import SearchQuery
+from pi_retype.source.imports import Import, imports_of, left_unused, parse_importer, unused_names
 from pi_retype.source.outline.parsing import why_unparsed
 from pi_retype.source.outline.syntax_check import new_syntax_error
 from pi_retype.tools import ToolError
@@ -39,12 +42,30 @@ async def plan_prune(call: CallTool, wanted: Mapping[str, set[str]]) -> Plan:
                 continue
             raise
         check_exact(file)
+        if PurePosixPath(path).name in ("__init__.py", "__init__.pyi"):
+            names = names - await _exports(call, PurePosixPath(path).parent.name, names)
         text, gone = await asyncio.to_thread(_pruned, path, file.text, names)
         if gone:
             changes.append(Change(path, file.text, text))
             removed[path] = gone
     summary = f"Removed imports: {describe(removed)}" if removed else "No import to remove."
     return Plan(tuple(changes), summary, [{"path": path, "names": names} for path, names in removed.items()])
+
+
+async def _exports(call: CallTool, package: str, names: set[str]) -> set[str]:
+    """Those of the names that the project's code or docs get through a Python package."""
+    dotted = rf"\b{re.escape(package)}\.(\w+)"
+    importing = rf"from\s+(?:[\w.]*\b{re.escape(package)}|\.+)\s+import\b"
+    found = await grep(call, SearchQuery(f"{dotted}|{importing}", ["."])) if package else None
+    if not found or found.truncated:  # some of the package's users are out of sight
+        return names
+    texts = {path: "\n".join(hits.values()) for path, hits in found.lines.items()}
+    importers = await read_files(call, (path for path, text in texts.items() if re.search(importing, text)))
+    used = {name for text in texts.values() for name in re.findall(dotted, text)}
+    for file in importers.values():
+        for listed in re.findall(rf"{importing}\s*(\([^)]*|(?:.*\\\r?\n)*.*)", file.text):
+            used.update(re.findall(r"\w+", file.text if "*" in listed else listed))
+    return names & used
 
 
 def _pruned(path: str, text: str, names: set[str]) -> tuple[str, list[str]]:
@@ -57,12 +78,11 @@ def _pruned(path: str, text: str, names: set[str]) -> tuple[str, list[str]]:
 
 
 def _without(path: str, text: str, name: str) -> str:
-    """The text less each import of a name, but for an export, or one whose removal would break the syntax."""
+    """The text less each import of a name, but for one whose removal would break the syntax."""
     bom, text = text[:1] if text.startswith(BOM) else "", text.removeprefix(BOM)
     while parsed := parse_importer(path, text):
         imports = imports_of(parsed)
-        removable = (each for each in imports if each.name == name and not may_export(path, parsed, each))
-        choices = (_cut(parsed.source, each, imports).decode() for each in removable)
+        choices = (_cut(parsed.source, each, imports).decode() for each in imports if each.name == name)
         pruned = next((each for each in choices if not new_syntax_error(path, text, each)), None)
         if pruned is None:
             break

@@ -3,7 +3,6 @@
 import re
 from bisect import bisect_right
 from collections.abc import Iterator
-from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, NamedTuple
 
 from pi_retype.source.outline.grammars import grammar_of
@@ -30,15 +29,6 @@ class Import(NamedTuple):
 def parse_importer(path: str, text: str) -> Parsed | None:
     grammar = grammar_of(path, text)
     return try_parse(path, text) if grammar and grammar.name in _LANGUAGES else None
-
-
-def may_export(path: str, parsed: Parsed, imported: Import) -> bool:
-    """A package's `__init__.py` often imports from the package's own modules in order to export."""
-    file = PurePosixPath(path)
-    if file.stem != "__init__":
-        return False
-    package = re.escape(file.parent.name) or r"\w+"
-    return bool(re.match(rf"from\s+(\.(?!\.)|[\w.]*\b{package}\b)", parsed.text_of(imported.statement)))
 
 
 def imports_of(parsed: Parsed) -> list[Import]:

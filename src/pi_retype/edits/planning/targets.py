@@ -1,4 +1,4 @@
-"""Finds the lines that a place names, for a change. Unlike `src.show`, it never guesses."""
+"""Finds the lines that a place names, for a change. Unlike `src.show`, it takes no near miss."""
 
 import asyncio
 from collections.abc import Sequence
@@ -8,7 +8,7 @@ from posixpath import normpath
 from pi_retype.runs.change import Change
 from pi_retype.source.file import CallTool, Notebook, SourceFile, extent
 from pi_retype.source.outline import Definition
-from pi_retype.source.paths import explain_failure
+from pi_retype.source.paths import Role, explain_failure, paths_named, role_of
 from pi_retype.source.places import Place, SourceFiles
 from pi_retype.source.views import without_overloads
 from pi_retype.tools import ToolError
@@ -43,6 +43,10 @@ async def find_targets(
 
     async def resolve(written: str) -> Target | str:
         place, file = await files.open(written)
+        if isinstance(file, ToolError) and file.kind == "missing" and "*" not in place.path:
+            paths = await paths_named(call, place.path)
+            if len(paths) == 1 and role_of(paths[0]) != Role.VENDORED:
+                _, file = await files.open(paths[0])
         if isinstance(file, ToolError):
             return await explain_failure(call, place.path, file)
         try:
