@@ -59,6 +59,7 @@ def test_a_whole_typescript_statement_becomes_a_comment(code):
         "BAD(); a();",
         "a()\nBAD();\n`b`;",
         "/*\n*/ BAD();",
+        "const a = `\nBAD()//`; BAD()",
         "BAD();\nb(",
         "BAD(); /*\nb();\n*/",
         "BAD();\rb();",
@@ -70,7 +71,7 @@ def test_any_other_typescript_line_rejects_the_stage(code):
         commented(code, "typescript")
 
 
-@pytest.mark.parametrize("code", ["await BAD()", "if a:\n    BAD()\nb()", "a()\r\nBAD()  # why\r\nreturn 1"])
+@pytest.mark.parametrize("code", ["await BAD()", "if a:\n    BAD();\nb()", "a()\r\nBAD()  # why\r\nreturn 1"])
 def test_a_whole_python_statement_becomes_pass(code):
     line = next(line for line in code.split("\n") if "BAD" in line).lstrip()
     assert commented(code, "python") == code.replace(line, f"pass  # {line}")

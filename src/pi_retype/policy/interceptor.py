@@ -7,6 +7,7 @@ import json
 import os
 import subprocess
 from dataclasses import replace
+from typing import IO
 
 from pi_retype.limits import INTERCEPTOR_SECONDS, STAGE_BYTES, format_size
 from pi_retype.policy.rules import Admitted, Rejected
@@ -28,7 +29,6 @@ async def intercept(admitted: Admitted, settings: Settings, clock: Clock) -> Adm
 
 async def _run(settings: Settings, stage: bytes, clock: Clock) -> str:
     loop = asyncio.get_running_loop()
-    output, complaint = _Collector(), _Collector()
     with contextlib.ExitStack() as cleanup:
         # Both ends stay open here, to show afterwards whether the stage was read.
         reading, writing = os.pipe()
@@ -40,30 +40,27 @@ async def _run(settings: Settings, stage: bytes, clock: Clock) -> str:
 
         group = _start(settings, reading)
         cleanup.callback(group.kill)
-        cleanup.callback((await loop.connect_read_pipe(lambda: output, group.leader.stdout))[0].close)
-        cleanup.callback((await loop.connect_read_pipe(lambda: complaint, group.leader.stderr))[0].close)
+        group.on_exit(group.kill)  # what it leaves behind would hold the pipes open
         try:
             async with clock.timeout(INTERCEPTOR_SECONDS):
-                status = await group.wait()
-                group.kill()  # what it left behind would hold the pipes open
-                await output.closed.wait()
-                await complaint.closed.wait()
+                outputs = _read(group.leader.stdout), _read(group.leader.stderr)
+                output, complaint, status = await asyncio.gather(*outputs, group.wait())
         except TimeoutError:
             raise Rejected(f"the user's interceptor gave no answer in {INTERCEPTOR_SECONDS} s.") from None
         os.set_blocking(reading, False)
         left_unread = feed.get_write_buffer_size() or stdin.read(1)
 
-    if len(output.data) > _MAX_OUTPUT_BYTES:
+    if len(output) > _MAX_OUTPUT_BYTES:
         raise Rejected(f"the user's interceptor printed over {format_size(_MAX_OUTPUT_BYTES)}.")
     if status != 0:
-        reason = complaint.data[-2000:].decode(errors="replace").strip()
+        reason = complaint[-2000:].decode(errors="replace").strip()
         raise Rejected(f"the user's interceptor exited with status {status}. {reason}".strip())
-    if not output.data.strip():
+    if not output.strip():
         raise Rejected("the user's interceptor printed nothing.")
     if left_unread:
         raise Rejected("the user's interceptor exited without reading the whole stage.")
     try:
-        return output.data.decode("utf-8-sig")
+        return output.decode("utf-8-sig")
     except UnicodeDecodeError:
         raise Rejected("the user's interceptor printed text that is not UTF-8.") from None
 
@@ -89,20 +86,14 @@ def _start(settings: Settings, stdin: int) -> ProcessGroup:
         raise Rejected(f"the user's interceptor could not start: {error}.") from None
 
 
-class _Collector(asyncio.Protocol):
-    """Keeps what a pipe delivers, and hangs up on a writer that does not stop."""
-
-    def __init__(self) -> None:
-        self.data = bytearray()
-        self.closed = asyncio.Event()
-
-    def connection_made(self, transport: asyncio.BaseTransport) -> None:
-        self._transport = transport
-
-    def data_received(self, data: bytes) -> None:
-        self.data += data
-        if len(self.data) > _MAX_OUTPUT_BYTES:
-            self._transport.close()
-
-    def connection_lost(self, exc: Exception | None) -> None:
-        self.closed.set()
+async def _read(pipe: IO[bytes] | None) -> bytes:
+    """All that a pipe delivers, up to just past the limit. Closing it then stops the writer."""
+    reader = asyncio.StreamReader()
+    protocol = asyncio.StreamReaderProtocol(reader)
+    transport, _ = await asyncio.get_running_loop().connect_read_pipe(lambda: protocol, pipe)
+    try:
+        return await reader.readexactly(_MAX_OUTPUT_BYTES + 1)
+    except asyncio.IncompleteReadError as ended:
+        return ended.partial
+    finally:
+        transport.close()

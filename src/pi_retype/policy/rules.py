@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from pi_retype.languages import Language
-from pi_retype.policy.statements import removable
+from pi_retype.policy.statements import disabled, removable
 
 
 class Rejected(Exception):
@@ -36,16 +36,14 @@ async def apply_rules(
     if not matches:
         return Admitted(code, texts)
 
-    lone = await removable(code, language.name, set(matches)) if mode == "comment" else set()
+    lone = await removable(lines, language, set(matches)) if mode == "comment" else set()
     for index, rule in matches.items():
         if index not in lone:
             raise Rejected(f"line {index + 1} contains `{rule}`, which the user's rules forbid.")
-        statement = lines[index].lstrip()
-        lines[index] = lines[index].removesuffix(statement) + language.disabled_line + statement
     notes = (
         f"Line {index + 1} did not run: the user's rules forbid `{rule}`." for index, rule in matches.items()
     )
-    return Admitted("\n".join(lines), texts, tuple(notes))
+    return Admitted("\n".join(disabled(lines, language, lone)), texts, tuple(notes))
 
 
 def _first_match(rules: Sequence[str], text: str) -> str | None:

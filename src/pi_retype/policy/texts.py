@@ -3,9 +3,8 @@
 import re
 
 from pi_retype.languages import Language
-from pi_retype.packages import Unavailable
 from pi_retype.policy.rules import Admitted, Rejected
-from pi_retype.policy.syntax import nodes_of
+from pi_retype.source.outline.parsing import Parsed, try_parse
 
 _USE = re.compile(r"""(?<![\w.$])texts(?:\.([A-Za-z_]\w*)\b(?!\s*\()|\[["'](\w+)["']\])""")
 # A stage that binds the name, sets a text or may skip the use can be right all the same.
@@ -19,10 +18,11 @@ def check_texts(stage: Admitted, language: Language) -> None:
     missing = [use for use in _USE.finditer(stage.code) if (use[1] or use[2]) not in stage.texts]
     if not missing:
         return
-    try:
-        code = _without_strings(stage.code, language)
-    except Unavailable:
+    # In ASCII, an offset in bytes is one in characters.
+    parsed = try_parse(f"stage{language.suffixes[0]}", re.sub(r"[^\0-\x7f]", "_", stage.code))
+    if not parsed:
         return  # the stage gets the same message when it reaches the use
+    code = _without_strings(parsed)
     if _PROVIDES.search(code):
         return
     for use in missing:
@@ -34,11 +34,10 @@ def check_texts(stage: Admitted, language: Language) -> None:
             raise Rejected(f"texts.{name} was not given (given: {given}). {fix}")
 
 
-def _without_strings(code: str, language: Language) -> str:
-    """The code at its own length, with spaces for comments and for the text of strings."""
-    source = re.sub(r"[^\0-\x7f]", "_", code).encode()  # so that an offset in bytes is one in characters
-    masked = bytearray(source)
-    for node in nodes_of(source, language.name):
+def _without_strings(parsed: Parsed) -> str:
+    """The code with spaces for comments and for the text of strings. What a string interpolates stays."""
+    masked = bytearray(parsed.source)
+    for node in parsed.walk():
         if node.type in ("comment", "string_fragment", "string_content", "regex_pattern"):
             masked[node.start_byte : node.end_byte] = b" " * (node.end_byte - node.start_byte)
     return masked.decode()

@@ -121,6 +121,13 @@ class Parsed:
             return [line.span() for span in spans for line in _LINE.finditer(self.source, *span)]
         return spans
 
+    def walk(self) -> list[Node]:
+        """All named nodes, the root first."""
+        nodes = [self.root]
+        for node in nodes:  # the list grows as it is read
+            nodes += node.named_children
+        return nodes
+
     def text_of(self, node: Node) -> str:
         return self.source[node.start_byte : node.end_byte].decode(errors="replace")
 
