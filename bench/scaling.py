@@ -19,7 +19,9 @@ from pi_retype.reply.render import render_reply
 from pi_retype.runs.call import Call
 from pi_retype.runs.run import Outcome, Run
 from pi_retype.settings import Settings
-from pi_retype.source import Listing, explain_mismatch, find
+from pi_retype.source.find import find
+from pi_retype.source.listing import Listing
+from pi_retype.source.mismatch import explain_mismatch
 from pi_retype.source.outline import outline
 from pi_retype.tools import CallOptions, Result
 from pi_retype.tools.local import EmbeddedToolbox

@@ -1,7 +1,9 @@
 import random
 import re
 
-from pi_retype.source import Seen, find, show
+from pi_retype.source.find import find
+from pi_retype.source.passages import Seen
+from pi_retype.source.show import show
 
 BIG = "".join(f"def f{n}():\n    é = {n}\n    return é\n\n" for n in range(500))
 

@@ -1,6 +1,6 @@
 import pytest
 
-from pi_retype.source import explain_mismatch
+from pi_retype.source.mismatch import explain_mismatch
 
 
 @pytest.mark.parametrize(
@@ -19,7 +19,8 @@ from pi_retype.source import explain_mismatch
         ),
         (
             "    def pay(self):\n        if not self.items:\n        return total(self.items)",
-            "The nearest text is lines 18-21 (in Cart.pay):\n    def pay(self):\n        if not self.items:\n"
+            "The nearest text is in lines 17-21 (in Cart.pay):\n\n"
+            "    def pay(self):\n        if not self.items:\n"
             '            raise ValueError("the cart is empty")\n        return total(self.items)',
         ),
         ("launch rockets", "Nothing like it is in the file."),

@@ -2,7 +2,10 @@ import re
 
 import pytest
 
-from pi_retype.source import Seen, find, near_paths, show
+from pi_retype.source.find import find
+from pi_retype.source.passages import Seen
+from pi_retype.source.paths import near_paths
+from pi_retype.source.show import show
 from pi_retype.tools import ToolError
 
 ADD = "    def add(self, item):\n        self.items.append(item)"

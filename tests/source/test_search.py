@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from pi_retype.source import find
+from pi_retype.source.find import find
 from pi_retype.tools import ToolError
 
 

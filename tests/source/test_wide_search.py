@@ -1,4 +1,5 @@
-from pi_retype.source import Seen, find
+from pi_retype.source.find import find
+from pi_retype.source.passages import Seen
 
 OLD = """\
 import warnings

@@ -6,9 +6,10 @@ from pi_retype.edits.planning.insertion import plan_insert
 from pi_retype.edits.planning.removal import plan_remove
 from pi_retype.edits.planning.replacement import plan_replace
 from pi_retype.packages import Unavailable
-from pi_retype.source import find, show
+from pi_retype.source.find import find
 from pi_retype.source.outline import parsing
 from pi_retype.source.outline.syntax_check import new_syntax_error
+from pi_retype.source.show import show
 from pi_retype.tools import ToolError
 
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
-from pi_retype.source import CallTool
+from pi_retype.source.file import CallTool
 from pi_retype.source.paths import in_git_folder
 from pi_retype.tools import ToolError, globs
 from pi_retype.tools.matching import Matching, is_binary, matching_files

@@ -17,7 +17,7 @@ from pi_retype.tools.paths import Files
 from pi_retype.tools.standard import shell_path
 
 if TYPE_CHECKING:
-    from pi_retype.source import CallTool
+    from pi_retype.source.file import CallTool
 
 _LINE_BYTES = 50 * 1024  # Pi reads no longer line
 

@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from pi_retype.reply.fit import MIN_SHARE
 from pi_retype.reply.logs import fold_log
 from pi_retype.runs.call import Call
-from pi_retype.source import Seen
+from pi_retype.source.passages import Seen
 
 _SEARCHED_CALLS = 32
 _LEAST_CHARS = 120

@@ -1,12 +1,13 @@
 """What `find` and `show` return, and how it is printed within a budget."""
 
+import re
 from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 from typing import Any
 
-from pi_retype.source.passages import Excerpt, Note, Omission, Passage, Seen
+from pi_retype.source.passages import Excerpt, Note, Passage, Seen
 
 _LEAST_BUDGET = 200
 """A passage that is cut gets at least this many bytes beside its name, or none: a sliver tells nothing."""
@@ -83,7 +84,8 @@ def _shortened(passage: Passage, seen: Seen, budget: int) -> list[Passage]:
 
 def _named(stubs: Sequence[Passage], budget: int) -> str:
     """With no space for a line each: one list of the places, as far as it goes."""
-    names = [stub.place if isinstance(stub, Omission) else stub.render(Seen()) for stub in stubs]
+    titles = (stub.render(Seen()).partition("\n")[0] for stub in stubs)
+    names = [re.sub(r"^\[not shown: (.*)\]$", r"\1", title) for title in titles]
     ends = list(accumulate(len(name.encode(errors="replace")) + 2 for name in names))
     count = bisect_right(ends, budget - len(f"[not shown: +{len(names)} more]"))
     more = [f"+{len(names) - count} more"] if count < len(names) else []

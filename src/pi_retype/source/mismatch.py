@@ -3,7 +3,6 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from difflib import SequenceMatcher
 from itertools import pairwise
 
 from pi_retype.source.file import BOM, SourceFile
@@ -12,6 +11,8 @@ from pi_retype.source.outline import span
 _MAX_LISTED = 8
 _MAX_QUOTED_LINES = 30
 _MAX_QUOTED_WIDTH = 400
+_MARGIN = 2
+"""Lines quoted on each side of several, since the wanted text may have left some out."""
 _COMMON = 200
 """A word on more lines than this says nothing about the place."""
 
@@ -46,8 +47,8 @@ def explain_mismatch(file_text: str, old_text: str, path: str) -> str:
         places = ", ".join(map(file.locate, lines[:_MAX_LISTED]))
         return f"It matches {len(starts)} times, at {'lines' if len(lines) > 1 else 'line'} {places}{more}."
     wanted = _normal(old_text).strip("\n").split("\n")
-    nearest = _nearest(file.lines, wanted)
-    return _quote(file, *nearest, wanted) if nearest else "Nothing like it is in the file."
+    start = _nearest(file.lines, wanted)
+    return _quote(file, start, wanted) if start else "Nothing like it is in the file."
 
 
 def _words(line: str) -> set[str]:
@@ -56,8 +57,8 @@ def _words(line: str) -> set[str]:
     return {*words, *map(" ".join, pairwise(words)), "".join(line.split())} - {""}
 
 
-def _nearest(lines: Sequence[str], wanted: Sequence[str]) -> tuple[int, int] | None:
-    """Each rare word votes for where the text would start. The likeliest starts are then compared closely."""
+def _nearest(lines: Sequence[str], wanted: Sequence[str]) -> int | None:
+    """The line where the text would start. Each rare word votes for one, and the likeliest are compared."""
     sample = [(offset, _words(line[:_MAX_QUOTED_WIDTH])) for offset, line in enumerate(wanted[:_COMMON])]
     vocabulary = {word for _, words in sample for word in words}
     rows_of: defaultdict[str, list[int]] = defaultdict(list)
@@ -70,24 +71,9 @@ def _nearest(lines: Sequence[str], wanted: Sequence[str]) -> tuple[int, int] | N
             rows = rows_of[word]
             for row in rows[:_COMMON]:
                 votes[max(row - offset, 0)] += _COMMON * _COMMON // len(rows)
-    spans = [_align(lines, wanted, start) for start, _ in votes.most_common(5)]
-    likeness = {span: _likeness(lines[span[0] - 1 : span[1]], wanted) for span in spans}
+    likeness = {row + 1: _likeness(lines[row : row + len(wanted)], wanted) for row, _ in votes.most_common(5)}
     best = max(likeness, key=likeness.__getitem__, default=None)
     return best if best and likeness[best] >= 0.4 else None
-
-
-def _align(lines: Sequence[str], wanted: Sequence[str], start: int) -> tuple[int, int]:
-    """The lines that stand for the wanted ones near a row, though some were added or left out."""
-    low = max(start - 5, 0)
-    window = [line.strip() for line in lines[low : start + len(wanted) + 5]]
-    matcher = SequenceMatcher(None, window, [line.strip() for line in wanted])
-    blocks = [
-        b for b in matcher.get_matching_blocks() if re.search(r"\w", "".join(window[b.a : b.a + b.size]))
-    ]
-    if len(wanted) == 1 or not blocks:
-        return start + 1, min(start + len(wanted), len(lines))
-    first, last = blocks[0], blocks[-1]
-    return max(low + first.a - first.b, 0) + 1, min(low + last.a + len(wanted) - last.b, len(lines))
 
 
 def _likeness(lines: Sequence[str], wanted: Sequence[str]) -> float:
@@ -97,17 +83,24 @@ def _likeness(lines: Sequence[str], wanted: Sequence[str]) -> float:
     return shared / total if total else 1
 
 
-def _quote(file: SourceFile, start: int, end: int, wanted: Sequence[str]) -> str:
-    lines = file.lines[start - 1 : end]
-    spacing = "".join("".join(wanted).split()) in "".join("".join(lines).split())
-    lead = "Only whitespace differs from" if spacing else "The nearest text is"
+def _quote(file: SourceFile, start: int, wanted: Sequence[str]) -> str:
+    lines = file.lines[start - 1 : start - 1 + len(wanted)]
+    end, definition = start + len(lines) - 1, file.around(start)
+    is_spacing = "".join("".join(wanted).split()) in "".join("".join(lines).split())
+    lead = "Only whitespace differs from" if is_spacing else "The nearest text is"
     if len(lines) > _MAX_QUOTED_LINES:
         same = next((n for n, pair in enumerate(zip(lines, wanted, strict=False)) if pair[0] != pair[1]), 0)
         lead = f"It is nearest to lines {span(start, end)}, and first differs in"
-        start += max(same - 2, 0)
-        end = min(start + _MAX_QUOTED_LINES // 2, end)
+        start += max(same - _MARGIN, 0)
+        end, definition = min(start + _MAX_QUOTED_LINES // 2, end), file.around(start)
+    elif len(wanted) > 1 and not is_spacing:
+        lead, start, end = (
+            "The nearest text is in",
+            max(start - _MARGIN, 1),
+            min(end + _MARGIN, len(file.lines)),
+        )
     where = f"lines {start}-{end}" if end > start else f"line {start}"
-    if definition := file.around(start):
+    if definition:
         where += f" (in {definition.label})"
     return "\n".join([f"{lead} {where}:", *(_clip(line, wanted) for line in file.lines[start - 1 : end])])
 

@@ -6,8 +6,8 @@ from itertools import groupby
 from posixpath import normpath
 from typing import NamedTuple
 
-from pi_retype.source.file import SourceFile, extent
-from pi_retype.source.outline import Definition, span
+from pi_retype.source.file import SourceFile
+from pi_retype.source.outline import span
 
 _MIN_FOLD = 3
 """A shorter run of lines is printed again: a mark in its place would save nothing."""
@@ -28,7 +28,7 @@ class Seen:
 
 @dataclass(frozen=True)
 class Note:
-    """Words of our own."""
+    """Text that is not source, such as an outline or the reason why a place is not shown."""
 
     text: str
 
@@ -43,30 +43,12 @@ class Note:
         return (len(self.text) - 1) // _NOTE_ROW
 
     def cut(self, kept: int) -> list["Passage"]:
-        return [Note(self.text[: (kept + 1) * _NOTE_ROW] + "…")]
+        return [Note(self.text[: (kept + 1) * _NOTE_ROW].rpartition(" ")[0] + " …")]
 
 
-@dataclass(frozen=True)
-class Omission:
+def omission(path: str, start: int, end: int) -> Note:
     """Names lines that are left out, as a place that `src.show` takes."""
-
-    path: str
-    start: int
-    end: int
-    length = 0
-
-    @property
-    def place(self) -> str:
-        return f"{self.path}:{self.start}-{self.end}"
-
-    def render(self, seen: Seen) -> str:
-        return f"[not shown: {self.place}]"
-
-    def mark(self, seen: Seen) -> None:
-        pass
-
-    def cut(self, kept: int) -> list["Passage"]:
-        return [self]
+    return Note(f"[not shown: {path}:{start}-{end}]")
 
 
 @dataclass(frozen=True)
@@ -101,44 +83,13 @@ class Excerpt:
         return self.end + 1 - self.start
 
     def cut(self, kept: int) -> list["Passage"]:
-        rest = Omission(self.file.path, self.start + kept, self.end)
+        rest = omission(self.file.path, self.start + kept, self.end)
         label = "" if self.label in (WHOLE_FILE, TO_THE_END) else self.label
-        return [replace(self, end=rest.start - 1, label=label), rest] if kept else [rest]
+        return [replace(self, end=self.start + kept - 1, label=label), rest] if kept else [rest]
 
 
 WHOLE_FILE, TO_THE_END = "whole file", "to the end"
 """Labels that stop being true when their excerpt is cut."""
-
-
-@dataclass(frozen=True)
-class Contents:
-    """Definitions by name and range: a row for each outermost one, with its members after it."""
-
-    file: SourceFile
-    title: str
-    rows: Sequence[tuple[Definition, Sequence[Definition]]]
-
-    def render(self, seen: Seen) -> str:
-        printed = seen.of(self.file, "outline")
-        rows = []
-        for definition, members in self.rows:
-            if printed.issuperset(d.line for d in (definition, *members)):
-                continue
-            name = definition.name if definition.depth else definition.label
-            inside = ", ".join(f"{member.name} {extent(member)}" for member in members)
-            rows.append(f"{name} {extent(definition)}" + (f": {inside}" if inside else ""))
-        return "\n".join([f"== {self.title}", *rows]) if rows else f"== {self.title} (shown above)"
-
-    def mark(self, seen: Seen) -> None:
-        seen.of(self.file, "outline").update(d.line for top, members in self.rows for d in (top, *members))
-
-    @property
-    def length(self) -> int:
-        return len(self.rows)
-
-    def cut(self, kept: int) -> list["Passage"]:
-        rest = Omission(self.file.path, self.rows[kept][0].start, max(d.end for d, _ in self.rows[kept:]))
-        return [replace(self, rows=self.rows[:kept]), rest] if kept else [rest]
 
 
 class NumberedLine(NamedTuple):
@@ -177,10 +128,10 @@ class NumberedLines:
         return len(self.rows)
 
     def cut(self, kept: int) -> list["Passage"]:
-        rest = Omission(self.file.path, self.rows[kept].number, self.rows[-1].number)
+        rest = omission(self.file.path, self.rows[kept].number, self.rows[-1].number)
         return [replace(self, rows=self.rows[:kept]), rest] if kept or self.omitted else [rest]
 
 
-Passage = Excerpt | Contents | NumberedLines | Note | Omission
+Passage = Excerpt | NumberedLines | Note
 """`render` gives a passage's text, and `mark` records that it was printed. `cut(kept)`, for fewer rows than
 its `length`, gives its first rows and names the rest."""

@@ -6,6 +6,7 @@ from difflib import SequenceMatcher
 from enum import IntEnum
 from functools import lru_cache
 from pathlib import PurePosixPath
+from posixpath import splitext
 
 from pi_retype.source.file import CallTool
 from pi_retype.source.outline.grammars import is_program
@@ -72,13 +73,9 @@ async def paths_named(call: CallTool, path: str) -> list[str]:
 
 async def alike_path(call: CallTool, path: str) -> str | None:
     """The one file that differs from `path` only in its folder or its suffix."""
-    wanted = PurePosixPath(path)
-    near = {other: PurePosixPath(other) for other in await near_paths(call, path) if other[-1] != "/"}
-    alike = [other for other, parsed in near.items() if parsed.name == wanted.name] or [
-        other
-        for other, parsed in near.items()
-        if (parsed.parent, parsed.stem) == (wanted.parent, wanted.stem)
-    ]
+    wanted, near = PurePosixPath(path), [other for other in await near_paths(call, path) if other[-1] != "/"]
+    alike = [other for other in near if PurePosixPath(other).name == wanted.name]
+    alike = alike or [other for other in near if splitext(other)[0] == splitext(str(wanted))[0]]
     return alike[0] if len(alike) == 1 else None
 
 

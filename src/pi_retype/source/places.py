@@ -44,20 +44,20 @@ class SourceFiles:
         self._call = call
         self._reads: dict[str, asyncio.Future[SourceFile]] = {}
 
-    async def read(self, path: str) -> SourceFile:
+    async def read(self, path: str) -> SourceFile | ToolError:
         key = path if path.startswith(("@", "~")) else f"./{normpath(path)}"
         if key not in self._reads:
             self._reads[key] = asyncio.ensure_future(read(self._call, path))
-        return await self._reads[key]
+        try:
+            return await self._reads[key]
+        except ToolError as error:
+            return error
 
     async def open(self, written: str) -> tuple[Place, SourceFile | ToolError]:
         """The first reading of a place whose path exists, or else the likeliest, with its file or failure."""
-        missing = []
-        for place in _readings(written.strip()[:1000] or "."):
-            try:
-                return place, await self.read(place.path)
-            except ToolError as error:
-                if error.kind != "missing":
-                    return place, error
-                missing.append((place, error))
-        return missing[0]
+        readings = _readings(written.strip()[:1000] or ".")
+        for place in readings:
+            file = await self.read(place.path)
+            if isinstance(file, SourceFile) or file.kind != "missing":
+                return place, file
+        return readings[0], await self.read(readings[0].path)

@@ -5,7 +5,6 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
 
 from pi_retype.source.file import CallTool, Notebook, SourceFile, extent, part_of, read
 from pi_retype.source.find.hits import grep
@@ -14,7 +13,7 @@ from pi_retype.source.listing import Listing
 from pi_retype.source.passages import TO_THE_END, Excerpt, Note, Passage
 from pi_retype.source.paths import alike_path, explain_failure, paths_named, role_of
 from pi_retype.source.places import Place, SourceFiles
-from pi_retype.source.views import view_definitions, view_file, without_overloads
+from pi_retype.source.views import view_definition, view_file, without_overloads
 from pi_retype.tools import ToolError
 
 _AROUND_LINE = 3000
@@ -39,27 +38,20 @@ async def show(call: CallTool, places: Sequence[str]) -> Listing:
 
     views = await asyncio.gather(*map(resolve, dict.fromkeys(places)))
     passages = [passage for view in views for passage in view]
-    return Listing(passages, [_describe(passage) for passage in passages if isinstance(passage, Excerpt)])
-
-
-def _describe(excerpt: Excerpt) -> dict[str, Any]:
-    return {"path": excerpt.file.path, "start": excerpt.start, "end": excerpt.end}
+    excerpts = [passage for passage in passages if isinstance(passage, Excerpt)]
+    return Listing(passages, [{"path": e.file.path, "start": e.start, "end": e.end} for e in excerpts])
 
 
 async def _guessed(call: CallTool, files: SourceFiles, place: Place, error: ToolError) -> list[Passage]:
     """A place whose path is a glob, lacks its first folders, or is slightly wrong."""
     paths = await paths_named(call, place.path)
     if len(paths) > (_GLOBBED_FILES if "*" in place.path else 1):
-        return [_ambiguous(place.path, paths)]
+        return [Note(f"{place.path} is ambiguous: {_joined(paths, _MAX_NAMESAKES)}")]
     passages: list[Passage] = []
     if not paths and (alike := await alike_path(call, place.path)):
         paths, passages = [alike], [Note(f"No {place.path}. Nearest:")]
     for path in paths:
-        try:
-            file: SourceFile | ToolError = await files.read(path)
-        except ToolError as failure:
-            file = failure
-        passages += await _view_or_explain(call, replace(place, path=path), file)
+        passages += await _view_or_explain(call, replace(place, path=path), await files.read(path))
     if not passages and place == Place(place.path):
         passages = await _defined_anywhere(call, files, place.path.removeprefix("#"))
     return passages or [Note(await explain_failure(call, place.path, error))]
@@ -73,16 +65,16 @@ async def _defined_anywhere(call: CallTool, files: SourceFiles, symbol: str) -> 
     with suppress(ToolError):
         paths = (await grep(call, SearchQuery(defining({symbol.partition(".")[0]}), ["."]))).lines
         read_files = await asyncio.gather(*map(files.read, sorted(paths, key=role_of)[:_MAX_ENTRIES]))
-        holders = [file for file in read_files if file.named(symbol, exactly=True)]
+        holders = [f for f in read_files if isinstance(f, SourceFile) and f.named(symbol, exactly=True)]
     holders = [file for file in holders if role_of(file.path) == role_of(holders[0].path)]
     if len(holders) > 1:
-        return [_ambiguous(symbol, sorted(f"{file.path}#{symbol}" for file in holders))]
+        places = sorted(f"{file.path}#{symbol}" for file in holders)
+        return [Note(f"{symbol} is ambiguous: {_joined(places, _MAX_NAMESAKES)}")]
     return _symbol(holders[0], symbol) if holders else []
 
 
-def _ambiguous(written: str, choices: Sequence[str]) -> Note:
-    more = f", +{len(choices) - _MAX_NAMESAKES} more" if len(choices) > _MAX_NAMESAKES else ""
-    return Note(f"{written} is ambiguous: {', '.join(choices[:_MAX_NAMESAKES])}{more}")
+def _joined(names: Sequence[str], most: int) -> str:
+    return ", ".join(names[:most]) + (f", +{len(names) - most} more" if len(names) > most else "")
 
 
 async def _view_or_explain(call: CallTool, place: Place, file: SourceFile | ToolError) -> list[Passage]:
@@ -92,7 +84,7 @@ async def _view_or_explain(call: CallTool, place: Place, file: SourceFile | Tool
         if file.kind == "folder":
             return [await _folder(call, place.path)]
         if file.kind == "too-large" and not place.symbol and not place.lines.startswith("-"):
-            return await _part_of_large(call, place)
+            return [await _part_of_large(call, place)]
     except ToolError as error:
         file = error
     return [Note(await explain_failure(call, place.path, file))]
@@ -101,26 +93,16 @@ async def _view_or_explain(call: CallTool, place: Place, file: SourceFile | Tool
 async def _folder(call: CallTool, path: str) -> Note:
     entries = (await call("ls", {"path": path})).data or []
     names = [re.sub(r".*/(?=.)", "", entry) for entry in entries]
-    more = f"\n+{len(names) - _MAX_ENTRIES} more" if len(names) > _MAX_ENTRIES else ""
-    return Note(f"== {path.rstrip('/')}/\n{', '.join(names[:_MAX_ENTRIES]) or '(empty)'}{more}")
+    return Note(f"== {path.rstrip('/')}/\n{_joined(names, _MAX_ENTRIES) or '(empty)'}")
 
 
-async def _part_of_large(call: CallTool, place: Place) -> list[Passage]:
+async def _part_of_large(call: CallTool, place: Place) -> Passage:
     """Lines of a file that cannot be read whole, and so has no outline."""
-
-    async def lines(start: int, end: int, label: str = "") -> list[Passage]:
-        file = await read(call, place.path, range(start, end + 1))
-        if len(file.lines) < start:
-            return [Note(f"{file.path} has nothing at line {start}.")]
-        return [Excerpt(file, start, len(file.lines), label)]
-
-    if not place.lines:
-        return await lines(1, _WINDOW, "of a file too large to read whole")
-    start, end = sorted(max(number, 1) for number in place.range_in(10**9))
-    if place.lines.isdigit():
-        with suppress(ToolError):  # a line nearby may be the one that is too long
-            return await lines(max(start - _WINDOW, 1), end + _WINDOW)
-    return await lines(start, end)
+    start, end = sorted(max(number, 1) for number in place.range_in(10**9)) if place.lines else (1, _WINDOW)
+    file = await read(call, place.path, range(start, end + 1))
+    if len(file.lines) < start:
+        return Note(f"{file.path} has nothing at line {start}.")
+    return Excerpt(file, start, len(file.lines), "" if place.lines else "of a file too large to read whole")
 
 
 def _view(file: SourceFile, place: Place) -> list[Passage]:
@@ -157,11 +139,10 @@ def _symbol(file: SourceFile, symbol: str) -> list[Passage]:
         if len(several) > 1:
             return [passage for name in several if name for passage in _symbol(file, name)]
         return [Note(file.missing(symbol))]
-    passages = view_definitions(file, found[:_MAX_NAMESAKES])
-    if rest := found[_MAX_NAMESAKES:]:
-        named = [f"{d.label} {extent(d)}" for d in rest[: 4 * _MAX_NAMESAKES]]
-        more = f", +{len(rest) - len(named)} more" if len(rest) > len(named) else ""
-        passages.append(Note(f"Also: {', '.join(named)}{more}"))
+    shown, rest = found[:_MAX_NAMESAKES], [f"{d.label} {extent(d)}" for d in found[_MAX_NAMESAKES:]]
+    passages = [passage for definition in shown for passage in view_definition(file, definition, len(shown))]
+    if rest:
+        passages.append(Note(f"Also: {_joined(rest, 4 * _MAX_NAMESAKES)}"))
     return passages
 
 

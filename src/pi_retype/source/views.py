@@ -4,13 +4,12 @@ from collections.abc import Sequence
 
 from pi_retype.source.file import SourceFile, extent, part_of
 from pi_retype.source.outline import Definition
-from pi_retype.source.passages import WHOLE_FILE, Contents, Excerpt, Note, Omission, Passage
+from pi_retype.source.passages import WHOLE_FILE, Excerpt, Note, Passage, omission
 
 # Sizes are in characters, at about four to a token. A further turn costs more than a short file does.
 _MAX_FILE = 8000
 _MAX_CLASS = 8000
 _MAX_FUNCTION = 12000
-_MAX_VALUE = 4000
 _OPENING = 1500
 _OUTLINE_ENTRIES = 250
 _GLANCED_OPENING = 500
@@ -18,6 +17,7 @@ _GLANCED_ENTRIES = 40
 _GLANCED_HITS = 3
 _AROUND_HIT = 3
 """Lines on each side."""
+_IMPORT_WORDS = ("import ", "from ", "use ", "using ", "#include", "require ", "package ")
 
 
 def _title(definition: Definition) -> str:
@@ -59,12 +59,13 @@ def glance(
     passages: list[Passage] = [Excerpt(file, low, high, part_of(definition)) for low, high in windows]
     if members:
         title = f"{file.path}:{extent(definition)} {definition.label}, outline"
-        passages += _contents(file, title, members, _GLANCED_ENTRIES)
+        passages.append(_outline(title, members, _GLANCED_ENTRIES))
     return passages
 
 
-def _view_definition(file: SourceFile, definition: Definition, budget: int) -> list[Passage]:
-    """A definition in about `budget` characters at most."""
+def view_definition(file: SourceFile, definition: Definition, namesakes: int) -> list[Passage]:
+    """A definition, shortened to its share of the budget if it is one of several namesakes."""
+    budget = _MAX_FUNCTION // namesakes
     start, end, label = definition.start, definition.end, _title(definition)
     members = _members(file, definition)
     if file.size(start, end) <= (min(budget, _MAX_CLASS) if members else budget):
@@ -73,30 +74,14 @@ def _view_definition(file: SourceFile, definition: Definition, budget: int) -> l
     if not members:
         return _opening(file, first, end, budget, label)
     last = max(file.text_above(members[0].start), definition.line)
-    contents = _contents(file, f"{file.path}:{definition.span} {label}, outline", members)
-    return [*_opening(file, first, last, min(budget, _OPENING), label), *contents]
+    outline = _outline(f"{file.path}:{definition.span} {label}, outline", members)
+    return [*_opening(file, first, last, min(budget, _OPENING), label), outline]
 
 
 def without_overloads(definitions: Sequence[Definition]) -> list[Definition]:
     """Leaves out a function's bodiless signatures, if its body is there too."""
     implemented = {definition.label for definition in definitions if not definition.is_signature}
     return [d for d in definitions if not (d.is_signature and d.label in implemented)]
-
-
-def view_definitions(file: SourceFile, definitions: Sequence[Definition]) -> list[Passage]:
-    """Definitions that share the budget. Each may take half of what is left, and the last one all of it."""
-    passages: list[Passage] = []
-    budget = _MAX_FUNCTION
-    for index, definition in enumerate(definitions):
-        share = max(budget // min(len(definitions) - index, 2), _OPENING // 2)
-        if definition.kind == "value":  # a table of data is told by its first rows
-            share = min(share, _MAX_VALUE)
-        view = _view_definition(file, definition, share)
-        budget -= sum(
-            file.size(passage.start, passage.end) for passage in view if isinstance(passage, Excerpt)
-        )
-        passages += view
-    return passages
 
 
 def view_file(file: SourceFile) -> list[Passage]:
@@ -109,28 +94,16 @@ def view_file(file: SourceFile) -> list[Passage]:
     listed = _listed(file, file.definitions)
     if not listed:
         return _opening(file, 1, length, _MAX_FILE // 2)
-    contents = _contents(file, f"{file.path}, {length} lines, outline", listed)
-    start, end = _first_import(file, listed[0].start), file.text_above(listed[0].start)
-    return [*_opening(file, start, end, _OPENING), *contents] if start <= end else contents
-
-
-def _first_import(file: SourceFile, before: int) -> int:
-    """Skips a licence or a long introduction."""
-    words = ("import ", "from ", "use ", "using ", "#include", "require ", "package ")
-    first = next((n for n in range(1, before) if file.lines[n - 1].startswith(words)), 1)
-    lead = "\n".join(file.lines[: first - 1])
-    return first if len(lead) > _OPENING // 3 or "copyright" in lead.lower() else 1
+    end = file.text_above(listed[0].start)
+    start = next((n for n in range(1, end + 1) if file.lines[n - 1].startswith(_IMPORT_WORDS)), 1)
+    return [*_opening(file, start, end, _OPENING), _outline(f"{file.path}, {length} lines, outline", listed)]
 
 
 def _opening(file: SourceFile, start: int, end: int, budget: int, label: str = "") -> list[Passage]:
     """As many of a range's first lines as fit, and the place that shows the rest."""
-    last = start - 1
-    while last < end and (budget := budget - len(file.lines[last]) - 1) >= 0:
-        last += 1
+    last = min(file.line_at(file.offsets[start - 1] + budget) - 1, end)
     passages: list[Passage] = [Excerpt(file, start, last, label)] if last >= start else []
-    if last < end:
-        passages.append(Omission(file.path, last + 1, end))
-    return passages
+    return [*passages, omission(file.path, last + 1, end)] if last < end else passages
 
 
 def _listed(file: SourceFile, definitions: Sequence[Definition]) -> list[Definition]:
@@ -148,9 +121,7 @@ def _listed(file: SourceFile, definitions: Sequence[Definition]) -> list[Definit
     return listed
 
 
-def _contents(
-    file: SourceFile, title: str, listed: Sequence[Definition], most: int = _OUTLINE_ENTRIES
-) -> list[Passage]:
+def _outline(title: str, listed: Sequence[Definition], most: int = _OUTLINE_ENTRIES) -> Note:
     """Gives each definition that has members a row of its own, and drops depth until the outline is short."""
     shown = list(listed)
     if len(shown) > most:
@@ -159,15 +130,16 @@ def _contents(
         deepest = max(definition.depth for definition in shown)
         shallower = [definition for definition in shown if definition.depth < deepest]
         shown = shallower if len(shallower) > 1 else shown[:most]
-    rows: list[tuple[Definition, list[Definition]]] = []
+    rows, row_depth, separator = [f"== {title}"], None, ""
     for definition, following in zip(shown, [*shown[1:], None], strict=True):
+        entry = f"{definition.name if definition.depth else definition.label} {extent(definition)}"
         has_members = following is not None and following.depth > definition.depth
-        if rows and not has_members and definition.depth == rows[-1][0].depth + 1:
-            rows[-1][1].append(definition)
+        if definition.depth - 1 == row_depth and not has_members:
+            rows[-1] += separator + entry
+            separator = ", "
         else:
-            rows.append((definition, []))
-    left_out = len(listed) - len(shown)
-    return [
-        Contents(file, title, rows),
-        *([Note(f"+{left_out} more definitions")] if left_out else []),
-    ]
+            rows.append(entry)
+            row_depth, separator = definition.depth, ": "
+    if len(shown) < len(listed):
+        rows.append(f"+{len(listed) - len(shown)} more definitions")
+    return Note("\n".join(rows))

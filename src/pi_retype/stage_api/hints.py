@@ -2,8 +2,10 @@
 
 import contextlib
 
-from pi_retype import source
 from pi_retype.languages import Language
+from pi_retype.source.file import CallTool
+from pi_retype.source.mismatch import explain_mismatch
+from pi_retype.source.paths import near_paths
 from pi_retype.tools import STANDARD_TOOLS, Arguments, Tool, ToolError
 from pi_retype.tools.describing import signature
 
@@ -11,7 +13,7 @@ _HINTED_EDITS = 3
 
 
 async def explain(
-    error: ToolError, tool: Tool, arguments: Arguments, call: source.CallTool, language: Language
+    error: ToolError, tool: Tool, arguments: Arguments, call: CallTool, language: Language
 ) -> str:
     if error.kind == "arguments":
         return f"{error}. Use {signature(tool, language)}"
@@ -19,7 +21,7 @@ async def explain(
     if not isinstance(path, str) or tool.name not in STANDARD_TOOLS:
         return str(error)
     if error.kind == "missing" and tool.name != "write":
-        near = await source.near_paths(call, path)
+        near = await near_paths(call, path)
         return f"ENOENT: {path} does not exist." + (f" Nearest: {', '.join(near)}" if near else "")
     if error.kind == "mismatch":
         with contextlib.suppress(ToolError):
@@ -33,7 +35,7 @@ def _mismatches(text: str, arguments: Arguments) -> list[str]:
     found = []
     for index, edit in enumerate(edits):
         old = edit.get("oldText") if isinstance(edit, dict) else None
-        if isinstance(old, str) and (explanation := source.explain_mismatch(text, old, arguments["path"])):
+        if isinstance(old, str) and (explanation := explain_mismatch(text, old, arguments["path"])):
             found.append(f"edits[{index}]: {explanation}" if len(edits) > 1 else explanation)
         if len(found) == _HINTED_EDITS:
             break

@@ -2,7 +2,9 @@
 
 from typing import Any
 
-from pi_retype import source
+from pi_retype.source.find import find as find_source
+from pi_retype.source.listing import Listing
+from pi_retype.source.show import show as show_source
 from pi_retype.source.uses import list_uses
 from pi_retype.stage_api.context import Context
 from pi_retype.tools import Result
@@ -16,12 +18,12 @@ async def find(run_context: Context, /, pattern: str | Regex, context: float = 0
     call = run_context.caller.call_inner
     budget = run_context.settings.max_output_bytes
     return _as_result(
-        run_context, await source.find(call, pattern, context=int(context), budget=budget, **options)
+        run_context, await find_source(call, pattern, context=int(context), budget=budget, **options)
     )
 
 
 async def show(context: Context, places: list[str]) -> Result:
-    listing = await source.show(context.caller.call_inner, places)
+    listing = await show_source(context.caller.call_inner, places)
     if not listing.data:
         context.conversation.toolbox.guard.mark_as_not_content(listing.text)
     return _as_result(context, listing)
@@ -31,6 +33,6 @@ async def uses(context: Context, names: list[str]) -> Result:
     return _as_result(context, await list_uses(context.caller.call_inner, names))
 
 
-def _as_result(context: Context, listing: source.Listing) -> Result:
+def _as_result(context: Context, listing: Listing) -> Result:
     context.has_seen(each["path"] for each in listing.data)
     return Result(listing.text, listing.data, truncated=listing.truncated, render=listing.render)
