@@ -32,12 +32,12 @@ def anchored(change: Change) -> list[Piece]:
 
 
 def is_alike(text: str | None, other: str | None) -> bool:
-    """Whether one could be what a loosely matching edit made in place of the other."""
+    """Whether two texts differ only in what an edit's loose matching ignores."""
     return text == other or (text is not None and other is not None and loosely(text) == loosely(other))
 
 
 def our_part(planned: Change, found: str | None) -> Change:
-    """What was ours, when a file holds someone else's change beside the planned one.
+    """The planned change alone, when the file also holds someone else's change.
 
     If the two cannot be told apart, the plan stands, and `undo` will find the file changed and leave it.
     """

@@ -1,4 +1,4 @@
-"""Finds the files in which `src.replaceAll` may have a match. The stage's own engine has the last word."""
+"""Finds the files in which `src.replaceAll` may have a match. The stage's regex engine then decides."""
 
 import os
 import posixpath
@@ -22,7 +22,7 @@ _MAY_MATCH_A_LINE_END = re.compile(r"\n|\\[nsWDxu]|\[\^|\(\?\w*s")
 @dataclass(frozen=True)
 class Candidates:
     paths: Sequence[str]
-    """One path a file."""
+    """No two of them name the same file."""
     are_hits: bool
     """False if the search could not narrow the files down."""
     binary: Sequence[str]
@@ -62,7 +62,7 @@ async def find_candidates(
 
 
 async def _on_this_machine(files: Files, pattern: str | Regex, path: str) -> tuple[Matching, bool]:
-    """Also says whether the pattern has picked the files."""
+    """The files that may match, and whether the pattern picked all of them."""
     if isinstance(pattern, str):
         return await matching_files(files, path, [f"--regexp={_longest_line(pattern)}"]), True
     source, flags = pattern.source, pattern.flags

@@ -39,7 +39,7 @@ class Editor:
         self._can_edit = can_edit
 
     async def read(self, path: str) -> Content:
-        """Through the toolbox, because `recall` gives the diff, and hooks must have seen what is in it."""
+        """Reads through the toolbox, because `recall` gives the diff, and hooks must have seen its text."""
         if self._files.spelling(path) != path:  # the tool would read another file, whose name looks the same
             return Content(None)
         try:
@@ -111,7 +111,7 @@ class Editor:
         return replace(planned, before=data.decode(errors=BYTES), exact=True, private=True)
 
     async def _read_disk(self, path: str) -> Content:
-        """For a private change, whose texts the model never gets."""
+        """Reads past the hooks. Only a private change may, since the model never gets its texts."""
         data = self._files.content(path)
         return await self.read(path) if data is None else Content(data.decode(errors=BYTES))
 
@@ -149,9 +149,9 @@ def changed_meanwhile(path: str) -> ToolError:
 
 
 def _removal(path: str, text: str) -> str:
-    """Pi has no tool that deletes. This fails if the file was saved while a hook held the command up.
+    """A command that deletes a file, since Pi has no such tool. It fails unless the file holds `text`.
 
-    It starts with `rm` all the same, so that a rule against `rm` knows it.
+    The command starts with `rm`, so that a rule against `rm` matches it.
     """
     content, word = text.encode(errors="replace"), shell_path(path)
     size = len(content).to_bytes((len(content).bit_length() + 7) // 8, "little")

@@ -73,7 +73,7 @@ async def plan_replace_all(
 
 
 def _problem(content: Content, *, may_match: bool) -> str:
-    """Why a file cannot be changed. A misread can hide a match, so a hit of the search counts too."""
+    """Why a file cannot be changed, or "". An inexact read matters only if the file may have a match."""
     if content.error:
         return content.error.split("\n")[0][:120]
     if content.text is None:
@@ -119,7 +119,7 @@ async def _replace_in(
 
 
 def _with_line_ends(new: str, old: str) -> str:
-    """Each line ends as the one did that it stands for."""
+    """Gives each new line the ending of the old line that it replaces."""
     if old.count("\r\n") == old.count("\n"):
         return re.sub(r"\r?\n", "\r\n", new)
     had_return = [line.endswith("\r\n") for line in lines_with_ends(old)]

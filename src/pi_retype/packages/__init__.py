@@ -81,7 +81,7 @@ def provide(agent_dir: Path, notify: Callable[[str], None]) -> None:
     elif os.environ.get("PI_OFFLINE", "").lower() in ("1", "true", "yes"):
         finish(f"PI_OFFLINE is set. {how_to_install()}")
     else:
-        threading.Thread(target=install, daemon=True).start()  # one of asyncio's would delay the exit
+        threading.Thread(target=install, daemon=True).start()  # asyncio's threads would delay the exit
 
 
 def _install(target: Path) -> str:

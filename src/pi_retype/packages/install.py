@@ -28,7 +28,7 @@ class InstallError(Exception):
 
 
 def main() -> None:
-    signal.alarm(_SECONDS)  # it may outlive Pi, and another install may be waiting for it
+    signal.alarm(_SECONDS)  # this process may outlive Pi, and holds a lock that other installs wait for
     target, wanted = packages.folder(default_agent_dir()), lock.wheels()
     if not wanted["tree_sitter"]:
         sys.exit(

@@ -21,7 +21,7 @@ CallTool = Callable[[str, Arguments], Awaitable[Result]]
 BOM = "\ufeff"
 _KEPT_SIZES = range(3000, 1_000_000)
 _kept_outline = lru_cache(maxsize=32)(outline)
-"""Stage after stage shows parts of the same few files."""
+"""Outlines are cached, because one stage after another shows parts of the same few files."""
 _NOTEBOOK_LINE = 300
 _line = attrgetter("line")
 
@@ -80,7 +80,7 @@ class SourceFile:
     def definitions(self) -> list[Definition]:
         text = "\n".join(self.lines)
         kept = _kept_outline(self.path, text) if len(text) in _KEPT_SIZES else []
-        return kept or outline(self.path, text)  # an empty one may date from before the grammars arrived
+        return kept or outline(self.path, text)  # an empty outline may predate the grammars' install
 
     @cached_property
     def _innermost(self) -> list[Definition | None]:

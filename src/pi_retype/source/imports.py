@@ -56,7 +56,7 @@ def _bound_name(parsed: Parsed, node: "Node") -> str:
     text = parsed.text_of(node)
     if node.type == "dotted_name":
         return text.partition(".")[0]
-    if node.type == "import_spec":  # Go. If the package has another name, this one was never in use.
+    if node.type == "import_spec":  # Go: a wrong guess at the name never counts as used, so it stays
         name = re.match(r"(\w+)\s", text) or re.match(r'"(?:.*?/)??(\w+)(?:[./]v\d+)?"', text)
     else:
         is_reexport = parsed.grammar.name == "python" and re.fullmatch(r"(\w+) as \1", text)

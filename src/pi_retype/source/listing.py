@@ -10,7 +10,7 @@ from typing import Any
 from pi_retype.source.passages import Excerpt, Note, Passage, Seen
 
 _LEAST_BUDGET = 200
-"""A passage that is cut gets at least this many bytes beside its name, or none: a sliver tells nothing."""
+"""A passage that would get fewer bytes than this is only named."""
 
 
 @dataclass(frozen=True)

@@ -50,7 +50,7 @@ async def near_paths(call: CallTool, path: str) -> list[str]:
     stem = re.sub(r"[^\w-]", "?", wanted.stem.strip("_."))[:60]
     if not stem:
         return []
-    # One typo leaves one half of the name whole.
+    # After one typo, one half of the name is still right.
     half = len(stem) // 2
     globs = [f"*{stem}*", f"{stem[: max(half, 1)]}*{wanted.suffix}", f"*{stem[half:]}{wanted.suffix}"]
     searches = [_listed(call, "find", {"pattern": glob.lower()}) for glob in globs]

@@ -21,7 +21,7 @@ _IMPORT_WORDS = ("import ", "from ", "use ", "using ", "#include", "require ", "
 
 
 def _title(definition: Definition) -> str:
-    """A key that shares its line is uncertain too, but there is nothing more of it to show."""
+    """The label, marked if the range is uncertain. A key needs no mark, since all of it is shown."""
     is_sure = definition.certain or definition.kind == "key"
     return definition.label if is_sure else f"{definition.label} (range uncertain)"
 

@@ -26,7 +26,7 @@ def indented(file: SourceFile, new: Splice, indent: str, base: str | None = None
     ours, theirs = _step([*movable.values()]), _step(file.lines)
     converts = is_program(file.path, file.text) and ours and theirs and ("\t" in ours) != ("\t" in theirs)
     for row, line in movable.items():
-        if line.startswith(base):  # else it is a label, a directive or a comment, left where it is
+        if line.startswith(base):  # a line further left, such as a label or a directive, stays there
             inner = indent_of(line)[len(base) :]
             moved[row] = indent + (inner.replace(ours, theirs) if converts else inner) + line.lstrip()
     if moved[1:] != list(new.lines[1:]) and re.search(r"[\"'`]|<<", "".join(moved)) and file.lacks_parser:

@@ -51,7 +51,7 @@ async def plan_replace(call: CallTool, place: str, text: str, *, unseen: Sequenc
 
 
 def _range(target: Target, lines: list[str]) -> Splice:
-    """Flush-left text moves to the level of the old lines. Indented text is taken at its word."""
+    """Flush-left text moves to the level of the old lines. Indented text stays as written."""
     file, new = target.file, Splice(target.start, target.end, lines)
     around = file.around(target.start) if target.is_one_number else None
     if around and around.end > around.start and _namesakes(file, around, lines):

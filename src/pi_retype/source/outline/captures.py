@@ -97,7 +97,7 @@ def _is_next_clause(parsed: Parsed, previous: Definition, clause: Definition) ->
 
 
 def _candidates(parsed: Parsed) -> list[_Candidate]:
-    """Where several patterns capture one name, the first in the query file counts."""
+    """What the query captured, in order. Of several patterns that capture one name, the first counts."""
     ranges, by_node = Ranges(parsed), dict[tuple[int, bool], _Candidate]()
     for match in parsed.matches:
         captures = match.captures

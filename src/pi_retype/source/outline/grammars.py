@@ -19,10 +19,6 @@ class Grammar:
     def words(self, setting: str) -> list[str]:
         return " ".join(self.settings.get(setting, [])).split()
 
-    def finds(self, setting: str, text: str) -> bool:
-        """Whether any of a setting's regexes matches in a text."""
-        return any(re.search(pattern, text, re.MULTILINE) for pattern in self.settings.get(setting, ()))
-
     def matches(self, setting: str, text: str) -> list[str]:
         """All that a setting's regexes match in a text."""
         patterns = self.settings.get(setting, ())

@@ -36,7 +36,7 @@ def new_parse_error(new: Parsed, before: str) -> str | None:
     if not (errors := _errors(new)):
         return None
     old = Parsed(new.grammar, before)
-    # Counting confirms it, since after a misread the parser may take a string for code.
+    # The raw count of brackets must have changed too, since a misread can make a string look like code.
     is_off_balance = _balance(new) != _balance(old) and not new.grammar.has("unpaired")
     if is_off_balance and (unpaired := _unpaired(new)) and not _unpaired(old):
         return str(unpaired)
@@ -47,7 +47,7 @@ def new_parse_error(new: Parsed, before: str) -> str | None:
         is_changed = first <= changed.stop and last >= changed.start - 1
         if (is_changed or not known) and _shape(new, node) not in known:
             if node.has_error and _may_be_misread(new, node, old):
-                return None  # the errors after it may follow from it
+                return None  # later errors may be effects of this misread
             row = max(first, min(changed.start, last)) if is_changed else first
             return f"line {row + 1}: syntax error"
     return None
@@ -65,7 +65,7 @@ def error_nodes(parsed: Parsed) -> Iterator[Node]:
 
 
 def _errors(parsed: Parsed) -> list[Node]:
-    """With what the grammar accepts although the language does not."""
+    """The parse errors, and the nodes that the query file marks as invalid although they parse."""
     accepted = parsed.nodes("error") if "@error" in parsed.grammar.patterns else ()
     return sorted([*error_nodes(parsed), *accepted], key=lambda node: node.start_byte)
 
@@ -92,7 +92,7 @@ def _shape(parsed: Parsed, node: Node) -> tuple[int, bytes]:
 def _may_be_misread(new: Parsed, node: Node, old: Parsed) -> bool:
     """Whether an error's statement has something that the query file lists as beyond the grammar.
 
-    What the old text had too, with no error beside it, does not count: the grammar has just read it.
+    Such a piece of code is no excuse if the old text had it too, and it parsed there.
     """
     suspects = new.grammar.matches("misreads", _statement(new, node))
     old_code = old.code.decode(errors="replace")

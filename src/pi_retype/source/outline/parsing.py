@@ -31,7 +31,7 @@ class Match(NamedTuple):
 def parse(path: str, text: str) -> Parsed | None:
     """A text's syntax tree, or None if no grammar can read it. Raises `Unavailable` if one is missing."""
     grammar = grammar_of(path, text)
-    return Parsed(grammar, text) if grammar and not grammar.finds("refuse", text) else None
+    return Parsed(grammar, text) if grammar and not grammar.matches("refuse", text) else None
 
 
 def try_parse(path: str, text: str) -> Parsed | None:
@@ -90,11 +90,11 @@ class Parsed:
                 comments.encode(), lambda m: m[0].replace(b"\n", b" "), joined, flags=re.MULTILINE
             )
         self.root: Node = load("tree_sitter").Parser(_language(grammar)).parse(joined + b"\n").root_node
-        """Its nodes' own rows are wrong after joined lines: use `row_at`."""
+        """The query file's `join` makes the nodes' own rows wrong, so use `row_at` for them."""
 
     @cached_property
     def matches(self) -> list[Match]:
-        """In the order of the query's patterns."""
+        """The query's matches, in the order of its patterns."""
         query = _query(self.grammar)
         settings = [query.pattern_settings(index) for index in range(query.pattern_count)]
         found = sorted(load("tree_sitter").QueryCursor(query).matches(self.root), key=lambda each: each[0])

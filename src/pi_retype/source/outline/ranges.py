@@ -66,9 +66,9 @@ class Ranges:
         top, bottom = self._comment_start.get(first, first), parsed.comment_ends.get(last, last)
         certain &= not self._has_code(top, first - 1) and not self._has_code(last + 1, bottom)
         if starts_line:
-            while (macro := self._ignored_code(top - 1)) and parsed.grammar.finds("modifiers", macro):
+            while (macro := self._ignored_code(top - 1)) and parsed.grammar.matches("modifiers", macro):
                 top -= 1
-            certain &= not macro  # it may modify the definition, or may be a statement by itself
+            certain &= not macro  # an unknown macro above may or may not belong to the definition
             top = self._with_comments(top)
         in_list = bool(parent and parent.id in self._lists) or bool(line_end and b"," in line_end[0])
         return Range(start, end, top, bottom, starts_line, certain, in_list)

@@ -41,7 +41,7 @@ def captured_headings(parsed: Parsed) -> list[Definition]:
     ranges, headings = Ranges(parsed) if matches else None, []
     for captures, settings in matches:
         node, name = captures["heading"][0], captures["name"][0]
-        if ranges and (extent := ranges.of(node)).starts_line:  # else it is quoted, or in a list
+        if ranges and (extent := ranges.of(node)).starts_line:  # not in a quote or a list
             title = re.sub(r" #+$", "", " ".join(parsed.text_of(name).split()))
             certain = not node.has_error and not (node.next_sibling and node.next_sibling.is_error)
             row = parsed.row_at(name.start_byte)
@@ -65,7 +65,7 @@ def _is_rule(line: str) -> bool:
 
 
 def _underlined(lines: Sequence[str]) -> Iterator[Definition]:
-    """In reStructuredText a style's level is its order of appearance."""
+    """The headings of reStructuredText, where each new style of underline is the next level."""
     levels: dict[tuple[str, bool], int] = {}
     for row, (title, rule) in enumerate(pairwise(lines)):
         if not title or not _is_rule(rule) or _is_rule(title):

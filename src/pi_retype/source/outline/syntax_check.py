@@ -44,7 +44,7 @@ def new_syntax_error(path: str, before: str | None, after: str) -> NewError | No
         with suppress(_Undecided, RecursionError, MemoryError, ValueError):
             if not (error := check(after)) or not check(before):
                 return NewError(error, certain=True) if error else None
-    is_checked = not grammar.finds("unchecked", after) and not grammar.finds("refuse", before)
+    is_checked = not grammar.matches("unchecked", after) and not grammar.matches("refuse", before)
     parsed = try_parse(path, after) if is_checked else None
     error = new_parse_error(parsed, before) if parsed else None
     return NewError(error, certain=False) if error else None
