@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 _LANGUAGES = ("python", "typescript", "tsx", "javascript", "go", "java")
 _STATEMENTS = ("import_statement", "import_from_statement", "import_declaration")
 _LISTS = ("import_clause", "named_imports", "import_spec_list")
+_NAMING = ("_definition", "_declaration", "keyword_argument")
+"""The ends of the types of nodes that give something a name, and so do not use an import of that name."""
 _DOC_REFERENCE = re.compile(rb"(?:\{[^}]*|@(?:see|throws|exception|jsx\w*) |type: .*)$")
 _TYPE_OR_EXPORT = re.compile(rb"(?!.*\w \w)[\w.\[\], |]+")
 
@@ -90,6 +92,9 @@ def _needs_import(parsed: Parsed, use: Occurrence) -> bool:
         is_key = string and string.parent and string == string.parent.child_by_field_name("key")
         may_be_type = _TYPE_OR_EXPORT.fullmatch(text) or before.endswith((b"['", b'["'))
         return language == "python" and bool(may_be_type) and not is_key
+    parent = use.node.parent
+    if parent and parent.type.endswith(_NAMING) and use.node == parent.child_by_field_name("name"):
+        return False
     return not before.endswith(b".") or before.endswith(b"...")
 
 
