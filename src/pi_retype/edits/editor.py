@@ -4,20 +4,17 @@ import asyncio
 import zlib
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 from pi_retype.edits.anchors import anchored, is_alike, our_part
 from pi_retype.limits import SNAPSHOT_FILE_BYTES
 from pi_retype.reply.effects import name_files
 from pi_retype.runs.change import BYTES, Change
 from pi_retype.runs.run import Run
+from pi_retype.source.file import CallTool
 from pi_retype.tools import Result, ToolError
 from pi_retype.tools.editing import CutRead, has_even_line_ends, is_utf8
 from pi_retype.tools.paths import Files
 from pi_retype.tools.standard import shell_path
-
-if TYPE_CHECKING:
-    from pi_retype.source.file import CallTool
 
 _LINE_BYTES = 50 * 1024  # Pi reads no longer line
 
@@ -32,7 +29,7 @@ class Content:
 
 
 class Editor:
-    def __init__(self, run: Run, call: "CallTool", files: Files, *, can_edit: bool) -> None:
+    def __init__(self, run: Run, call: CallTool, files: Files, *, can_edit: bool) -> None:
         self._run = run
         self._call = call
         self._files = files

@@ -91,10 +91,6 @@ class SourceFile:
                 by_line[start : end + 1] = [definition] * (end + 1 - start)
         return by_line
 
-    @property
-    def has_keys(self) -> bool:
-        return bool(self.definitions) and self.definitions[0].kind == "key"
-
     def around(self, line: int) -> Definition | None:
         """The innermost definition that holds a line. A one-line field or key is part of its parent."""
         return self._innermost[line] if line <= len(self.lines) else None
@@ -141,7 +137,8 @@ class SourceFile:
         Part of a title is enough, unless `exactly`.
         """
         symbol = re.sub(r"^(?:#+ |(?:def|class|function|func|fn) )|\(\)$", "", symbol.strip())
-        symbol = re.sub(r"(?<=\S)\[(\d+)\](?=[.\[]|$)", r".\1", symbol) if self.has_keys else symbol
+        if self.definitions and self.definitions[0].kind == "key":
+            symbol = re.sub(r"(?<=\S)\[(\d+)\](?=[.\[]|$)", r".\1", symbol)
         names = tuple(re.split(r"::|\.#?|(?<=\w)#", re.sub(r"^\(\*?(\w+)\)", r"\1", symbol)))
         readings: list[Callable[[Definition], bool]] = [
             lambda d: d.label == symbol,
@@ -168,11 +165,6 @@ class SourceFile:
         if self.parsed and (error := next(error_nodes(self.parsed), None)):
             hidden = f" A parse error at line {self.parsed.row_at(error.start_byte) + 1} may hide it."
         return f"No #{symbol} in {self.path}.{hidden}" + (f" {lead}: {choices}" if near else "")
-
-    def locate(self, line: int) -> str:
-        """A line number, with the definition around it."""
-        definition = self.around(line)
-        return f"{line} (in {definition.label})" if definition else str(line)
 
 
 @dataclass(frozen=True)

@@ -44,11 +44,15 @@ def explain_mismatch(file_text: str, old_text: str, path: str) -> str:
     if starts:
         lines = list(dict.fromkeys(starts))
         more = ", …" if len(lines) > _MAX_LISTED else ""
-        places = ", ".join(map(file.locate, lines[:_MAX_LISTED]))
+        places = ", ".join(f"{line}{_holder(file, line)}" for line in lines[:_MAX_LISTED])
         return f"It matches {len(starts)} times, at {'lines' if len(lines) > 1 else 'line'} {places}{more}."
     wanted = _normal(old_text).strip("\n").split("\n")
     start = _nearest(file.lines, wanted)
     return _quote(file, start, wanted) if start else "Nothing like it is in the file."
+
+
+def _holder(file: SourceFile, line: int) -> str:
+    return f" (in {definition.label})" if (definition := file.around(line)) else ""
 
 
 def _words(line: str) -> set[str]:
@@ -85,14 +89,14 @@ def _likeness(lines: Sequence[str], wanted: Sequence[str]) -> float:
 
 def _quote(file: SourceFile, start: int, wanted: Sequence[str]) -> str:
     lines = file.lines[start - 1 : start - 1 + len(wanted)]
-    end, definition = start + len(lines) - 1, file.around(start)
+    end, holder = start + len(lines) - 1, _holder(file, start)
     is_spacing = "".join("".join(wanted).split()) in "".join("".join(lines).split())
     lead = "Only whitespace differs from" if is_spacing else "The nearest text is"
     if len(lines) > _MAX_QUOTED_LINES:
         same = next((n for n, pair in enumerate(zip(lines, wanted, strict=False)) if pair[0] != pair[1]), 0)
         lead = f"It is nearest to lines {span(start, end)}, and first differs in"
         start += max(same - _MARGIN, 0)
-        end, definition = min(start + _MAX_QUOTED_LINES // 2, end), file.around(start)
+        end, holder = min(start + _MAX_QUOTED_LINES // 2, end), _holder(file, start)
     elif len(wanted) > 1 and not is_spacing:
         lead, start, end = (
             "The nearest text is in",
@@ -100,9 +104,9 @@ def _quote(file: SourceFile, start: int, wanted: Sequence[str]) -> str:
             min(end + _MARGIN, len(file.lines)),
         )
     where = f"lines {start}-{end}" if end > start else f"line {start}"
-    if definition:
-        where += f" (in {definition.label})"
-    return "\n".join([f"{lead} {where}:", *(_clip(line, wanted) for line in file.lines[start - 1 : end])])
+    return "\n".join(
+        [f"{lead} {where}{holder}:", *(_clip(line, wanted) for line in file.lines[start - 1 : end])]
+    )
 
 
 def _clip(line: str, wanted: Sequence[str]) -> str:

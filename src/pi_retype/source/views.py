@@ -30,10 +30,12 @@ def _members(file: SourceFile, definition: Definition) -> list[Definition]:
     return [] if definition.kind == "function" else _listed(file, file.members(definition))
 
 
-def _first_shown(file: SourceFile, definition: Definition, budget: int) -> int:
-    """Where a shortened definition starts. A long leading comment must not crowd out the code."""
+def _header(file: SourceFile, definition: Definition, budget: int) -> tuple[int, int]:
+    """A definition's lines above its first member. A comment that would take half the budget is left out."""
     is_short = file.size(definition.start, definition.line - 1) < budget // 2
-    return definition.start if is_short else definition.line
+    members = _members(file, definition)
+    last = max(file.text_above(members[0].start), definition.line) if members else definition.end
+    return definition.start if is_short else definition.line, last
 
 
 def glance(
@@ -43,10 +45,8 @@ def glance(
     start, end = definition.start, definition.end
     if file.size(start, end) <= max(limit, _GLANCED_OPENING):
         return [Excerpt(file, start, end, _title(definition))]
-    first, members = _first_shown(file, definition, _GLANCED_OPENING), _members(file, definition)
-    last = min(file.line_at(file.offsets[first - 1] + _GLANCED_OPENING) - 1, end)
-    if members:
-        last = min(last, max(file.text_above(members[0].start), definition.line))
+    first, last = _header(file, definition, _GLANCED_OPENING)
+    last = min(file.line_at(file.offsets[first - 1] + _GLANCED_OPENING) - 1, last)
     windows = [[first, file.text_above(last + 1)]] if opening and last >= first else []
     for hit in hits[:_GLANCED_HITS]:
         low, high = max(hit - _AROUND_HIT, first), min(hit + _AROUND_HIT, end)
@@ -57,7 +57,7 @@ def glance(
         else:
             windows.append([low, high])
     passages: list[Passage] = [Excerpt(file, low, high, part_of(definition)) for low, high in windows]
-    if members:
+    if members := _members(file, definition):
         title = f"{file.path}:{extent(definition)} {definition.label}, outline"
         passages.append(_outline(title, members, _GLANCED_ENTRIES))
     return passages
@@ -70,10 +70,9 @@ def view_definition(file: SourceFile, definition: Definition, namesakes: int) ->
     members = _members(file, definition)
     if file.size(start, end) <= (min(budget, _MAX_CLASS) if members else budget):
         return [Excerpt(file, start, end, label)]
-    first = _first_shown(file, definition, min(budget, _OPENING))
+    first, last = _header(file, definition, min(budget, _OPENING))
     if not members:
-        return _opening(file, first, end, budget, label)
-    last = max(file.text_above(members[0].start), definition.line)
+        return _opening(file, first, last, budget, label)
     outline = _outline(f"{file.path}:{definition.span} {label}, outline", members)
     return [*_opening(file, first, last, min(budget, _OPENING), label), outline]
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from itertools import islice, takewhile
-from operator import eq
+from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
+from pi_retype.runs.change import shared_ends
 from pi_retype.source.outline.parsing import Parsed
 
 if TYPE_CHECKING:
@@ -72,13 +72,9 @@ def _errors(parsed: Parsed) -> list[Node]:
 
 def _changed_rows(old: Parsed, new: Parsed) -> range:
     """The new text's rows from the first that differs to the last."""
-    before, after = old.source.split(b"\n"), new.source.split(b"\n")
-    start = _common_start(before, after)
-    return range(start, len(after) - _common_start(before[start:][::-1], after[start:][::-1]))
-
-
-def _common_start(ours: list[bytes], theirs: list[bytes]) -> int:
-    return sum(takewhile(bool, map(eq, ours, theirs)))
+    rows = new.source.split(b"\n")
+    same_start, same_end = shared_ends(old.source.split(b"\n"), rows)
+    return range(same_start, len(rows) - same_end)
 
 
 def _shape(parsed: Parsed, node: Node) -> tuple[int, bytes]:
