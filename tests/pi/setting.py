@@ -39,7 +39,9 @@ def core_of(rpc):
 
 
 def job_messages(request):
-    return [text for text in request.texts("user") if text.startswith(("Job ", "Run "))]
+    """Without the mention of `go`, a file that the test itself creates while a job's command waits for it."""
+    texts = (text for text in request.texts("user") if text.startswith(("Job ", "Run ")))
+    return [text.removesuffix("\n[Commands changed: go]") for text in texts]
 
 
 def records(agent_dir):

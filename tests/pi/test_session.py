@@ -97,7 +97,7 @@ def test_steering_ends_a_wait_and_a_follow_up_does_not(pi, model, project):
     _, during, before, waited = model.requests[-1].replies
     assert during == before == "The user interrupted the wait. You are told when a job ends."
     assert model.requests[2].texts("user")[-1] == "change course"
-    assert waited.endswith("the result")
+    assert waited.splitlines()[1] == "the result"
 
 
 def test_a_message_sends_a_running_stage_to_the_background(pi, model, project):
