@@ -144,7 +144,7 @@ async def test_a_timeout_meant_as_milliseconds_shows_in_the_job_notice(stages):
     code = 'await tools.bash({"command": "sleep 100", "timeout": 30000})'
     task = asyncio.create_task(stages.gateway.run(code, timeout_ms=200_000, watch=runs.append))
     deadline = time.monotonic() + 60
-    while not (runs and runs[0].calls):
+    while not (runs and runs[0].calls and runs[0].calls[0].limit_seconds):
         assert time.monotonic() < deadline
         await asyncio.sleep(0.01)
     notice = render_progress(runs[0], 1000, "Job").text
