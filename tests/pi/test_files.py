@@ -163,17 +163,20 @@ def test_replace_all_reaches_the_files_of_the_project_and_names_what_it_skips(ho
     commit_all(project / "repo", "Start")
     git(project / "repo", "add", "--force", "built/tracked.js")
     git(project / "repo", "rm", "--quiet", "--cached", "untracked")
-    found, plain, repo, named = play(
+    found, some_found, plain, repo, named = play(
         host,
         project,
         [
             'return src.find("only_here")',
+            'return src.find("size", { path: "./repo/" })',
             'return src.replaceAll("size", "box_size", { path: "plain" })',
             'return src.replaceAll(/size/, "box_size", { path: "repo" })',
             'return src.replaceAll("only_here", "x", { path: "repo/nul.js" })',
         ],
     )
     assert "Skipped" in found and "repo/nul.js" in found
+    hits, skipped = some_found.split("[Skipped")
+    assert "repo/hard" in hits and "repo/built/tracked.js" in skipped and "hard" not in skipped
     assert plain == "Replaced 1 in 1 file: plain/a.js 1" and named.startswith("Replaced 1")
     assert repo.startswith("Replaced 4 in 4") and "binary unless path names them: repo/nul.js" in repo
     now = {name: text for name, text in contents(project).items() if "/.git/" not in name}

@@ -55,8 +55,8 @@ class StandardToolbox:
         if name == "bash" and "cwd" in arguments:
             arguments = await self._in_folder(arguments)
         result = await self._toolbox.call(name, arguments, options)
-        if name == "grep" and result.data == [] and self.files.is_local and not result.warnings:
-            result = replace(result, warnings=await self._matches_that_grep_misses(arguments))
+        if name == "grep" and self.files.is_local and not (result.truncated or result.warnings):
+            result = replace(result, warnings=await self._matches_that_grep_misses(arguments, result))
         if name in _LISTED_ROWS:
             return _with_short_text(result, name, arguments)
         if result.images and name == "read":
@@ -75,8 +75,10 @@ class StandardToolbox:
                 )
             yield
 
-    async def _matches_that_grep_misses(self, arguments: Arguments) -> tuple[str, ...]:
-        """A model takes "No matches" for proof that a name is unused."""
+    async def _matches_that_grep_misses(self, arguments: Arguments, result: Result) -> tuple[str, ...]:
+        """A model takes a search's hits for all that there are."""
+        if not isinstance(result.data, list):
+            return ()
         folder, glob = (
             self.files.spelling(str(arguments.get("path") or ".")),
             str(arguments.get("glob") or ""),
@@ -85,7 +87,8 @@ class StandardToolbox:
         with contextlib.suppress(ToolError):
             found = await matching_files(self.files, folder, [*flags, f"--regexp={arguments.get('pattern')}"])
             is_selected = globs.selector(glob)
-            missed = (path for path in found.paths - {folder} if is_selected(os.path.relpath(path, folder)))
+            without_hits = found.paths - {folder, *(hit["path"] for hit in result.data)}
+            missed = (path for path in without_hits if is_selected(os.path.relpath(path, folder)))
             # A compiled file matches most of the names of its source.
             texts = [path for path in missed if is_utf8(self.files.content(path))]
             return skipped_note("though they match (ignored but tracked, or with a NUL or U+2028)", texts)
