@@ -10,7 +10,7 @@ from pi_retype.runs.records import Records
 from tests.driver import Pi, Rpc, call, say, script, stage
 from tests.edits.user import tree
 from tests.hosts.cli.command import pi_retype
-from tests.pi.setting import command, example, records, until, wait_for_file
+from tests.pi.setting import GUARD, command, example, records, until, wait_for_file
 from tests.repositories import commit_all, git
 
 CHANGE = stage(
@@ -167,6 +167,13 @@ def test_going_back_in_the_tree_or_forking_offers_the_files_as_they_were(
         assert tree(project) == trees[1]
         confirm(rpc, "redo")
     assert tree(project) == trees[2]
+
+
+def test_a_background_command_that_a_hook_refused_is_no_change(pi, project):
+    pi.env["GUARD"] = "block bash"
+    edit = stage('await src.replaceAll("old", "new")')
+    pi.play(edit, stage('await sh("sleep 9", { background: true })'), stage("return undo()"), flags=GUARD)
+    assert contents(project) == {"a": "old\n", "b": "old\n"}
 
 
 def test_a_direct_call_is_not_passed_over(pi, model, project):

@@ -52,6 +52,8 @@ async def _start(context: Context, arguments: Arguments, ready: Any) -> dict[str
             if not command.is_job:
                 command.abandon()
             raise
+        if command.status == "rejected":  # it never started
+            stage.changes.close_gaps([str(call.index)])
         if not command.is_job:
             raise ToolError(command.reply.text, kind="other" if command.status == "rejected" else "stopped")
         try:
