@@ -45,6 +45,7 @@ async def test_a_record_of_format_1_opens(project, records, stored):
             1,
             4,
             20,
+            format=1,
         )
     ]
     async with gateway_in(project) as gateway:

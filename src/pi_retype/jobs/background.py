@@ -42,7 +42,7 @@ class Owner(Protocol):
 
 
 class BackgroundCommand(Run):
-    """It starts at once. `left_foreground` is set when it is ready, or else when it is over."""
+    """Creating one starts the command. `left_foreground` is set when it is ready, or else when it ends."""
 
     def __init__(
         self,
@@ -58,7 +58,7 @@ class BackgroundCommand(Run):
         self.started_by = stage.id
         self._stage_started = stage.started
         self._call = Call(0, "bash", arguments, status="cancelled")
-        """For the record, which tells the archive how the command ended."""
+        """Stored in the record, where the archive reads how the command ended."""
         self._conversation = conversation
         self._log = Log()
         self._has_started = False
@@ -74,7 +74,7 @@ class BackgroundCommand(Run):
         return self.title, self._log.unchecked()
 
     def abandon(self, reason: str = "") -> None:
-        """Cancels it when nobody waits for its log, so that no hook can hold up the end."""
+        """Cancels the command without reading the rest of its log, so that no hook can delay its end."""
         self._is_abandoned = True
         self.cancel(reason)
         if self._reading:
@@ -174,4 +174,4 @@ class BackgroundCommand(Run):
         text = f"{self._read_text.rstrip()}\n{gap}".lstrip("\n") if gap else self._read_text
         self.printed = Printed()
         self.printed.add(text.encode(errors="replace"))
-        self._record.replace_logs(text)
+        self._record.rewrite("logs.txt", text)

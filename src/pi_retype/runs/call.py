@@ -31,11 +31,11 @@ class Call:
     size: int = 0
     """Bytes of text that the tool returned."""
     tokens: int = 0
-    """What an `ask` used, over all of its tries."""
+    """The tokens that an `ask` used, over all of its tries."""
     output: str = ""
     """The tail of the output while it runs, if the model may read it."""
     unchecked_output: str = ""
-    """The same, if the host's hooks have yet to see it. It is for the user's screen only."""
+    """The tail of the output, if the host's hooks have yet to see it. It is for the user's screen only."""
     notes: tuple[str, ...] = ()
     """What the host's hooks added to the result."""
     started: float = field(default_factory=time.monotonic)
@@ -61,7 +61,7 @@ class Call:
         return f"{self.name} {clip(target, _BRIEF_CHARS)}".strip()
 
     def in_brief(self) -> "Call":
-        """A copy with no more of the arguments than tells what the call was about."""
+        """A copy whose only argument is the call's `target`."""
         key = next((key for key in _TARGET_KEYS if key in self.arguments), "path")
         return replace(self, arguments={key: self.target})
 
@@ -78,7 +78,7 @@ class Call:
             error=fields.get("error"),
             size=fields["bytes"],
             output=fields.get("output", ""),
-            started=1,  # any origin but 0, which `ended` would read as "not yet"
+            started=1,  # not 0, because `seconds` takes an `ended` of 0 for "still running"
             ended=1 + fields["ms"] / 1000,
         )
 
@@ -99,7 +99,7 @@ class Call:
 
 
 def tagged(call: Call, result: Result) -> dict[str, Any]:
-    """A result with the index of its call, by which the reply knows it again in the stage's value."""
+    """A result with the index of its call, so that the reply can recognise it in the stage's value."""
     return {"$call": call.index, **result_to_json(result)}
 
 

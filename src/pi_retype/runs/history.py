@@ -31,11 +31,12 @@ class History:
         """A host that stores its conversation gives the runs in it, oldest first: `id`, `code`, `texts`,
         `reply` and `diff`. They stand in for records that have been deleted."""
         self.actions: Callable[[], Awaitable[Sequence[Action]]] = self._own_actions
-        """All that may have changed files, oldest first and on every branch, since files have no branches."""
+        """All that may have changed files, oldest first, on every branch: all branches share the files."""
         self.on_adopt: Callable[[str], None] = lambda id: None
         self._records = records
         self._ids: dict[str, float] = {}
         self._foreign: set[str] = set()
+        """Undone runs of other conversations, whose notices are not ours to take."""
 
     def add(self, id: str) -> None:
         self._ids[id] = time.time()
@@ -72,7 +73,7 @@ class History:
             return {}
         pending = list(dict.fromkeys([*(action.id for action in await self.actions()), *self._ids]))
         notices = {}
-        for id in pending:  # it grows, since an undo may have been undone in turn
+        for id in pending:  # the list grows, since an undo may itself have been undone
             for undo in self._records.take_undos(id) if id in announced else ():
                 verb = undo.get("verb", "undo")
                 notices[undo["id"]] = f"The user ran {verb}, as run {undo['id']}. {undo['text']}"

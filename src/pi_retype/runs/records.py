@@ -45,6 +45,7 @@ class Summary:
     error: str | None = None
     started_by: str | None = None
     """For a background command, the run of the stage that started it."""
+    format: int = FORMAT
 
 
 class Records:
@@ -58,30 +59,26 @@ class Records:
         except OSError:
             return []
 
-    def summaries(self, ids: list[str] | None = None) -> list[Summary]:
-        """The readable ones among `ids`, or among all, oldest first."""
+    def summaries(self) -> list[Summary]:
+        """The summaries of all readable records, oldest first."""
         found = []
-        for id in self.ids() if ids is None else ids:
+        for id in self.ids():
             with contextlib.suppress(NoRecord):
                 found.append(self.summary(id))
         return sorted(found, key=lambda summary: summary.started)
 
     def summary(self, id: str) -> Summary:
         try:
-            # Ask first: a writer lets go only after it has stored the final status.
+            # Check the lock before reading: a writer releases it only after storing the final status.
             is_open = _is_open(self._path(id))
             fields = json.loads(self.read(id, "run.json"))
-            if (version := fields.pop("format")) > FORMAT:
+            if (version := fields["format"]) > FORMAT:
                 raise NoRecord(f"Run {id} has record format {version}. Upgrade Retype to read it.")
             if fields["status"] == "running" and not is_open:
                 fields["status"] = "interrupted"
             return Summary(**{name: fields[name] for name in Summary.__dataclass_fields__ if name in fields})
         except (OSError, ValueError, KeyError, TypeError, AttributeError):
             raise NoRecord(f"No such run: {id}") from None
-
-    def format_of(self, id: str) -> int:
-        """Of a run that has a `summary`."""
-        return int(json.loads(self.read(id, "run.json"))["format"])
 
     def read(self, id: str, name: str) -> str:
         """One file of a record, or "" if the run had nothing to put in it."""
@@ -122,14 +119,8 @@ class Records:
             raise NoRecord(f"The changes of run {id} are damaged.")
         return Ledger.from_entries(entries)
 
-    def wrote_files(self, id: str) -> bool:
-        """A record of release 0.1.0 has no ledger, and only its calls tell."""
-        if (self._path(id) / "changes.jsonl").exists():
-            return bool(self.changes(id))
-        return any(call["name"] in ("edit", "write") and call["status"] == "ok" for call in self.calls(id))
-
     def announce_undo(self, id: str, undo_id: str, verb: str, text: str) -> None:
-        """Leaves word for the conversation that run `id` belongs to, which may be in another process."""
+        """Stores a notice for the conversation that run `id` belongs to, which may be in another process."""
         self._undone.mkdir(0o700, exist_ok=True)
         with open(self._undone / id, "a") as file:
             file.write(json.dumps({"id": undo_id, "verb": verb, "text": text}) + "\n")
@@ -169,7 +160,7 @@ def _json_lines(text: str) -> Iterator[Any]:
 
 
 def _is_open(folder: Path) -> bool:
-    """Whether a live process is writing this record. Its lock ends with it, however it ends."""
+    """Whether a live process is writing this record. The system drops the lock when it dies."""
     handle = os.open(folder, os.O_RDONLY)
     try:
         fcntl.flock(handle, fcntl.LOCK_SH | fcntl.LOCK_NB)

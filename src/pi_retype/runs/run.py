@@ -1,4 +1,4 @@
-"""One execution of a stage, and the moves that it may make.
+"""One execution of a stage, and its states.
 
     running ──▶ succeeded | failed | cancelled | rejected
 
@@ -31,7 +31,7 @@ class Ended(Exception):
 class Failure:
     message: str
     line: int | None = None
-    """As the model numbered it."""
+    """The line in the code as the model wrote it."""
     is_bare: bool = False
     """The stage threw a string or a plain object, which has no stack."""
 
@@ -71,7 +71,7 @@ class Run:
     ) -> None:
         self.id = id
         self.code = code
-        """As the model wrote it, and after policy as it runs. Its lines keep their numbers."""
+        """At first as the model wrote it; policy may then rewrite it. Its lines keep their numbers."""
         self.texts = dict(texts or {})
         self.language = language
         self.outcome = Outcome("running")
@@ -126,7 +126,7 @@ class Run:
         try:
             if self._watch:
                 self._watch(self)
-        except Exception:  # a display that fails must not cost the run
+        except Exception:  # a broken display must not fail the run
             self._watch = None
             logging.getLogger("pi_retype").exception("Run %s is no longer watched", self.id)
 

@@ -1,7 +1,7 @@
 """The changes of a conversation in the order in which they happened, and which of them an undo takes back.
 
-An undo is in the timeline too, and names the steps that it took back. So what stands follows from the records
-alone, after a resume or a crash, and whichever process did the undoing.
+An undo is in the timeline too, and names the steps that it took back. So the records alone show which
+changes are still in effect, after a resume or a crash, and whichever process did the undoing.
 """
 
 import os
@@ -59,7 +59,7 @@ class Timeline:
         return found[::-1]
 
     def latest_work(self) -> list[Step]:
-        """For a stage's `undo()`: the latest work of a run that stands."""
+        """For a stage's `undo()`: the latest change by a run that has not been undone."""
         work = self.standing(
             lambda step: step.part.kind == "work" and step.part.has_effect and bool(step.run)
         )
@@ -69,7 +69,7 @@ class Timeline:
         return self.standing(lambda step: step.part.kind == "undo" and step.part.has_effect)[-1:]
 
     def latest_request(self) -> list[Step]:
-        """The steps of the request that made the latest change that stands."""
+        """The steps of the latest request whose changes have not been undone."""
         by_model = self.standing(lambda step: not step.part.by_user)
         for number in dict.fromkeys(step.request for step in reversed(by_model) if step.part.has_effect):
             steps = [step for step in by_model if step.request == number]
@@ -78,7 +78,7 @@ class Timeline:
         return []
 
     def _with_later_calls(self, steps: list[Step]) -> list[Step]:
-        """Adds the later calls that changed nothing in sight, so that the undo warns of those too."""
+        """Adds later calls with no recorded change, so that the undo can warn of what they may have done."""
         later = self.standing(
             lambda step: (
                 bool(steps)
@@ -105,19 +105,22 @@ def steps_of(records: Records, action: Action) -> Iterator[Step]:
         gap = f"a run that has no record to go by. {error}"
         yield Step(f"{id}.0", id, Part(at=action.at, gaps={"": gap}), request=action.request)
         return
-    if records.format_of(id) == 1:
+    if summary.format == 1:
         ledger.parts[0].at = summary.started
-        ledger.parts[0].gaps = _gaps_of_format_1(records, id, has_ledger=bool(ledger))
+        ledger.parts[0].gaps = _gaps_of_format_1(records, id)
     for number, part in enumerate(ledger.parts):
         if part.has_effect or part.undoes or part.ran_commands:
             yield Step(f"{id}.{number}", id, part, summary.cwd, action.request, summary.status == "running")
 
 
-def _gaps_of_format_1(records: Records, id: str, *, has_ledger: bool) -> dict[str, str]:
-    names = [call["name"] for call in records.calls(id) if not call.get("inner")]
+def _gaps_of_format_1(records: Records, id: str) -> dict[str, str]:
+    """Format 1 has no snapshots, and release 0.1.0 wrote no ledger, so gaps follow from the calls."""
+    calls = records.calls(id)
+    names = [call["name"] for call in calls if not call.get("inner")]
     others = (name for name in names if name not in _IN_FORMAT_1_LEDGER and not name.startswith("src."))
     gaps = {name: f"whatever {name} changed in {id}" for name in others}
-    if not has_ledger and records.wrote_files(id):
+    has_written = any(call["name"] in ("edit", "write") and call["status"] == "ok" for call in calls)
+    if has_written and not records.read(id, "changes.jsonl"):
         gaps[""] = f"{id} is from a release that did not keep files' content"
     return gaps
 
@@ -132,7 +135,7 @@ def steps_of_run(records: Records, id: str) -> list[Step]:
 
 
 def gaps_of(steps: Sequence[Step]) -> list[str]:
-    """A step that is undone within `steps` counts too, since no undo reaches into a gap."""
+    """What the steps may have changed unseen. Undone steps count too, since undo cannot restore that."""
     return list(dict.fromkeys(text for step in steps for text in step.part.gaps.values()))
 
 
