@@ -41,11 +41,9 @@ return [one, two, three, os.EOL.length, sep, quoted.length];"""
     assert await typescript.reply(code) == '[1,2,[3],1,"/",18]'
 
 
-async def test_an_enum_gets_one_line(typescript):
-    assert (
-        await typescript.failure("const a = 1;\nenum Colour { Red }")
-        == 'Error on line 2: no enum here; write const E = {A: "A"} as const'
-    )
+async def test_an_enum_gets_its_line_and_the_fix(typescript):
+    first, *_, fix = (await typescript.failure("const a = 1;\nenum Colour { Red }")).split("\n")
+    assert (first, fix) == ("Error on line 2: enum Colour { Red }", 'Write const E = {A: "A"} as const')
 
 
 async def test_a_function_that_is_never_called(stages):

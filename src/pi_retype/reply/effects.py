@@ -1,4 +1,4 @@
-"""Says what stands after a stage that did not succeed, so that the model neither repeats nor overlooks it."""
+"""Says what a failed stage had already done, so that the model neither repeats nor overlooks it."""
 
 import re
 from collections import Counter
@@ -20,7 +20,7 @@ def name_files(paths: Sequence[str], most: int = 100) -> str:
 
 
 def summarise(calls: Sequence[Call]) -> str:
-    """Few calls by their targets, many as counts. Of a tool used only a little, the targets stay."""
+    """Names each call with its target, but only counts the calls of a tool that was used often."""
     counts = Counter(call.name for call in calls)
     few = {name for name, count in counts.items() if count <= (LISTED if len(calls) <= LISTED else 3)}
     listed = [call.brief for call in calls if call.name in few]
@@ -54,7 +54,7 @@ def what_stands(run: Run, *, recallable: bool) -> Iterator[str]:
 
 
 def _other_failures(run: Run, calls: Sequence[Call]) -> Iterator[str]:
-    """`Promise.all` and `gather` throw only the first."""
+    """Failed calls that the stage's error does not mention: `Promise.all` throws only the first."""
     told = "\n".join(failure.message for failure in run.outcome.failures)
     failed = [call for call in calls if call.error and not call.read_only and call.error not in told]
     for call in failed[:LISTED]:

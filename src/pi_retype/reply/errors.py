@@ -1,4 +1,4 @@
-"""Words a failure: the message, the model's own line, and the fix where it is known."""
+"""Describes a failure: the message, the model's own line, and the fix where it is known."""
 
 import re
 from collections.abc import Iterator
@@ -9,21 +9,13 @@ from pi_retype.runs.run import Failure
 from pi_retype.tools import STANDARD_TOOLS
 
 _LINE_CHARS = 160
-_UNDEFINED = r"(?:ReferenceError: |NameError: name ')(NAME)'? is not defined"
 # A pattern in the message, and the fix. \1 is the pattern's group.
 _FIXES = (
-    (_UNDEFINED.replace("NAME", "|".join(STANDARD_TOOLS)), r"Write tools.\1."),
-    (r"ReferenceError: (fs|path|os|child_process|util|assert) is not", r'Add: import \1 from "node:\1"'),
-    (r"NameError: name 'Path' is not", "Add: from pathlib import Path"),
+    (rf"(?:ReferenceError: |NameError: name ')({'|'.join(STANDARD_TOOLS)})'? is not", r"Write tools.\1."),
     (r"asyncio\.run\(\) cannot be called", "A stage is already async: write `return await main()`."),
     (r"'coroutine' object|'Answer' object|object of type '(coroutine|Answer)'", "An `await` is missing."),
     (r"(find (package|module)|module named) '[^']*(retype|\btools)'", "tools, sh and src need no import."),
-    (
-        r"await is only valid in async|await isn't allowed in non-async|'await' outside async",
-        "Make the inner function async.",
-    ),
-    (r"parameter property is not supported", "Declare the field, and assign it in the constructor."),
-    (r"namespace declaration is not supported", "Use a plain object."),
+    (r"TypeScript enum is not supported", 'Write const E = {A: "A"} as const'),
 )
 _NOT_DEFINED = re.compile(r"ReferenceError: (\w+) is not defined")
 _QUOTING = re.compile(
@@ -41,11 +33,9 @@ def describe_failure(failure: Failure, code: str, language: Language) -> str:
     number = (
         min(failure.line, len(lines)) if failure.line and failure.line > 0 else _throwing_line(failure, lines)
     )
-    if failure.message.startswith("SyntaxError: TypeScript enum is not supported"):
-        return f'Error on line {number}: no enum here; write const E = {{A: "A"}} as const'
-    if not number:
-        return f"Error: {failure.message.removeprefix('Error: ')}"
     message = failure.message.removeprefix("Error: ")
+    if not number:
+        return f"Error: {message}"
     line = lines[number - 1].strip()
     fixes = [*_fixes(failure.message[:_LINE_CHARS], code)]
     if message.startswith("SyntaxError") and re.match(language.foreign_line, line):
@@ -54,7 +44,7 @@ def describe_failure(failure: Failure, code: str, language: Language) -> str:
 
 
 def _throwing_line(failure: Failure, lines: list[str]) -> int | None:
-    """With no stack to go by, often only one `throw` can have been it."""
+    """A thrown string or object has no stack. Its line is known if only one `throw` fits."""
     throws = [n for n, line in enumerate(lines, 1) if re.search(r"""\bthrow\s+["'`{]""", line)]
     throws = [n for n in throws if failure.message in lines[n - 1]] or throws
     return throws[0] if failure.is_bare and len(throws) == 1 else None

@@ -29,10 +29,10 @@ class Outer(str):
 class Text:
     text: str
     way_back: str = ""
-    """The expression that gets the whole of it."""
+    """The expression with which a later stage gets the complete text."""
     label: str = ""
     ends_matter: bool = False
-    """As in a command's output, where the end says more than the start."""
+    """Keep more of the end than of the start, as suits a command's output."""
     verbatim: bool = True
     """Whether it is the text that `way_back` gives, so that a cut can name lines and offsets in it."""
     size: int = field(init=False)
@@ -49,9 +49,9 @@ class Group:
     way_back: str = ""
     label: str = ""
     in_order: bool = False
-    """If parts must go, the last ones do. Otherwise the largest."""
+    """If parts must be left out, drop the last ones and not the largest."""
     left_out: int = 0
-    """Further parts that could never have fitted."""
+    """How many further parts were not even laid out, because they could never fit."""
     container: Literal["list", "object", ""] = ""
     """What `way_back` gives, if the parts are its items."""
     size: int = field(init=False)
@@ -71,12 +71,12 @@ Part = Text | Group
 def fit(part: Part, budget: int, language: Language = TYPESCRIPT) -> str:
     """`part` as text of at most `budget` bytes. Each cut names the expression that gives what is missing."""
     text = _fit(part, budget, language)
-    # Only a budget too small for one notice needs this.
+    # `_fit` goes over the budget only if that is too small for a single notice.
     return text if part.size <= budget else text.encode()[: max(0, budget)].decode(errors="ignore")
 
 
 def _fit(part: Part, budget: int, language: Language) -> str:
-    """Goes over `budget` rather than break a notice. The part around it then gives way as a whole."""
+    """May exceed `budget` to keep a cut's notice complete. The enclosing part then becomes one notice."""
     available = budget - len(part.label.encode())
     text = part.label + (
         _fit_text(part, available, language)

@@ -38,7 +38,7 @@ def _render(run: Run, limit: int, recallable: bool, heading: str) -> Reply:
 
     condense = Condenser(run.calls, lambda call: recall(f"calls[{call.index}].text"), limit)
     whole, images = _compose(run, limit, condense, recall, heading)
-    while whole.size > limit and condense.tighten(whole.size):
+    if whole.size > limit and condense.tighten(whole.size):
         whole, images = _compose(run, limit, condense, recall, heading)
     return Reply(
         fit(whole, limit, run.language), images, run.status != "succeeded", run.id, run.outcome.value
@@ -78,7 +78,7 @@ def _compose(
 
 
 def _added_by_hooks(calls: Sequence[Call], recall: Callable[[str], str]) -> Iterator[Part]:
-    """Each text once, under the calls to which it was added."""
+    """Each text that a hook added, once, under the names of the calls that it was added to."""
     added_to: dict[str, list[Call]] = {}
     for call in calls:
         for note in call.notes:
@@ -143,7 +143,7 @@ def _outputs(calls: Sequence[Call], layout: Layout, calls_way_back: str) -> Iter
 def render_progress(
     run: Run, limit: int, heading: str, *, with_calls: bool = False, starting: Sequence[Run] = ()
 ) -> Reply:
-    """What a run that is still going has done so far. It waits for the `starting` commands to be ready."""
+    """What a run has done so far. `starting` are its background commands that are not ready yet."""
     calls = [call for call in run.calls if not call.inner]
     running = [call for call in calls if call.status == "running"]
     parts: list[Part] = [Text(heading), *map(Text, _waiting_on(running[:LISTED]))]

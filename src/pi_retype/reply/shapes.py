@@ -1,4 +1,4 @@
-"""Shows a stage that tripped over a tool's result what shape that result has."""
+"""Tells the model the shape of a tool's result, after its stage has failed by misreading that result."""
 
 import json
 import re

@@ -17,7 +17,7 @@ _PRINTED_IMAGES = 16
 
 
 def fingerprint(index: int, text: str) -> int:
-    """Identifies a call's result. The index alone would not: `state` and `recall` hold earlier runs' too."""
+    """Identifies a call's result. The index is not enough: `state` can hold an earlier run's results."""
     return hash((index, text))
 
 
@@ -64,7 +64,7 @@ class Layout:
     condense: Callable[[str, int | None], str] = lambda text, call: text
     """Shortens a string, given the call whose result it is."""
     shown_calls: set[int] = field(default_factory=set)
-    """Their fingerprints."""
+    """The fingerprints of the results that are shown."""
     images: list[dict[str, Any]] = field(default_factory=list)
     abridge: Callable[[Any], str | None] = lambda value: None
 
@@ -120,7 +120,7 @@ class Layout:
         parts: list[Part] = []
         least = 0
         items = value[: self.limit // 2 + 1]  # each takes two bytes at least, so no more can fit
-        # An inner list has the same rules between its items, so only a key shows where it ends.
+        # An inner list has the same separators, so label the items to show where it ends.
         keyed = any(isinstance(item, list) and not _is_small_and_plain(item, self.abridge) for item in items)
         prefix = key if keyed and key and len(key) <= _PREFIX_CHARS else ""
         for index, item in enumerate(items):
@@ -147,7 +147,7 @@ def _labelled(key: str | None, text: str, way_back: str, verbatim: bool = True) 
 
 
 def _inside(way_back: str, key: str | int) -> str:
-    """Brackets, which both stage languages read."""
+    """The expression for one item of a value. It uses brackets, which work in both stage languages."""
     if not way_back or isinstance(way_back, Outer):
         return way_back
     inner = f"{way_back}[{_compact(key)}]"

@@ -8,9 +8,9 @@ _RUNNER = re.compile(
     r"|([\w-]*[_.-])?((run)?tests?|build|check|ci)([_-][\w-]*)?(\.(sh|py|[cm]?js))?"
 )
 _FILTERS = {"cat", "cut", "head", "tail", "tee"}
-"""After a pipe, these leave a log a log."""
+"""A log that is piped through these is still a log."""
 _VIEWERS = _FILTERS | {"awk", "curl", "diff", "gh", "git", "grep", "jq", "rg", "sed"}
-"""These show stored text or chosen lines, and then every line was asked for."""
+"""These print stored text or selected lines. The model asked for each line, so none is left out."""
 _WORD = re.compile(r"\|\||[|;\n]|&&|[^\s|;&()<>'\"]+")
 
 

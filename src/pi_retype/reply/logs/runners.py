@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Stretch:
-    """Like entries in a row, of which the middle can be left out. Each pattern matches whole lines."""
+    """Similar entries in a row, of which the middle can be left out. Each pattern matches whole lines."""
 
     entry: str
     kept: int = 1
@@ -21,7 +21,7 @@ class Runner:
     """The start of a line that shows that this runner wrote the log."""
     noise: Sequence[Stretch]
     bulk: Sequence[Stretch] = ()
-    """What gives way to the failures, in this order, in a log that would otherwise be cut blindly."""
+    """Also left out, in this order, while the log is too long for the reply, so that the failures fit."""
 
 
 _PERCENT = r"\[ *+\d++%\]"
