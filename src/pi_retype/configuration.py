@@ -33,17 +33,17 @@ class Configuration:
         self.agent_dir = Path(agent_dir).absolute() if agent_dir else default_agent_dir()
         self.trust = trust
         self.default_language: str | None = None
-        """Used where the settings name none. A host that sets it saves us the time to look for Node."""
+        """The language if the settings name none. A host that sets it saves the time to look for Node."""
         self.default_sandbox = Settings.sandbox
-        """Used where the settings name none."""
+        """The sandbox if the settings name none."""
         self.window_tokens: int | None = None
-        """Of the model, if the host knows it. A small window lowers the default limit of a reply."""
+        """The model's context window, if the host knows it. A small one lowers a reply's default limit."""
         self._language = language
         self._on_notice = on_notice
         self._noticed: set[str] = set()
 
     def settings(self) -> Settings:
-        """Read afresh each time. Raises `SettingsError`."""
+        """Reads the settings files afresh. Raises `SettingsError`."""
         try:
             settings = load_settings(self.agent_dir, self.cwd, self.trust, self.default_sandbox)
         except SettingsError as error:
@@ -56,7 +56,7 @@ class Configuration:
         return settings
 
     def settings_or_defaults(self) -> Settings:
-        """The settings, or the defaults if a file is broken. Stages must not use this: they are refused."""
+        """The settings, or the defaults if a file is broken. Not for stages, which must then be refused."""
         try:
             return self.settings()
         except SettingsError:

@@ -17,7 +17,7 @@ from pi_retype.limits import REPLY_BYTES, SETTINGS_BYTES, format_size
 Trust = Literal["trusted", "undecided", "refused"]
 
 RULE_MODES = ("off", "comment", "reject")  # each stricter than the last
-SANDBOXES = ("off", "runtime", "bubblewrap")  # likewise
+SANDBOXES = ("off", "runtime", "bubblewrap")  # each stricter than the last
 MIN_OUTPUT_BYTES = 512
 MAX_INTEGER = 2**31 - 1
 

@@ -16,7 +16,7 @@ from pi_retype.limits import tokens_in
 from pi_retype.runs.change import Change
 
 WIDE_FILES = 8
-"""A change or a search that takes in more files than this is not told file by file."""
+"""The note does not list the files of a change or a search that covers more than this many."""
 
 _RecordedCall = Mapping[str, Any]
 _PRINTS_FILES = re.compile(
@@ -30,7 +30,7 @@ _ONLY_LOOKS = re.compile(
 _VERDICT = re.compile(r"\b\d+ (?:passed|failed|passing|failing|errors?)\b|^(?:ok|OK|FAIL|FAILED|PASS)\b")
 _UNQUOTED_WORD = re.compile(r"""[^\s"'\\]*\w[^\s"'\\,}\]]*""")
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
-_TOLD_OTHERWISE = ("read", "edit", "write", "grep", "find", "ls", "recall", "undo")
+_NOT_COMMANDS = ("read", "edit", "write", "grep", "find", "ls", "recall", "undo")
 
 
 @dataclass(frozen=True)
@@ -40,11 +40,11 @@ class Digest:
     commands: tuple[tuple[str, str], ...] = ()
     """Each command or use of another tool, with how it ended."""
     places: tuple[tuple[str, str], ...] = ()
-    """Where it looked: a path, and a definition, a range of lines or nothing."""
+    """Where the run looked: a path, and a definition, a range of lines or nothing."""
     reads: frozenset[str] = frozenset()
-    """For `Entry.reads`."""
+    """The files that the run showed. The plan uses them to notice a file that is read again."""
     documents: tuple[Document, ...] = ()
-    """What it showed of files that may be instructions."""
+    """What the run showed of files that may be instructions."""
 
     @property
     def instruction_tokens(self) -> int:
@@ -151,7 +151,7 @@ def _found(call: _RecordedCall) -> Iterator[tuple[str, str]]:
 
 def _command(call: _RecordedCall, seen: str, cwd: str) -> tuple[str, str] | None:
     name, arguments = call["name"], call["args"]
-    if name in _TOLD_OTHERWISE or name.startswith("src."):
+    if name in _NOT_COMMANDS or name.startswith("src."):
         return None
     if name != "bash":
         text = _seen_words(json.dumps(arguments, ensure_ascii=False), seen, 80)
@@ -177,7 +177,7 @@ def _verdict(call: _RecordedCall, seen: str) -> str:
     ending = str(call.get("status")) if code is None else f"exit {code}"
     last = _COLOUR.sub("", str(call.get("text") or call.get("error") or "")[-2000:]).splitlines()
     last = [line for line in (line.strip("= \t") for line in last) if line][-6:]
-    # One of several counts could be the only one that passed, so all of them are told.
+    # Keep every line with a count: one that says "passed" may stand beside one that says "failed".
     told = [line for line in last if _VERDICT.search(line)] or (
         [] if ending in ("ok", "exit 0") else last[-1:]
     )
@@ -189,5 +189,5 @@ def _clip(text: str, chars: int) -> str:
     line = " ".join(text[: 4 * chars].split())
     if len(line) <= chars and len(text) <= 4 * chars:
         return line
-    # Between words: a hook that redacts the request would not recognise half of a key.
+    # Cut between words: a hook that redacts the request would not recognise half of a secret.
     return line[: chars + 1].rpartition(" ")[0] + "…"

@@ -32,7 +32,7 @@ class EditSummary:
 
 
 def edit_of(change: Change, seen: str, in_detail: bool = True) -> EditSummary:
-    """It quotes only what occurs in `seen`."""
+    """Summarises a change. It quotes only text that occurs in `seen`, the run's stage and reply."""
     if change.after is None:
         return EditSummary(change.path, "deleted")
     verb: Literal["created", ""] = "created" if change.before is None else ""
@@ -72,7 +72,7 @@ class _Definition:
     label: str
     header: str
     own_lines: list[str]
-    """Without blank lines, and without those of the definitions inside it."""
+    """The definition's lines, except blank ones and those of the definitions inside it."""
 
 
 def _definitions(path: str, text: str) -> dict[tuple[str, ...], _Definition]:

@@ -21,7 +21,7 @@ class Entry:
     kind: EntryKind
     tokens: int
     pinned: bool = False
-    """It stays as it is, with its turn: it holds the user's answer, an open job or a direct tool's call."""
+    """Never archived, nor is its turn: it holds the user's answer, a running job or a direct call."""
     reads: frozenset[str] = frozenset()
     """The files that it read."""
     recalls: bool = False
@@ -29,10 +29,11 @@ class Entry:
     instruction_tokens: int = 0
     """The part of a reply that moves to the note when the reply goes."""
     text_bytes: int = 0
+    """The present size of the text of an answer or of a user's message."""
     cut_bytes: int = 0
-    """Of an answer or a message: what its text has been shortened to, and by how much."""
+    """How much earlier archivings have cut from that text."""
     has_more_than_text: bool = False
-    """Images, or reasoning."""
+    """It also holds images or reasoning."""
     archived: bool = False
     """An earlier archiving has taken it out of the context."""
 

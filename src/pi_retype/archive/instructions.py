@@ -14,7 +14,7 @@ _MARKDOWN_NAME = re.compile(r"(?<![\w.-])[\w.-]+?\.md(?![a-z])", re.IGNORECASE |
 _TASK = re.compile(r"[-*.] \[[ xX]\] ")
 _PLAN = re.compile(r"(?:plan|todo|task)[^/]*$", re.IGNORECASE)
 _NAMED_TOKENS = 2_500
-"""For named files that are no plans or specifications: users also name manuals to look something up in."""
+"""The budget for named files other than plans and specifications, which may be mere reference manuals."""
 _LINE_NUMBER = re.compile(r"^\s*\d+[:|│\t ]")
 
 
@@ -35,7 +35,7 @@ class Document:
 
     @property
     def outlives_changes(self) -> bool:
-        """A file that the model edits is its work and no instruction, unless it is a plan to tick off."""
+        """Whether it still instructs after the model has edited it, as rules, plans and checklists do."""
         is_checklist = len(_TASK.findall(self.text)) > self.text.count("\n") / 10
         return self.is_rules or is_checklist or _PLAN.search(self.path) is not None
 
@@ -72,7 +72,7 @@ def part_showing(reply: str, text: str) -> str:
 
 
 def standing(documents: Iterable[Document], budget: float) -> tuple[list[Document], list[str]]:
-    """The readings that no later one repeats, and the paths of those that do not fit. All newest first."""
+    """The documents to keep, without repeats, and the paths of those over `budget`. All newest first."""
     kept, omitted = [], []
     named_budget = _NAMED_TOKENS
     known: dict[str, set[str]] = {}

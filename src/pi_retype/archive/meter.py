@@ -46,7 +46,7 @@ def savings(requests: Iterable[Billed]) -> tuple[int, float]:
 
         window = request.window
         if absent > 0 and request.sent + absent > window.compacts_at:
-            # Pi would have compacted, and lost the cache. The price of its summary is not claimed.
+            # Plain Pi would have compacted and lost its cache. Its summary's price is not counted as saved.
             compacted = window.prompt + min(window.budget, window.keep_recent + _SUMMARY_TOKENS)
             absent, cached = compacted - request.sent, min(cached, window.prompt)
         plain, prices = request.sent + absent, request.prices

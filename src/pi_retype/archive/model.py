@@ -18,7 +18,7 @@ class Window:
 
     @property
     def compacts_at(self) -> float:
-        """Pi also needs more than `keep_recent` to compact, which decides on a small window."""
+        """Where Pi compacts. It also needs more than `keep_recent`, which matters in small windows."""
         return max(self.tokens - self.reserve, min(self.prompt + self.keep_recent, 0.7 * self.tokens))
 
     @property
@@ -40,12 +40,12 @@ class Prices:
 
     @property
     def miss(self) -> float:
-        """Some providers list a price for writing the cache that is only a fee for storage."""
+        """The price of an uncached token. Some providers' `cache_write` is only a fee for storage."""
         return max(self.input, self.cache_write)
 
     @property
     def hit(self) -> float:
-        """A model with no price for cached tokens has no cache."""
+        """The price of a cached token. A model with no such price has no cache."""
         return self.cache_read or self.input
 
     def is_cold_after(self, seconds: float) -> bool:

@@ -26,7 +26,7 @@ _NAMES_PER_FILE = 6
 _RUNS_PER_FILE = 3
 
 _Line = tuple[str, str]
-"""In full, and in brief."""
+"""A line of the note in two forms: in full, and in brief."""
 
 
 def note(digests: Sequence[Digest], named: Collection[str], window: Window, language: str, file: str) -> str:

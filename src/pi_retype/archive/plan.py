@@ -14,9 +14,9 @@ from pi_retype.archive.model import Prices, Window
 from pi_retype.limits import BYTES_PER_TOKEN
 
 _RECENT_TOKENS = 10_000
-"""The end of the conversation stays. One that is no longer than this is never touched."""
+"""This much of the conversation's end is kept, so a shorter conversation is never archived."""
 _RECENT_TOKENS_BETWEEN_REQUESTS = 2_000
-"""Less stays of a finished request, because its answer sums it up."""
+"""Less is kept once a request has finished, because its answer sums it up."""
 _RECENT_CALLS = 2
 _RECENT_EXCHANGES = 2
 _LEAST_TOKENS = 10_000
@@ -26,7 +26,7 @@ _PAYBACK_TURNS = 20
 _REFETCH_TOKENS = 4_000
 """What the model is expected to fetch again after an archiving."""
 _USUAL_REFETCH_TOKENS = 30_000
-"""Ordinary work reads files again too. This much is about a third of all that was sent lately."""
+"""Reading this much again is normal, and keeps nothing extra. It is about a third of the recent tokens."""
 _REFETCH_HALF_LIFE_TOKENS = 60_000
 _USUAL_PRICES = Prices(input=1, output=5, cache_read=0.1)
 
@@ -44,7 +44,7 @@ class Moment:
     between_requests: bool
     """The model has given its final answer, so the user speaks next or has just spoken."""
     idle_seconds: float = 0
-    """Since the provider's cache was last used or warmed. Infinite after a change of model."""
+    """The time since the provider's cache was last used or warmed. Infinite after a change of model."""
     forced: bool = False
     """The user has asked for an archiving."""
 
@@ -88,7 +88,7 @@ def plan(
     else:
         expected_turns = min(_PAYBACK_TURNS, 1 + sum(entry.kind == "calls" for entry in entries))
         pays_from = _break_even(staying, expected_turns, moment, prices)
-        # What stays takes its space from the old turns.
+        # In the middle of a request, wait until the conversation has reached `archive_tokens` + `recent`.
         space = 0 if moment.between_requests else archive_tokens + recent - staying
         enough = min(archive_tokens, max(space, _LEAST_TOKENS, pays_from))
     if tokens - staying < enough:
@@ -139,7 +139,7 @@ def _shortened(
         if tokens > target:
             cut(entry, _LEAST_ANSWER_BYTES)
     quarter = window.tokens / 4
-    # Once they have passed a quarter, earlier cuts do not make them count as less.
+    # Whether the user's messages exceed a quarter of the window is judged by their uncut size.
     if user_tokens + sum(entry.cut_bytes for entry in messages) / BYTES_PER_TOKEN > quarter:
         for entry, size in _message_cuts(old, messages[0]):
             if user_tokens > quarter or tokens > target:
@@ -148,7 +148,7 @@ def _shortened(
 
 
 def _message_cuts(old: Sequence[Entry], first: Entry) -> Iterator[tuple[Entry, int]]:
-    """In the order in which they are tried: the oldest first, and the first message last of all."""
+    """The cuts to try on the user's long messages: oldest first, but the very first message last."""
     long = [e for e in old if e.kind == "user" and e.text_bytes + e.cut_bytes > _LONG_MESSAGE_BYTES]
     for group in ([e for e in long if e is not first], [e for e in long if e is first]):
         for size in (_MESSAGE_BYTES, _LEAST_MESSAGE_BYTES):

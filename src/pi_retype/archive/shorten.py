@@ -14,13 +14,13 @@ _ORDER = re.compile(
 
 
 def shorten_answer(text: str, size: int, id: str) -> str:
-    """Its first lines, in about `size` bytes."""
+    """An answer's first lines, in about `size` bytes."""
     start = _start(_MARKER.sub("", text), size)
     return text if start == text else f'{start.rstrip()}\n[Retype cut the rest: recall("{id}")]'.lstrip()
 
 
 def shorten_message(text: str, size: int, id: str) -> str:
-    """Its start and its end in about `size` bytes, and the sentences between them that may be orders."""
+    """A message's start and end in about `size` bytes, and the sentences between that may be orders."""
     if _bytes(text) <= size:
         return text
     text = _MARKER.sub("", text)
@@ -33,7 +33,7 @@ def shorten_message(text: str, size: int, id: str) -> str:
 
 
 def _orders(text: str) -> list[str]:
-    """All sentences if they are few, as they are amid a pasted log. Otherwise those worded as orders."""
+    """The sentences to keep: all if they are few, as in a pasted log, or else those worded as orders."""
     by_shape: dict[str, list[str]] = {}
     for line in map(str.strip, _SENTENCE_END.split(text)):
         if _bytes(line) <= _KEPT_SENTENCE_BYTES and (_PROSE.fullmatch(line) or _ORDER.search(line)):
@@ -50,7 +50,7 @@ def _orders(text: str) -> list[str]:
 
 
 def _start(text: str, size: int) -> str:
-    """It ends with a line, or else with a word: a hook that redacts would not recognise half of a key."""
+    """The start of `text`, cut after a line or a word: a redacting hook would miss half of a secret."""
     if _bytes(text) <= size:
         return text
     start = text.encode(errors="replace")[:size].decode(errors="ignore")
