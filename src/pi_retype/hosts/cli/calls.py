@@ -1,6 +1,5 @@
 """Draws a run's calls, a line each: live for `run`, and from the record for `runs show`."""
 
-from collections import Counter
 from collections.abc import Sequence
 
 from rich.console import Group, RenderableType
@@ -33,19 +32,13 @@ def call_table(calls: Sequence[Call]) -> Table:
 
 
 def progress(run: Run) -> RenderableType:
-    """The latest calls, those that still run among them, and the latest output."""
+    """The latest calls, with the running ones last, and the latest output."""
     calls = [call for call in run.calls if not call.inner]
-    running = [call for call in calls if call.status == "running"][:_LIVE_CALLS]
-    ended = [call for call in calls if call.status != "running"]
-    shown = [*ended[max(0, len(ended) + len(running) - _LIVE_CALLS) :], *running]
-    counts = ", ".join(
-        f"{count} {name}" for name, count in Counter(call.name for call in calls).most_common()
-    )
+    shown = sorted(calls, key=lambda call: call.status == "running")[-_LIVE_CALLS:]
+    heading = line(f"{run.id} {duration(run.seconds)}, calls: {len(calls)}")
     _, output = run.activity
     return Group(
-        Text.assemble(
-            mark(run.status), " ", line(f"{run.id} {duration(run.seconds)} {counts}"), no_wrap=True
-        ),
+        Text.assemble(mark(run.status), " ", heading, no_wrap=True),
         call_table(shown),
         *(line(text, "dim") for text in output.splitlines()[-_LIVE_OUTPUT_LINES:]),
     )

@@ -53,7 +53,7 @@ def check_setup(trust: Trusted = False) -> None:
     findings = {
         "Python": _python(),
         "Node": _node(needed=language == "typescript"),
-        "Pi": _pi(agent_dir),
+        "Pi": _pi(),
         "Parser": _parser(agent_dir),
         "ripgrep": _ripgrep(),
         "Sandbox": _sandbox(language, cwd, settings.sandbox),
@@ -117,7 +117,7 @@ def _node(*, needed: bool) -> Finding:
         return Finding("error", str(error)) if needed else Finding("absent", f"Stages are in Python. {error}")
 
 
-def _pi(agent_dir: Path) -> Finding:
+def _pi() -> Finding:
     install = "`npm install -g @earendil-works/pi-coding-agent`"
     if not (program := shutil.which("pi")):
         return Finding("absent", f"Not found. Only use inside Pi needs it: {install}.")
@@ -127,23 +127,7 @@ def _pi(agent_dir: Path) -> Finding:
             return Finding("absent", f"Pi {version} is older than Retype supports. Upgrade with {install}.")
     except CannotStart as error:
         return Finding("absent", f"{error} Check Pi's Node, or reinstall it with {install}.")
-    if not any(_lists_retype(folder) for folder in (agent_dir, Path(".pi"))):
-        fix = "Run `pi install` with the path or git URL of Retype's repository."
-        return Finding("absent", f"Pi {version} ({program}) does not have Retype. {fix}")
-    return Finding("ok", f"Pi {version} ({program}), with Retype installed")
-
-
-def _lists_retype(folder: Path) -> bool:
-    """Whether Pi's settings in `folder` name this package: by its URL, or by a path to a copy of it."""
-    try:
-        listed = json.loads((folder / "settings.json").read_bytes())["packages"]
-        sources = [package["source"] if isinstance(package, dict) else package for package in listed]
-        return any(
-            "retype" in source.lower() or (folder / os.path.expanduser(source) / "src/pi_retype").is_dir()
-            for source in sources
-        )
-    except (OSError, ValueError, LookupError, TypeError, AttributeError):
-        return False
+    return Finding("ok", f"Pi {version} ({program})")
 
 
 def _parser(agent_dir: Path) -> Finding:
@@ -213,7 +197,7 @@ def _records(records: Records) -> Finding:
 
 
 def _interceptor(program: str, folder: Path) -> Finding:
-    """Only looks for it: a check must not run the project's code."""
+    """Finds the program without running it, since it may be the project's code."""
     if found := shutil.which(folder / program if "/" in program else program):
         return Finding("ok", str(found))
     return Finding("error", f'{program} is not a program that runs from {folder}. Fix "interceptor".')

@@ -23,7 +23,7 @@ def serve_mcp(
     """Serve retype and retype_job to an MCP client, on stdio."""
     if only_servers and not servers:
         refuse("--only-servers would leave stages no tools. Name the servers with --servers FILE.")
-    # The SDK's import makes many objects and no garbage. Searching them for some takes a tenth of the start.
+    # Importing the SDK makes many objects and no garbage. Collecting meanwhile would slow the start by 10%.
     gc.disable()
     import pi_retype.hosts.mcp as host
 

@@ -6,13 +6,11 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-from rich.rule import Rule
 from rich.syntax import Syntax
 from rich.table import Column, Table
 
 from pi_retype.hosts.cli.calls import call_table
 from pi_retype.hosts.cli.terminal import duration, emit, emit_json, inert, line, mark, out, refuse, warn
-from pi_retype.limits import format_size
 from pi_retype.runs.call import Call
 from pi_retype.runs.change import Change
 from pi_retype.runs.records import NoRecord, Records, Summary
@@ -79,40 +77,40 @@ def show(
     if as_json:
         emit_json({**dataclasses.asdict(run), **records.recall(id)})
         return
-    transcript = records.transcript(id)
-    changes = records.changes(id).net
+    transcript, changes = records.transcript(id), records.changes(id).net
     diff = "".join(change.unified for change in changes)
     if whole_diff:
         emit(diff or "No file was changed.")
         return
-    code, reply = transcript["code"], transcript["reply"]
     started = f"{datetime.fromtimestamp(run.started):%Y-%m-%d %H:%M:%S}"
-    out.print(
-        mark(run.status), inert(f"{id} {run.status} in {duration(run.seconds)}, from {run.host}, {started}")
-    )
-    sizes = f"{format_size(run.reply_bytes)} in the reply"
-    out.print(
-        inert(f"{sizes}\nFolder: {run.cwd}\nRecord: {records.folder / id}"), style="dim", soft_wrap=True
-    )
-    out.print(Rule("Stage", align="left", style="dim"))
-    out.print(
-        Syntax(inert(code).rstrip(), run.language, theme="ansi_dark", line_numbers=True, word_wrap=True)
-    )
-    if calls := [call for call in records.calls(id) if not call.get("inner")]:
-        which = f", the last {_SHOWN_CALLS} of {len(calls)}" if len(calls) > _SHOWN_CALLS else ""
-        out.print(Rule(f"Calls{which}", align="left", style="dim"))
-        out.print(call_table([Call.from_json(call) for call in calls[-_SHOWN_CALLS:]]))
+    ending = f"{id} {run.status} in {duration(run.seconds)}, from {run.host}, {started}"
+    out.print(mark(run.status), inert(ending))
+    out.print(inert(f"Folder: {run.cwd}\nRecord: {records.folder / id}"), style="dim", soft_wrap=True)
+    _heading("Stage")
+    _print_source(transcript["code"], run.language)
+    if calls := [Call.from_json(call) for call in records.calls(id) if not call.get("inner")]:
+        _heading(f"Calls, the last {_SHOWN_CALLS} of {len(calls)}" if calls[_SHOWN_CALLS:] else "Calls")
+        out.print(call_table(calls[-_SHOWN_CALLS:]))
     if changes:
-        out.print(Rule("Changes", align="left", style="dim"))
+        _heading("Changes")
         _print_changes(id, changes, diff)
     # A run that is still going, or was cut off, has printed but not replied.
-    out.print(Rule("Reply" if reply else "Printed", align="left", style="dim"))
-    out.print(inert(reply or records.read(id, "logs.txt")[-4096:]).rstrip(), soft_wrap=True)
+    _heading("Reply" if transcript["reply"] else "Printed")
+    out.print(inert(transcript["reply"] or records.read(id, "logs.txt")[-4096:]).rstrip(), soft_wrap=True)
+
+
+def _heading(title: str) -> None:
+    out.rule(title, align="left", style="dim")
+
+
+def _print_source(text: str, language: str) -> None:
+    is_code = language != "diff"
+    out.print(Syntax(inert(text).rstrip(), language, theme="ansi_dark", line_numbers=is_code, word_wrap=True))
 
 
 def _print_changes(id: str, changes: list[Change], diff: str) -> None:
     if diff.count("\n") <= _SHOWN_DIFF_LINES:
-        out.print(Syntax(inert(diff).rstrip(), "diff", theme="ansi_dark", word_wrap=True))
+        _print_source(diff, "diff")
         return
     for change in changes[:_SHOWN_CALLS]:
         out.print(line("+{} -{} ".format(*change.counts) + change.path))
