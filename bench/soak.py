@@ -185,7 +185,7 @@ class Soak:
 
     def _take_replies(self) -> None:
         for gateway in self._gateways.values():
-            self._deliveries.update(reply.run_id for reply in gateway.finished_jobs())
+            self._deliveries.update(reply.run_id for reply in gateway.jobs.take())
 
     async def at_rest(self) -> Footprint:
         for gateway in self._gateways.values():

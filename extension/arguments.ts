@@ -29,7 +29,7 @@ export function prepareArguments(args: unknown): Record<string, unknown> {
   try {
     return { ...given, texts: JSON.parse(given.texts.trim() || "{}") ?? {} };
   } catch {
-    return given; // Pi's validation names the fault
+    return given; // Pi's validation reports the error
   }
 }
 

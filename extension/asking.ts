@@ -46,7 +46,7 @@ function modelFor(name: string | undefined, ctx: ExtensionContext): Model {
   throw new Error(`${name} does not name one model that the user has set up. Choose: ${choices.join(", ")}`);
 }
 
-/** A prompt holds tools' results, so `context` hooks see it as one, and then as the message that it is. */
+/** A prompt may quote tool results, so `context` hooks see it as a tool result and then as a user message. */
 async function afterContextHooks(hooks: ExtensionRunner, content: Content): Promise<UserMessage> {
   const timestamp = 1; // tells this message from those that hooks add for the conversation
   const result = { role: "toolResult" as const, toolName: ASK_TOOL, toolCallId: "ask", isError: false };
@@ -113,7 +113,7 @@ export class Asking {
   }
 
   async #complete(question: Question, signal: AbortSignal | undefined, ctx: ExtensionContext) {
-    if (this.#underWay === 0) throw new Error("Write ask(prompt) in a stage."); // only there is it limited
+    if (this.#underWay === 0) throw new Error("Write ask(prompt) in a stage."); // askTokens applies there
     const model = modelFor(question.model, ctx);
     const images = (question.images ?? []).map((image) => ({ ...image, type: "image" as const }));
     if (images.length > 0 && (!model.input.includes("image") || this.#pi.getSettings().images?.blockImages)) {

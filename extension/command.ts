@@ -14,56 +14,48 @@ const USAGE =
 const LISTED_RUNS = 100;
 const SUMMARY_CHARS = 160;
 
-export class Command {
-  #pi: ExtensionAPI;
-  #connection: Connection;
-  #loadout: Loadout;
-  #jobs: Jobs;
-  #archive: Archive;
-  #undoing: Undoing;
+export function addCommand(
+  pi: ExtensionAPI,
+  connection: Connection,
+  loadout: Loadout,
+  jobs: Jobs,
+  archive: Archive,
+): void {
+  const undoing = new Undoing(pi, connection);
+  pi.registerCommand("retype", {
+    description:
+      "List, show or cancel runs, undo or diff a request, archive old runs, or switch Retype on or off",
+    getArgumentCompletions: complete,
+    handler: (line, ctx) =>
+      handle(line.split(/\s+/).filter(Boolean), ctx).catch((error) => {
+        if (connection.ctx) connection.notify(error.message);
+      }),
+  });
 
-  constructor(pi: ExtensionAPI, connection: Connection, loadout: Loadout, jobs: Jobs, archive: Archive) {
-    this.#pi = pi;
-    this.#connection = connection;
-    this.#loadout = loadout;
-    this.#jobs = jobs;
-    this.#archive = archive;
-    this.#undoing = new Undoing(pi, connection);
-    pi.registerCommand("retype", {
-      description:
-        "List, show or cancel runs, undo or diff a request, archive old runs, or switch Retype on or off",
-      getArgumentCompletions: (typed) => this.#complete(typed),
-      handler: (line, ctx) =>
-        this.#handle(line.split(/\s+/).filter(Boolean), ctx).catch((error) => {
-          if (connection.ctx) connection.notify(error.message);
-        }),
-    });
-  }
-
-  async #handle(words: string[], ctx: ExtensionContext): Promise<void> {
+  async function handle(words: string[], ctx: ExtensionContext): Promise<void> {
     const [first, second] = words;
     const takesWord = first === "cancel" || first === "undo" || (first === "diff" && second === "all");
     if (words.length > (takesWord ? 2 : 1)) throw new Error(USAGE);
-    if (first === undefined) return this.#show(await this.#overview(ctx), ctx);
-    if (first === "cancel") return this.#cancel(second, ctx);
-    if (first === "undo" || first === "redo") return void (await this.#undoing.undo(first, second, ctx));
-    if (first === "diff") return this.#show(await this.#connection.ask("diff", { of_all: !!second }), ctx);
-    if (first === "archive") return this.#archiveNow(ctx);
-    if (first === "on" || first === "off") return this.#switch(first === "on", ctx);
-    const found = await this.#lookUp(first, ctx);
+    if (first === undefined) return show(await overview(ctx), ctx);
+    if (first === "cancel") return cancel(second, ctx);
+    if (first === "undo" || first === "redo") return void (await undoing.undo(first, second, ctx));
+    if (first === "diff") return show(await connection.ask("diff", { of_all: !!second }), ctx);
+    if (first === "archive") return archiveNow(ctx);
+    if (first === "on" || first === "off") return switchTo(first === "on", ctx);
+    const found = await lookUp(first, ctx);
     if (!found) throw new Error(`No such run: ${first.slice(0, 40)}. ${USAGE}`);
-    await this.#show(found, ctx);
+    await show(found, ctx);
   }
 
-  async #switch(on: boolean, ctx: ExtensionContext): Promise<void> {
-    await this.#loadout.switch(on, ctx);
-    if (on && !this.#loadout.isOn) throw new Error("retype is not among Pi's active tools. See --tools.");
+  async function switchTo(on: boolean, ctx: ExtensionContext): Promise<void> {
+    await loadout.switch(on, ctx);
+    if (on && !loadout.isOn) throw new Error("retype is not among Pi's active tools. See --tools.");
     const state = on ? "on" : "off: the model calls Pi's tools directly";
-    say(`Retype is ${state} in this conversation.${on ? "" : this.#archive.warning(ctx)}`, ctx);
+    say(`Retype is ${state} in this conversation.${on ? "" : archive.warning(ctx)}`, ctx);
   }
 
-  async #archiveNow(ctx: ExtensionContext): Promise<void> {
-    const tokens = await this.#archive.ask(ctx);
+  async function archiveNow(ctx: ExtensionContext): Promise<void> {
+    const tokens = await archive.ask(ctx);
     if (!tokens) return say("Nothing to archive: the latest stages always stay.", ctx);
     say(
       `From the next request on, ${(await loadBlocks()).aboutTokens(tokens)} of old stages are archived.`,
@@ -71,30 +63,30 @@ export class Command {
     );
   }
 
-  async #cancel(given: string | undefined, ctx: ExtensionContext): Promise<void> {
-    const running = this.#jobs.view.running.map(({ id }) => id);
+  async function cancel(given: string | undefined, ctx: ExtensionContext): Promise<void> {
+    const running = jobs.view.running.map(({ id }) => id);
     const id = given ?? (running.length === 1 ? running[0] : undefined);
-    if (id && (await this.#connection.ask("cancel_job", { id }))) return say(`Cancelled job ${id}.`, ctx);
+    if (id && (await connection.ask("cancel_job", { id }))) return say(`Cancelled job ${id}.`, ctx);
     const problem = id ? `${id.slice(0, 40)} is not a running job.` : "cancel needs a job's id.";
     throw new Error(`${problem} Running: ${running.join(", ") || "none"}.`);
   }
 
-  /** The session's view of a run that has ended outlives the record. */
-  async #lookUp(id: string, ctx: ExtensionContext): Promise<RunReport | undefined> {
-    const found = await this.#connection.ask<RunReport | null>("look_up", { id });
+  /** Prefers the session's view of an ended run, which is there even if the record was deleted. */
+  async function lookUp(id: string, ctx: ExtensionContext): Promise<RunReport | undefined> {
+    const found = await connection.ask<RunReport | null>("look_up", { id });
     const { content = "", details } = repliesOf(ctx).findLast((reply) => reply.details?.id === id) ?? {};
     const stored = details?.run;
     if (stored && stored.status !== "running") return { ...found, run: stored, reply: textIn(content) };
     return found ?? (stored ? { run: { ...stored, status: "interrupted" }, reply: "" } : undefined);
   }
 
-  async #overview(ctx: ExtensionContext): Promise<Overview> {
+  async function overview(ctx: ExtensionContext): Promise<Overview> {
     const stored = runsOf(ctx);
-    const isOn = this.#loadout.isOn;
+    const isOn = loadout.isOn;
     const runs: RunView[] = [];
-    for (const id of new Set([...stored.keys(), ...this.#jobs.view.running.map((job) => job.id)])) {
+    for (const id of new Set([...stored.keys(), ...jobs.view.running.map((job) => job.id)])) {
       const known = stored.get(id)?.run;
-      const run = known && known.status !== "running" ? known : (await this.#lookUp(id, ctx))?.run;
+      const run = known && known.status !== "running" ? known : (await lookUp(id, ctx))?.run;
       if (run) runs.push(run);
     }
     const listed = runs.filter(
@@ -107,19 +99,19 @@ export class Command {
         return { id, status, job, seconds, callCount, summary: summaryOf(run) };
       }),
       stages: runs.length,
-      calls: sum(runs.map((run) => run.callCount)),
-      archive: await this.#archive.totals(ctx),
+      calls: runs.reduce((total, run) => total + run.callCount, 0),
+      archive: await archive.totals(ctx),
     };
   }
 
-  async #show(report: Report, ctx: ExtensionContext): Promise<void> {
-    if (ctx.mode === "tui") this.#pi.appendEntry(REPORT_ENTRY, report);
+  async function show(report: Report, ctx: ExtensionContext): Promise<void> {
+    if (ctx.mode === "tui") pi.appendEntry(REPORT_ENTRY, report);
     else say((await loadBlocks()).reportAsText(report, ctx.ui.theme), ctx);
   }
 
-  async #complete(typed: string) {
+  async function complete(typed: string) {
     const { inertLine } = await loadBlocks();
-    const { ctx } = this.#connection;
+    const { ctx } = connection;
     if (!ctx) return null;
     const stored = [...runsOf(ctx)].reverse();
     const runs = stored.map(([id, { run }]) => [id, run ? summaryOf(run) : ""]);
@@ -127,7 +119,7 @@ export class Command {
       run?.changes && typed.startsWith("undo ") ? [[`undo ${id}`, summaryOf(run)]] : [],
     );
     const choices = [
-      ...this.#jobs.view.running.map(({ id, title }) => [`cancel ${id}`, title]),
+      ...jobs.view.running.map(({ id, title }) => [`cancel ${id}`, title]),
       ["undo", "Take back what the latest request changed"],
       ...undoable,
       ["redo", "Take back the latest undo"],
@@ -151,15 +143,11 @@ function say(text: string, ctx: ExtensionContext): void {
   else console.error(text);
 }
 
-/** What a run did says more than how its code begins. */
+/** A run in one line: its calls, which say more than the start of its code. */
 function summaryOf({ calls, callCount, toolCounts, title }: RunView): string {
   const parts =
     callCount <= 3
       ? calls.map(({ name, target }) => `${name} ${target}`)
       : toolCounts.map(([name, times]) => (times > 1 ? `${name} ×${times}` : name));
   return parts.join(", ").slice(0, SUMMARY_CHARS) || title;
-}
-
-function sum(numbers: number[]): number {
-  return numbers.reduce((total, number) => total + number, 0);
 }

@@ -122,7 +122,7 @@ export class Core {
     });
   }
 
-  /** The core's guard then ends all of its workers. */
+  /** Kills the core. Its guard process then kills the workers. */
   kill(): void {
     this.listener = undefined;
     this.#die("Pi closed it");

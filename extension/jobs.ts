@@ -44,7 +44,7 @@ export class Jobs {
     });
     pi.on("agent_before_settle", async ({ outcome }, ctx) => {
       if (outcome !== "completed" || isTerminated()) return;
-      // Elsewhere this would keep the user from interrupting, and a job can wake the model later.
+      // Wait only if Pi is about to exit. In other modes a job can wake the model later.
       const willExit = ctx.mode === "print" || ctx.mode === "json";
       if (willExit && !this.#unread && this.view.running.some(({ startedBy }) => !startedBy)) {
         await connection.ask("await_job").catch(() => {}); // a dead core leaves orphans
@@ -68,7 +68,7 @@ export class Jobs {
     });
   }
 
-  /** Cancels all runs, and leaves word of it in the session. */
+  /** Cancels all runs, and puts their replies in the session. */
   async close(reason: string): Promise<void> {
     this.#isClosing = true;
     const closing = async () => {
@@ -97,7 +97,7 @@ export class Jobs {
     this.#stopWatchingTurns?.();
     this.#stopWatchingTurns = undefined;
     if (!this.#isDue) return;
-    // Only now: with any such handler, Pi copies the whole session after every turn.
+    // Listen only while a reply is due: with a `turn_end` handler, Pi copies the session after every turn.
     this.#stopWatchingTurns = this.#pi.on("turn_end", () => this.#deliver());
     this.#wakeModel();
   }

@@ -77,14 +77,14 @@ export class Loadout {
     return this.#settings ? directTools(this.#pi, this.#settings) : [];
   }
 
-  /** For this conversation. Rejects if Retype cannot start. */
+  /** Switches Retype on or off for this conversation. Rejects if Retype cannot start. */
   async switch(on: boolean, ctx: ExtensionContext): Promise<void> {
     if (on) await this.#connection.settings();
     store(this.#pi, "retype-switch", { on });
     await this.#decide(ctx);
   }
 
-  /** Pi asks before every request. */
+  /** Which tools to hide from the model. Pi asks before every request. */
   prepare({ declared, getExposure }: ToolLoadout): ToolLoadoutChanges {
     const names = declared.map(({ name }) => name);
     this.#initialTools ??= names.filter(isStandard);
@@ -124,8 +124,8 @@ export class Loadout {
       store(pi, "retype-tools", { added: this.#addedTools, active });
     }
     if (!active) return;
-    // Once, since a change would cost the provider's cache. But the prompt gives the limit of a reply, which
-    // follows the window, and another model has another cache.
+    // Declare the tools once, since a change would cost the provider's cache. A new window size is the
+    // exception: the prompt gives the reply's limit, which follows it, and a new model has no cache yet.
     const window = ctx.model?.contextWindow ?? null;
     await this.#connection.ask("set_window", { tokens: window }).catch(() => {}); // a stage will report it
     if (window !== this.#declaredWindow) this.#declared = undefined;
@@ -163,7 +163,7 @@ export class Loadout {
     this.#on = latest(ctx, "retype-switch")?.on ?? true;
   }
 
-  /** Pi leaves these inactive by default. Adds them unless Pi's own tools are narrowed, and says if it did. */
+  /** Activates grep, find and ls, unless someone has narrowed the tools. True if it did. */
   #addSearchTools(): boolean {
     const pi = this.#pi;
     const active = pi.getActiveTools();
@@ -181,7 +181,7 @@ export class Loadout {
     return this.#addedTools.length > 0;
   }
 
-  /** A reload, and an older Pi, restore nothing, so the active tools must bear the session out. */
+  /** Pi may have restored the branch's tools. A reload and an older Pi do not, so check the active ones. */
   #noteRestoredTools(ctx: ExtensionContext): void {
     const areActive = this.#pi.getActiveTools().some((name) => this.#addedTools.includes(name));
     if (hadSearchTools(ctx) === areActive) this.#hasAddedTools = areActive;

@@ -4,7 +4,7 @@ import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
 import { Archive } from "./archive/index.ts";
 import { ANY_TEXT, adaptRequests, prepareArguments } from "./arguments.ts";
 import { Asking } from "./asking.ts";
-import { Command } from "./command.ts";
+import { addCommand } from "./command.ts";
 import { Connection } from "./connection.ts";
 import type { Core } from "./core.ts";
 import { JOB_TOOL, STAGE_TOOL } from "./frames.ts";
@@ -27,7 +27,7 @@ export function register(pi: ExtensionAPI, starting?: Promise<Core>): void {
   const jobs = new Jobs(pi, connection, () => stages.terminated);
   const renderersOf = addDrawing(pi, connection);
   adaptRequests(pi, () => loadout.rawSourceGuide);
-  new Command(pi, connection, loadout, jobs, new Archive(pi, connection, loadout));
+  addCommand(pi, connection, loadout, jobs, new Archive(pi, connection, loadout));
 
   const parameters = JSON.parse(readFileSync(PARAMETERS, "utf8"));
   for (const name of [STAGE_TOOL, JOB_TOOL]) {

@@ -15,8 +15,7 @@ import { isReadGuarded } from "./hooks.ts";
 import type { Loadout } from "./loadout.ts";
 import { latest, store } from "./session.ts";
 import { stateOf } from "./state.ts";
-import { awaitServers, callableTools } from "./toolbox.ts";
-import { outline } from "./undoing.ts";
+import { awaitServers, callableTools, canAsk } from "./toolbox.ts";
 
 const INTERRUPT_MS = 3000;
 /** A stage that starts while a message is waiting gets this long, so that a quick one is no job. */
@@ -57,14 +56,13 @@ export class Stages {
     this.#pi = pi;
     this.#connection = connection;
     this.#stagedCalls = new StagedCalls(() => loadout.directTools);
+    connection.serve<Parameters<typeof checkOutput>[1]>("check", (_, log) => checkOutput(pi, log));
+    connection.serve<{ waitFor: string }>("tools", async (_, { waitFor }) => {
+      await awaitServers(pi, waitFor);
+      this.#sentTools = "";
+      return callableTools(pi);
+    });
     connection.onRequest = async (method, params, signal, output) => {
-      if (method === "check" && connection.ctx) return checkOutput(pi, params);
-      if (method === "outline" && connection.ctx) return outline(connection.ctx);
-      if (method === "tools" && connection.ctx) {
-        await awaitServers(pi, params.waitFor);
-        this.#sentTools = "";
-        return callableTools(pi);
-      }
       const origin = [...this.#origins.values()].find(({ runId }) => runId === params.run);
       if (!origin || !connection.ctx) throw new Error("The run has ended.");
       const dialogsBefore = this.#dialogs;
@@ -121,9 +119,9 @@ export class Stages {
     });
     pi.on("ui_prompt_start", () => {
       this.#dialogs++;
-      return connection.inform("dialog", { is_open: true });
+      return connection.inform("pause_clock", {});
     });
-    pi.on("ui_prompt_end", () => connection.inform("dialog", { is_open: false }));
+    pi.on("ui_prompt_end", () => connection.inform("resume_clock", {}));
   }
 
   async call(
@@ -144,7 +142,12 @@ export class Stages {
     };
     signal?.addEventListener("abort", interrupt);
     try {
-      const asked = this.#connection.ask<Reply>("call", { origin: number, name, args, ...this.#news(ctx) });
+      const asked = this.#connection.ask<Reply>("call", {
+        origin: number,
+        name,
+        args,
+        ...this.#updates(ctx),
+      });
       if (name === JOB_TOOL && Object(args).action === "wait") {
         this.#endWait = () => this.#connection.inform("interrupt", { origin: number });
         if (this.#isSteered) this.#endWait();
@@ -171,17 +174,18 @@ export class Stages {
     }
   }
 
-  /** What has changed since the core last heard of it. */
-  #news(ctx: ExtensionToolContext) {
+  /** The tools and `state` are sent only if they have changed since the last call. */
+  #updates(ctx: ExtensionToolContext) {
     const tools = callableTools(this.#pi);
     const listed = tools.map(({ name, description }) => name + description).join();
-    const news = {
+    const updates = {
+      can_ask: canAsk(this.#pi),
       tools: listed === this.#sentTools ? undefined : tools,
       state: this.#stateIsStale ? stateOf(ctx) : undefined,
     };
     this.#sentTools = listed;
     this.#stateIsStale = false;
-    return news;
+    return updates;
   }
 }
 

@@ -10,7 +10,7 @@ const FILE_TOOLS = ["read", "edit", "write"];
 const shared = globalThis as { retypeForkNotices?: Reply[] };
 
 /** The session's entries on all branches, with just enough to tell which runs belong to which request. */
-export function outline(ctx: ExtensionContext) {
+function outline(ctx: ExtensionContext) {
   return ctx.sessionManager.getEntries().map((entry) => {
     const { role, toolName, customType, details, data } = Object("message" in entry ? entry.message : entry);
     const { id, timestamp } = entry;
@@ -25,6 +25,7 @@ export class Undoing {
   constructor(pi: ExtensionAPI, connection: Connection) {
     this.#pi = pi;
     this.#connection = connection;
+    connection.serve("outline", outline);
     // A crash leaves no reply in the session, so a run is noted there before it changes anything.
     connection.on("changing", ({ id }) => store(pi, "retype-run", { id }));
     // `pi-retype undo` may have run since the last prompt. A notice that is missed here joins the next reply.

@@ -5,7 +5,7 @@ import pytest
 
 from pi_retype import Retype
 from tests.driver import ROOT
-from tests.hosts.cli.command import pi_retype
+from tests.hosts.cli.installed import pi_retype
 from tests.repositories import commit_all
 
 pytestmark = pytest.mark.slow

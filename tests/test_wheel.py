@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from tests.driver import ROOT
-from tests.hosts.cli.command import pi_retype
+from tests.hosts.cli.installed import pi_retype
 from tests.repositories import commit_all, copy_work_tree
 
 pytestmark = pytest.mark.slow

@@ -1,4 +1,4 @@
-// Gives Pi's compaction what it cannot see by itself.
+// Adds the archive's note, and the files that stages changed, to what Pi's compaction summarises.
 import type { ExtensionContext, SessionBeforeCompactEvent } from "@earendil-works/pi-coding-agent";
 import { changesOf } from "../frames.ts";
 import { runsOf } from "../session.ts";

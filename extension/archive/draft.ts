@@ -10,7 +10,7 @@ export { isContextOverflow, isRetryableAssistantError } from "@earendil-works/pi
 
 type Content = NonNullable<ContextEditEntryDraft["replacement"]>["content"];
 
-/** For each block, the place of one that the message has now, or a new text. Null omits the message. */
+/** A message's new blocks: a number keeps the block with that index, a string is new text. Null omits it. */
 type Revision = (number | string)[] | null;
 
 interface Planned {

@@ -111,7 +111,7 @@ export class Archive {
     if (this.#isPruned) return PRUNED;
   }
 
-  /** `Setup` in src/pi_retype/hosts/pi/archive.py. */
+  /** `Setup` in src/pi_retype/hosts/pi/archiving/setup.py. */
   #setup({ model, modelRegistry, sessionManager }: ExtensionContext) {
     const models: Record<string, object> = {};
     const add = (known: typeof model) => {
@@ -198,7 +198,7 @@ export class Archive {
   }
 }
 
-/** By Pi's rough estimate, which spares a short conversation the question to the core. */
+/** Whether Pi's rough estimate is too low for an archiving, so that the core need not be asked. */
 function isShort({ sessionManager }: ExtensionContext, window: number): boolean {
   const messages = sessionManager.buildSessionProjection().messages.filter(({ role }) => role !== "system");
   const tokens = messages.reduce((sum, message) => sum + estimateTokens(message), 0);

@@ -3,7 +3,7 @@ import type { SessionEntry } from "@earendil-works/pi-coding-agent";
 
 export const ARCHIVE_ENTRY = "retype-archive";
 
-/** The fields that the extension reads. src/pi_retype/hosts/pi/archive.py writes all of them. */
+/** The fields that the extension reads. src/pi_retype/hosts/pi/archiving writes them all. */
 export interface Archiving {
   event: "archived";
   /** The runs that left the context, and the estimated size of all that left. */

@@ -2,7 +2,7 @@
 import type { AgentMessage } from "@earendil-works/pi-agent-core";
 import type { Api, Model } from "@earendil-works/pi-ai";
 
-/** Pi's own, which are sent the whole history. One that an extension adds may keep a history of its own. */
+/** Pi's own APIs, which get the whole history in each request. An extension's API may keep its own copy. */
 const KNOWN_APIS = new Set([
   "anthropic-messages",
   "azure-openai-responses",

@@ -11,7 +11,7 @@ export function adapt(pi: ExtensionAPI): ExtensionAPI {
   const events = new Events(pi, () => sessionOf(pi).agent.hasQueuedMessages());
   const ownTools = new Map<string, ToolDefinition>();
   const declarations = new Declarations(pi, ownTools);
-  /** These releases would declare such a tool to the model, so only the headless session gets it. */
+  /** These releases would declare a deferred tool to the model, so only the headless session gets it. */
   const nestedOnly: ToolDefinition[] = [];
   const failedCalls = new Set<string>();
   let headless: Promise<HeadlessSession> | undefined;
@@ -20,7 +20,7 @@ export function adapt(pi: ExtensionAPI): ExtensionAPI {
     declarations.attach(sessionOf(pi));
     declarations.prepare(initialTools(pi));
   });
-  // Here a tool can fail only by throwing, which would lose its details and images.
+  // In these releases a tool can fail only by throwing, which would lose its details and images.
   pi.on("tool_result", ({ toolCallId }) => (failedCalls.delete(toolCallId) ? { isError: true } : undefined));
   events.afterShutdown(async () => {
     declarations.detach();

@@ -17,7 +17,7 @@ export function loadBlocks() {
 // Pi's renderers cannot wait, and a resumed session is drawn before any event.
 const blocks = process.stdout.isTTY ? await loadBlocks() : undefined;
 
-/** Returns what gives a tool its renderers. */
+/** Registers the renderers of messages and entries. Returns a function that gives those of a tool. */
 export function addDrawing(pi: ExtensionAPI, connection: Connection) {
   showJobsInFooter(connection);
   if (!blocks) return () => ({});

@@ -32,7 +32,7 @@ export function drawRun(canvas: Canvas, run: RunView | null | undefined, reply: 
   const changes = run && changesOf(run);
   if (run && changes?.fileCount) drawChanges(canvas, changes, run.id);
 
-  // The reply to a run that is still going only tells the model what the calls show here.
+  // Hide the reply of a run that is still going: it only repeats the calls that are drawn above.
   const isGoing = run?.status === "running";
   const printed = inertOutput(run?.printed ?? "");
   const body = (isGoing && !canvas.expanded ? "" : text) || printed;

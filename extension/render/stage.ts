@@ -44,14 +44,14 @@ function drawSource(canvas: Canvas, source: string, language: string | undefined
     language && text.length <= HIGHLIGHTED_CHARS
       ? reopenColours(highlightCode(text, language))
       : text.split("\n").map((line) => theme.fg("toolOutput", line));
-  // Numbered as errors number them.
+  // The line numbers match those in error messages.
   const digits = String(lines.length).length;
   const margin = (index?: number) =>
     theme.fg("dim", `${String(index === undefined ? "" : index + 1).padStart(digits)} `);
   canvas.text(lines, margin, fold);
 }
 
-/** A string or a comment over several lines is coloured once, at its start. */
+/** The highlighter colours a multi-line string or comment only at its start, so repeat that on each line. */
 function reopenColours(lines: string[]): string[] {
   let open = "";
   return lines.map((line) => {
@@ -62,7 +62,7 @@ function reopenColours(lines: string[]): string[] {
   });
 }
 
-/** That of its name, or else of the last file that the code names before it uses the text. */
+/** A text's language: by its name's suffix, or else by the last file that the code names before using it. */
 function languageOfText(name: string, code: string): string | undefined {
   const before = code.split(`texts.${name}`, 1)[0]?.slice(-2000) ?? "";
   const suffixes = before.match(/\.\w+(?=["'`])/g) ?? [];

@@ -14,7 +14,6 @@ from pi_retype.conversation import Conversation
 from pi_retype.edits.syntax import syntax_notes
 from pi_retype.edits.unused_imports import describe, imports_left_unused
 from pi_retype.execution import Execution
-from pi_retype.jobs.registry import ACTIONS
 from pi_retype.limits import JOBS_AT_ONCE, WAIT_SECONDS, format_seconds
 from pi_retype.reply import Reply
 from pi_retype.reply.fit import valid_text
@@ -84,7 +83,7 @@ class Gateway(Conversation):
             )
 
     async def _add_notes(self, run: Run) -> None:
-        """The files that the run has broken, and the runs that the user has undone."""
+        """Adds to the reply: new syntax errors, imports left unused, and what the user has undone."""
         if run.changes and run.status != "cancelled":
             edits, outdated = [*run.changes.edits.values()], run.changes.outdated
             current = [change for change in edits if change.path not in outdated]
@@ -154,14 +153,8 @@ class Gateway(Conversation):
 
     async def job(self, action: str = "list", id: str | None = None) -> Reply:
         """Lists jobs, or gets, waits for or cancels one."""
-        if action not in ACTIONS:
-            return _refusal(f"`action` is one of {', '.join(ACTIONS)}.")
         limit = self.config.settings_or_defaults().max_output_bytes
         return await self.jobs.act(action, id, limit, self.max_wait or WAIT_SECONDS)
-
-    def finished_jobs(self) -> list[Reply]:
-        """The replies of jobs that have ended. Each is given once: pass them on to the model."""
-        return self.jobs.take()
 
     async def declarations(self, servers: Mapping[str, str] | None = None) -> list[Tool]:
         """The two tools for the model. `servers` maps prefixes, such as `mcp__github`, to descriptions."""

@@ -2,7 +2,7 @@ import pytest
 
 from pi_retype.archive.meter import Billed, savings
 from pi_retype.archive.model import Prices, Window
-from pi_retype.hosts.pi.archive import Setup
+from pi_retype.hosts.pi.archiving.setup import Setup
 
 PRICES = Prices(input=1, output=5, cache_read=0.1)
 

@@ -12,7 +12,7 @@ import pytest
 from mcp import Client, StdioServerParameters
 
 from tests.driver import Pi, call, count_tokens, say
-from tests.hosts.cli.command import PROGRAM, pi_retype
+from tests.hosts.cli.installed import PROGRAM, pi_retype
 from tests.tools.conformance_cases import PNG
 from tests.tools.servers import SHOP, SILENT, bare, filesystem, servers_file, shop_over
 from tests.tools.waiting import is_gone, until

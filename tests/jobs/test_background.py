@@ -58,7 +58,7 @@ async def test_it_is_started_read_listed_and_cancelled(project, language, option
         assert re.match(rf"{id} running .* \(background command\): echo starting", (await gateway.job()).text)
         assert (await gateway.job("get", id)).text.endswith("on 80\nlater")
         assert "was stopped" in (await gateway.job("cancel", id)).text
-        assert not runs_in(project, "sleep") and not gateway.finished_jobs()
+        assert not runs_in(project, "sleep") and not gateway.jobs.take()
         summary = gateway.records.summary(id)
         assert (summary.status, summary.job, summary.started_by) == ("cancelled", True, reply.run_id)
 
@@ -154,7 +154,7 @@ async def test_cancelling_the_stage_stops_one_that_is_not_ready(project):
         await until(lambda: runs_in(project, "sleep"))
         assert "Stopped midway: bash sleep 100" in (await gateway.job("cancel", job.run_id)).text
         await until(lambda: not gateway.commands and not runs_in(project, "sleep"))
-        assert not gateway.finished_jobs()
+        assert not gateway.jobs.take()
 
 
 async def test_a_flood_is_bounded_and_hides_no_ready_line(project, agent_dir, tmp_path, monkeypatch):

@@ -27,7 +27,7 @@ async def start_job(gateway, code=f"{Gate.CALL}; return 42"):
 def push_to(gateway):
     """Does what a host does that passes replies on the moment that they are there."""
     pushed = []
-    gateway.jobs.on_change = lambda: pushed.extend(gateway.finished_jobs())
+    gateway.jobs.on_change = lambda: pushed.extend(gateway.jobs.take())
     return pushed
 
 
@@ -36,13 +36,13 @@ async def test_a_job_goes_on_calling_tools_and_its_reply_is_given_once(project, 
     async with gateway_in(project, language, tools=[gate.gate]) as gateway:
         id = await start_job(gateway, f'{Gate.CALL}; return await sh("echo later")')
         assert (await gateway.run("return 1")).text == "1"
-        assert gateway.finished_jobs() == []
+        assert gateway.jobs.take() == []
         gate.opened.set()
         await gateway.jobs.until_ended(id)
-        (reply,) = gateway.finished_jobs()
+        (reply,) = gateway.jobs.take()
         assert reply.text.startswith(f"Job {id} succeeded after")
         assert reply.text.split()[-1] == "later"
-        assert gateway.finished_jobs() == []
+        assert gateway.jobs.take() == []
         assert (await gateway.job("get", id)).text == reply.text
 
 
@@ -65,13 +65,13 @@ async def test_a_reply_that_retype_job_gives_is_not_pushed_as_well(gateway, gate
     reply = await acting
     assert reply.text.startswith(f"Job {id} {'succeeded' if action == 'wait' else 'cancelled'}")
     assert not reply.is_error
-    assert pushed == gateway.finished_jobs() == []
+    assert pushed == gateway.jobs.take() == []
 
 
 async def test_a_wait_interrupted_as_its_job_ends_leaves_the_reply_to_be_pushed(gateway, gate):
     id = await start_job(gateway)
     waiting, pushed = asyncio.create_task(gateway.job("wait", id)), []
-    gateway.jobs.on_change = lambda: (waiting.cancel(), pushed.extend(gateway.finished_jobs()))
+    gateway.jobs.on_change = lambda: (waiting.cancel(), pushed.extend(gateway.jobs.take()))
     await asyncio.sleep(0)
     gate.opened.set()
     await asyncio.wait([waiting])
@@ -115,7 +115,7 @@ async def test_a_later_conversation_can_get_a_reply(project, gateway):
 async def test_closing_cancels_jobs_and_their_replies_say_why(gateway):
     await start_job(gateway)
     await gateway.close("Pi waited 10 minutes.")
-    (reply,) = gateway.finished_jobs()
+    (reply,) = gateway.jobs.take()
     assert "cancelled. Pi waited 10 minutes." in reply.text
 
 

@@ -9,7 +9,7 @@ import pytest
 from pi_retype.runs.records import Records
 from tests.driver import Pi, Rpc, call, say, script, stage
 from tests.edits.user import tree
-from tests.hosts.cli.command import pi_retype
+from tests.hosts.cli.installed import pi_retype
 from tests.pi.setting import GUARD, command, example, records, until, wait_for_file
 from tests.repositories import commit_all, git
 

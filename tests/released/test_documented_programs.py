@@ -13,7 +13,7 @@ import pytest
 
 from pi_retype import Retype
 from pi_retype.settings import load_settings
-from tests.hosts.cli.command import pi_retype
+from tests.hosts.cli.installed import pi_retype
 from tests.repositories import commit_all
 
 HERE = Path(__file__).parent

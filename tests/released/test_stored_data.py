@@ -13,7 +13,7 @@ import pytest
 
 from tests.driver import Rpc, script, stage
 from tests.driver.terminal import Terminal
-from tests.hosts.cli.command import pi_retype
+from tests.hosts.cli.installed import pi_retype
 
 FIRST, WITH_LEDGER = RELEASES = [Path(__file__).parent / name for name in ("0.1.0", "8ef2189")]
 EDITING, FAILED, JOB = "c111683", "f352453", "d991498"

@@ -50,7 +50,7 @@ def test_a_real_run_ends_once_whatever_races(project, moves, as_job, once_starte
             replies = [await replying]
             await gateway.jobs.until_ended()
             await asyncio.gather(*closing)
-            replies += gateway.finished_jobs()
+            replies += gateway.jobs.take()
 
         run = watched[0]
         assert run.status in {"succeeded", *(STATUSES[move] for move, _ in moves[:4])}

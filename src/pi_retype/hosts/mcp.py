@@ -41,7 +41,7 @@ async def serve(gateway: Gateway) -> None:
             )
             for tool in await gateway.declarations()
         ]
-        gateway.warm_up()  # not sooner: the client is waiting for our answers until now
+        gateway.warm_up()  # any sooner, starting a worker would delay the client's handshake
         return types.ListToolsResult(tools=tools)
 
     async def call_tool(context: RequestContext, params: types.CallToolRequestParams) -> types.CallToolResult:

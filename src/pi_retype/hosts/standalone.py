@@ -1,4 +1,4 @@
-"""The gateway of the hosts that bring no tools and cannot push: the library, the command line and MCP."""
+"""The gateway of the hosts that have no tools of their own: the library, the command line and MCP."""
 
 import dataclasses
 from collections.abc import Callable, Iterable, Mapping
@@ -11,6 +11,8 @@ from pi_retype.runs.run import Watch
 from pi_retype.settings import Trust
 from pi_retype.tools import Tool, Toolbox
 from pi_retype.tools.combined import CombinedToolbox
+from pi_retype.tools.functions import FunctionToolbox
+from pi_retype.tools.local import EmbeddedToolbox
 
 if TYPE_CHECKING:
     from pi_retype.tools.mcp import McpToolbox
@@ -31,10 +33,6 @@ class StandaloneGateway(Gateway):
         trusted: bool = False,
         **options: Any,
     ) -> None:
-        # These need libraries, and the MCP SDK alone takes a second to import.
-        from pi_retype.tools.functions import FunctionToolbox
-        from pi_retype.tools.local import EmbeddedToolbox
-
         if not cwd.is_dir():
             raise ValueError(f"{cwd} is not a folder.")
         cwd = cwd.absolute()
@@ -45,7 +43,7 @@ class StandaloneGateway(Gateway):
         self._upstream: McpToolbox | None = None
         self._servers: Mapping[str, str] | None = None
         if servers:
-            from pi_retype.tools import mcp
+            from pi_retype.tools import mcp  # the MCP SDK takes a second to import
 
             self._upstream = mcp.McpToolbox(servers, cwd)
             toolboxes.append(self._upstream)
@@ -61,9 +59,9 @@ class StandaloneGateway(Gateway):
         return await super().declarations(self._servers or servers)
 
     async def call(self, name: str, arguments: Mapping[str, Any], watch: Watch | None = None) -> Reply:
-        """The replies of jobs that have ended ride on this one."""
+        """These hosts cannot push a message to the model, so ended jobs' replies are appended to this one."""
         reply = await super().call(name, arguments, watch)
-        replies = [reply, *self.finished_jobs()]
+        replies = [reply, *self.jobs.take()]
         images = tuple(image for each in replies for image in each.images)
         return dataclasses.replace(reply, text="\n\n".join(each.text for each in replies), images=images)
 

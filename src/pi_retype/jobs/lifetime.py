@@ -15,8 +15,8 @@ from typing import Self
 
 from pi_retype.limits import MIB
 
-# A line on its input asks the group to stop. The end of its input kills the group, and first the session
-# that the command leads, if it does: `timeout` and its like start a group of their own.
+# When the guard reads a line, it sends its process group SIGTERM. When its input ends, it kills that group.
+# First it kills the command's whole session, because programs such as `timeout` start a group of their own.
 _GUARD_SCRIPT = (
     'trap "" TERM; read -r line && kill -s TERM 0 && read -r line; '
     '{ ps -A -o pid= || ls /proc; } | "$2" -I -S "$3" "$1"; kill -s KILL 0'
@@ -53,12 +53,12 @@ class Lifetime:
     def prelude(self) -> str:
         """Shell code to go before the command. It has no line break, so errors give the right line."""
         folder = shlex.quote(self._folder)
-        # Each pipe is first opened both ways, as 8: otherwise opening it would block if we had just died.
+        # Each pipe is first opened both ways, as descriptor 8, so that opening cannot block if we have died.
         steps = (
             f"[ -p {folder}/out ] && kill -s 0 -- -$$ 2>/dev/null || {{ echo '{_OUT_OF_REACH}'; exit 1; }}",
             f"(exec 8<>{folder}/guard 9<{folder}/guard 8>&- >/dev/null 2>&1; "
             f"/bin/sh -c '{_GUARD_SCRIPT}' retype-guard $$ {_KILL_SESSION} <&9 &)",
-            # Its input stays open and silent, since some watchers exit at the end of it.
+            # The command's input stays open and silent, since some watchers exit at the end of it.
             f"exec <>{folder}/in 8<>{folder}/out >{folder}/out 2>&1 8>&-",
             "export PYTHONUNBUFFERED=1",
             "echo",

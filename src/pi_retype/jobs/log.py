@@ -19,20 +19,20 @@ async def without_hooks(arguments: Arguments, output: str, is_running: bool) -> 
 class Log:
     def __init__(self) -> None:
         self.size = 0
-        """Of all output so far."""
+        """The bytes of all output so far."""
         self._end = b""
 
     def add(self, chunk: bytes) -> None:
-        """All of the latest chunk is kept, so that `unchecked` passes over nothing."""
+        """Keeps all of the latest chunk, however large, so that the check for `ready` misses no line."""
         self._end = self._end[-BACKGROUND_LOG_BYTES:] + chunk
         self.size += len(chunk)
 
     def unchecked(self) -> str:
-        """No hook has seen this, so it is not for the model."""
+        """The kept output, without escape codes. No hook has seen it, so it is not for the model."""
         return _ESCAPE.sub("", self._end.decode(errors="replace"))
 
     def tail(self) -> tuple[str, bool]:
-        """The lines that are kept, unchecked too, and whether earlier ones are missing."""
+        """The last lines within the limits, for the hooks to check, and whether earlier ones are missing."""
         output = self.unchecked().encode()
         lines = output[-BACKGROUND_LOG_BYTES:].splitlines(keepends=True)[-BACKGROUND_LOG_LINES:]
         is_cut = self.size > len(self._end) or sum(map(len, lines)) < len(output)

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from pi_retype.limits import format_seconds
 from pi_retype.reply import Reply
@@ -13,23 +13,19 @@ from pi_retype.runs.clock import Clock
 from pi_retype.runs.records import NoRecord, Records
 from pi_retype.runs.run import Run
 
-ACTIONS = ("list", "get", "wait", "cancel")
+_ACTIONS = ("list", "get", "wait", "cancel")
 _REMEMBERED = 8
-
-
-@dataclass(frozen=True)
-class _Ended:
-    line: str
-    reply: Reply
 
 
 class Jobs:
     def __init__(self, records: Records, clock: Clock) -> None:
         self.running: dict[str, Run] = {}
         self.on_change: Callable[[], None] = lambda: None
+        self.on_end: Callable[[Run], None] = lambda run: None
         self._records = records
         self._clock = clock
-        self._ended: dict[str, _Ended] = {}
+        self._ended: dict[str, tuple[str, Reply]] = {}
+        """The latest jobs to end, each with its line in the list and its reply."""
         self._undelivered: dict[str, Reply] = {}
         self._some_ended = asyncio.Event()
         self._awaited: list[str | None] = []
@@ -37,7 +33,7 @@ class Jobs:
 
     @property
     def undelivered(self) -> list[str]:
-        """The jobs whose replies `take` would give. A reply that `retype_job` is about to give is not one."""
+        """The jobs whose replies `take` would give. It leaves out those that `retype_job` is waiting for."""
         ids = [id for id in self._undelivered if id not in self._awaited]
         return ids[self._awaited.count(None) :]
 
@@ -53,11 +49,12 @@ class Jobs:
     def end(self, run: Run, reply: Reply) -> None:
         del self.running[run.id]
         self._undelivered[run.id] = reply
-        self._ended[run.id] = _Ended(_line(run), reply)
+        self._ended[run.id] = _line(run), reply
         if len(self._ended) > _REMEMBERED:
             del self._ended[next(iter(self._ended))]
         self._some_ended.set()
         self._some_ended = asyncio.Event()
+        self.on_end(run)
         self.on_change()
 
     def take(self) -> list[Reply]:
@@ -67,14 +64,14 @@ class Jobs:
             self.on_change()
         return replies
 
-    async def until_ended(self, id: str | None = None) -> None:
-        """Waits for that job, or for all stages."""
-        while self._is_running(id):
+    async def until(self, condition: Callable[[], object]) -> None:
+        """Waits for a condition, which is checked whenever a job ends."""
+        while not condition():
             await self._some_ended.wait()
 
-    def _is_running(self, id: str | None) -> bool:
-        """That job, or without an id any stage."""
-        return id in self.running if id else bool(self.stages)
+    async def until_ended(self, id: str | None = None) -> None:
+        """Waits for that job, or for all stages."""
+        await self.until(lambda: id not in self.running if id else not self.stages)
 
     async def refresh(self, id: str) -> None:
         """Brings a background command's log up to date. If it is ending, waits for its last output."""
@@ -86,8 +83,10 @@ class Jobs:
 
     async def act(self, action: str, id: str | None, limit: int, max_wait: float) -> Reply:
         """The `retype_job` tool."""
+        if action not in _ACTIONS:
+            return Reply(f"`action` is one of {', '.join(_ACTIONS)}.", is_error=True)
         if action == "list":
-            lines = [*map(_line, self.running.values()), *(ended.line for ended in self._ended.values())]
+            lines = [*map(_line, self.running.values()), *(line for line, _ in self._ended.values())]
             return Reply(fit(Text("\n".join(lines) or "No jobs."), limit))
         if action == "wait" and id not in self.running.keys() - self.stages.keys():
             with self._awaiting(id):
@@ -118,8 +117,10 @@ class Jobs:
     async def _wait(self, id: str | None, limit: int, max_wait: float) -> Reply:
         with contextlib.suppress(TimeoutError):
             async with self._clock.timeout(max_wait):
-                while self._is_running(id) and (id or not self._undelivered):
-                    await self._some_ended.wait()
+                if id:
+                    await self.until_ended(id)
+                else:
+                    await self.until(lambda: self._undelivered or not self.stages)
         id = id or next(iter(self._undelivered or self.stages), None)
         if not id and self.running:
             return Reply(f"Nothing to wait for: only background commands run ({', '.join(self.running)}).")
@@ -135,7 +136,7 @@ class Jobs:
             self.on_change()
             return reply
         if id in self._ended:
-            return self._ended[id].reply
+            return self._ended[id][1]
         try:
             status = self._records.summary(id).status
         except NoRecord:

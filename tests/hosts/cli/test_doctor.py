@@ -5,7 +5,7 @@ import typer
 
 from pi_retype.hosts.cli import doctor
 from tests.driver.pi import PACKAGES
-from tests.hosts.cli.command import pi_retype
+from tests.hosts.cli.installed import pi_retype
 
 
 @pytest.mark.linux

@@ -6,7 +6,7 @@ import subprocess
 import pexpect
 import pytest
 
-from tests.hosts.cli.command import PROGRAM, pi_retype
+from tests.hosts.cli.installed import PROGRAM, pi_retype
 from tests.tools.servers import bare, servers_file
 from tests.tools.waiting import is_gone, until
 

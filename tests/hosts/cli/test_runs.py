@@ -3,7 +3,7 @@ import json
 import pytest
 
 from tests.driver import stage
-from tests.hosts.cli.command import pi_retype
+from tests.hosts.cli.installed import pi_retype
 
 pytestmark = pytest.mark.slow
 

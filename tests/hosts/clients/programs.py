@@ -5,7 +5,7 @@ import subprocess
 from pathlib import Path
 
 from tests.driver.pi import ROOT
-from tests.hosts.cli.command import PROGRAM
+from tests.hosts.cli.installed import PROGRAM
 
 # The packages' install scripts are not run, so the programs come from the packages for this platform.
 _PROGRAMS = {"claude": "@anthropic-ai/claude-code-*/claude", "codex": "@openai/codex-*/vendor/*/bin/codex"}

@@ -1,1 +1,5 @@
-"""The core's side of the Pi extension. All that it imports is in the standard library."""
+"""The core's side of the Pi extension."""
+
+from typing import Any
+
+Json = dict[str, Any]

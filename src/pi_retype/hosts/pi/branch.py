@@ -4,14 +4,12 @@ import json
 import math
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any
 
 from pi_retype.archive.entries import IMAGE_TOKENS, EntryKind
 from pi_retype.archive.instructions import markdown_named_in
+from pi_retype.hosts.pi import Json
 from pi_retype.limits import tokens_in
 from pi_retype.prompt import JOB_TOOL, STAGE_TOOL
-
-Json = dict[str, Any]
 
 _MARK, _JOB_MESSAGE = "retype-archive", "retype-job"
 _SAMPLE_TOKENS = 5_000
@@ -33,7 +31,7 @@ class Message:
         self.original = blocks_of(fields.get("content"))
         self.calls = [block for block in self.original if block["type"] == "toolCall"]
         self.call: Json = {}
-        """The call that it answers."""
+        """For a tool result, the call that it answers."""
         self.original_tokens = self.tokens = self.tokens_of(self.original)
         self.content: list[Json] | None = self.original
         is_report = fields.get("customType") == _JOB_MESSAGE
@@ -60,21 +58,21 @@ class Message:
 
 @dataclass
 class Request:
-    """One that the provider has answered and counted."""
+    """A request that the provider has answered. `sent` is its count of the input tokens."""
 
     response: Message
     sent: int
     idle_seconds: float
     added: list[Message]
-    """Since the request before it."""
+    """The messages that are new since the previous request."""
     follows: set[str]
-    """What has changed the history since then: "archiving" or "compaction"."""
+    """What has rewritten the history since the previous request: "archiving" or "compaction"."""
 
 
 @dataclass
 class SessionRun:
     arguments: Json = field(default_factory=dict)
-    """Of the stage, as the model sent them."""
+    """The stage's arguments, as the model sent them."""
     replies: list[Message] = field(default_factory=list)
     view: Json = field(default_factory=dict)
 
@@ -90,13 +88,13 @@ class Branch:
         self.is_stopped = False
         """The provider has refused an archiving."""
         self.summary: Message | None = None
-        """Of the latest compaction."""
+        """The summary of Pi's latest compaction."""
         self.first_kept = 0
         """How many of the messages that summary replaces."""
         self._places: dict[str, int] = {}
         self._calls: dict[str, Json] = {}
         self._is_asked = False
-        # A mark precedes its turn and its edits follow it, so a crash or a fork can come between the two.
+        # An archiving's mark is stored a turn before its edits, so a crash or a fork can separate the two.
         self._unfinished: Json | None = None
         self._edited_by_mark: set[str] = set()
         self._added: list[Message] = []
@@ -110,7 +108,7 @@ class Branch:
 
     @property
     def context(self) -> list[Message]:
-        """Since the latest compaction, with the omitted ones."""
+        """The messages since the latest compaction, including those that edits have omitted."""
         return [*filter(None, [self.summary]), *list(self.messages.values())[self.first_kept :]]
 
     @property
@@ -125,8 +123,19 @@ class Branch:
             return 1
         return min(self._counted_growth / self._estimated_growth, 3)
 
+    @property
+    def prompt_tokens(self) -> int:
+        """The size of the system prompt and the tools: the first request, less its messages."""
+        if not self.requests:
+            return 0
+        return self.requests[0].sent - sum(message.original_tokens for message in self.requests[0].added)
+
+    def marked(self, key: str) -> set[str]:
+        """The ids that any archiving's mark lists under `key`."""
+        return {id for mark in self.archivings for id in mark.get(key, ())}
+
     def idle_seconds(self, model: str, now: float) -> float:
-        """Since the provider's cache was last used or warmed."""
+        """The time since the provider's cache was last used or warmed."""
         return now - self._cache[1] if model == self._cache[0] else math.inf
 
     def add(self, entry: Json) -> None:
@@ -185,11 +194,8 @@ class Branch:
                 run.arguments = message.call["arguments"]
 
     def _add_response(self, response: Message) -> None:
-        usage, model, seconds = (
-            response.fields["usage"],
-            model_of(response),
-            response.fields["timestamp"] / 1000,
-        )
+        usage, model = response.fields["usage"], model_of(response)
+        seconds = response.fields["timestamp"] / 1000
         if sent := usage["input"] + usage["cacheRead"] + usage["cacheWrite"]:
             if self.requests and model == self._cache[0] and (growth := self.unsent_tokens):
                 self._counted_growth += sent - self.requests[-1].sent

@@ -40,7 +40,7 @@ class Channel(asyncio.Protocol):
     def emit(self, name: str, params: Mapping[str, Any]) -> None:
         self._send({"type": "event", "method": name, "params": params})
 
-    async def ask(self, method: str, params: Mapping[str, Any], on_output: OnOutput | None) -> Any:
+    async def ask(self, method: str, params: Mapping[str, Any], on_output: OnOutput | None = None) -> Any:
         """Cancelling this cancels the work in Pi."""
         id, answer = next(self._ids), asyncio.get_running_loop().create_future()
         self._send({"type": "request", "id": id, "method": method, "params": params})
@@ -50,7 +50,7 @@ class Channel(asyncio.Protocol):
         except asyncio.CancelledError:
             self._send({"type": "cancel", "id": id})
             if on_output:
-                # Show Pi's final output and not the streamed one: only it has passed the redaction hooks.
+                # Replace the streamed output by Pi's final result, which has passed the redaction hooks.
                 answer = asyncio.get_running_loop().create_future()
                 self._asked[id] = answer, None
                 on_output("")

@@ -1,4 +1,4 @@
-"""What the extension starts, with `python -I -S`. Any Python 3 can parse it, and an old one says so."""
+"""What the extension starts, with `python -I -S`. It uses no new syntax, so an old Python can say so."""
 
 import gc
 import os
@@ -11,8 +11,10 @@ if __name__ == "__main__":
     # Pi's first request waits for these imports. The core has no use for TLS, which asyncio would load.
     sys.modules["ssl"] = None  # type: ignore[assignment]
     gc.disable()
-    from pi_retype.hosts.pi.startup import main
+    import asyncio
+
+    from pi_retype.hosts.pi.startup import serve
 
     gc.freeze()
     gc.enable()
-    main()
+    asyncio.run(serve())

@@ -1,15 +1,12 @@
-"""Keeps a copy of the branch of Pi's session. It outlives the records, and has all that was archived."""
+"""Keeps a copy of the branch of Pi's session. The session still has runs whose records were deleted."""
 
 import asyncio
 import contextlib
 import json
-from typing import Any
 
-from pi_retype.hosts.pi import raw_source
-from pi_retype.hosts.pi.branch import Branch, Message, SessionRun, text_of
+from pi_retype.hosts.pi import Json, raw_source
+from pi_retype.hosts.pi.branch import Branch, SessionRun, text_of
 from pi_retype.hosts.pi.channel import Channel
-
-Json = dict[str, Any]
 
 _PARTS = {"user": "user", "assistant": "assistant", "toolResult": "reply"}
 
@@ -24,7 +21,7 @@ class Session:
         """Fetches only the entries that are new, unless the user has moved to another branch."""
         async with self._lock:
             while True:
-                page = await self._channel.ask("entries", {"after": self._branch.leaf}, None)
+                page = await self._channel.ask("entries", {"after": self._branch.leaf})
                 if page["start"] != self._branch.length:
                     self._branch = Branch()
                 for entry in page["entries"]:
@@ -50,7 +47,7 @@ class Session:
         if not message or message.role not in _PARTS:
             return None
         has_images = any(block["type"] == "image" for block in message.original)
-        images = await self._channel.ask("images", {"id": id}, None) if has_images else []
+        images = await self._channel.ask("images", {"id": id}) if has_images else []
         return {"text": text_of(message.original), "images": images}
 
 
@@ -60,8 +57,8 @@ def transcript_of(run: SessionRun) -> Json:
         with contextlib.suppress(ValueError):
             texts = json.loads(texts)
     given = {"code": str(run.arguments.get("code", "")), "texts": texts if isinstance(texts, dict) else {}}
-    # `retype_job` can give a run's id again, with nothing new.
-    reply: Message = next((each for each in reversed(run.replies) if each.details.get("run")), run.replies[0])
+    # A later `retype_job` result can name the run again without a view. Prefer the reply that has one.
+    reply = next((each for each in reversed(run.replies) if each.details.get("run")), run.replies[0])
     stage = raw_source.unpack(given)
     return {
         "code": stage["code"],
@@ -71,19 +68,7 @@ def transcript_of(run: SessionRun) -> Json:
     }
 
 
-def calls_of(run: SessionRun) -> list[Json]:
-    """The calls that were drawn, and a write for each change, in the form that a record gives."""
-    writes = [{"name": "write", "args": {"path": file["path"]}, "status": "ok"} for file in _files(run)]
-    return [*map(_as_recorded, run.view.get("calls", ())), *writes]
-
-
-def _as_recorded(view: Json) -> Json:
-    name = "read" if view["name"] == "src.show" else view["name"]  # the view lacks what it showed
-    key = {"bash": "command", "read": "path", "edit": "path", "write": "path"}.get(name, "about")
-    return {**view, "name": name, "args": {key: view["target"]}, "text": view.get("output", "")}
-
-
-def _files(run: SessionRun) -> list[Json]:
+def changed_files(run: SessionRun) -> list[Json]:
     if "changes" in run.view:
         return list(run.view["changes"]["files"])
     calls = run.view.get("calls", ())  # release 0.1 stored each diff with its call
@@ -92,7 +77,7 @@ def _files(run: SessionRun) -> list[Json]:
 
 def _diff(run: SessionRun) -> str:
     parts = []
-    for file in _files(run):
+    for file in changed_files(run):
         cut = f"\n[{file['cutLines']} lines of this diff were not kept]" if file.get("cutLines") else ""
         # What a command changed has passed no hook, so the model gets only the file's name.
         diff = "" if file.get("private") else f"\n{file.get('diff', '')}".rstrip("\n") + cut

@@ -3,25 +3,25 @@
 import asyncio
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Any
 
 from pi_retype.edits.local import plan_locally, preview, undo_locally
 from pi_retype.edits.undo import Undo, kind_for
 from pi_retype.gateway import Gateway
+from pi_retype.hosts.pi import Json
 from pi_retype.hosts.pi.channel import Channel
-from pi_retype.hosts.pi.view import view_of_changes
+from pi_retype.hosts.pi.report import report_of
+from pi_retype.hosts.pi.view import reply_to_json, view_of_changes
 from pi_retype.prompt import JOB_TOOL, STAGE_TOOL
+from pi_retype.reply import Reply
 from pi_retype.reply.effects import name_files
 from pi_retype.runs.timeline import Action, Step, gaps_of, net_changes, steps_of_run
 from pi_retype.tools import READ_ONLY_TOOLS, ToolError
-
-Json = dict[str, Any]
 
 _NO_CHANGE = "No run of this conversation has changed a file, or all has been undone."
 
 
 def _actions_in(entries: Sequence[Json]) -> list[Action]:
-    """`entries` are all of the session's, as `outline` in extension/undoing.ts gives them."""
+    """`entries` are those of all the session's branches, as `outline` in extension/undoing.ts gives them."""
     actions, request = [], 0
     for entry in entries:
         name, at = entry.get("name"), _seconds(entry["timestamp"])
@@ -39,7 +39,7 @@ class Undoing:
 
     def __init__(self, gateway: Gateway, channel: Channel) -> None:
         async def actions() -> list[Action]:
-            return _actions_in(await channel.ask("outline", {}, None))
+            return _actions_in(await channel.ask("outline", {}))
 
         gateway.history.actions = actions
         gateway.history.on_adopt = lambda id: channel.emit("changing", {"id": id})
@@ -75,13 +75,21 @@ class Undoing:
             question = "Nothing of the latest change can be undone. Pass over it?"
         return {"question": question, "details": preview(undo)}
 
-    async def confirm(self) -> Json:
+    def confirm(self) -> Json:
         """Does what `plan` has shown. Gives the undo's own `id`, and its `text` for the user."""
         gateway, undo, self._planned = self._gateway, self._planned, None
         if not undo:
             raise ToolError("Nothing was undone. Try again.")
         run, text = undo_locally(gateway.records, undo, "pi", gateway.history.adopt)
         return {"id": run.id, "text": text}
+
+    async def take_notices(self) -> list[Json]:
+        """The user's undos of which the model has not been told, each in the form of a reply."""
+        replies = []
+        for id, text in (await self._gateway.history.take_undos()).items():
+            report = await report_of(self._gateway, id)
+            replies.append(reply_to_json(Reply(text, run_id=id), report and report["run"]))
+        return replies
 
     async def diff(self, of_all: bool) -> Json:
         timeline = await self._gateway.history.timeline()
@@ -100,5 +108,5 @@ def _diff(steps: Sequence[Step], cwd: str) -> Json:
 
 
 def _seconds(timestamp: str) -> float:
-    """Pi cuts its times down to the millisecond, so this is the end of that millisecond."""
+    """Pi rounds its timestamps down to the millisecond, so take the end of that millisecond."""
     return datetime.fromisoformat(timestamp).timestamp() + 0.001

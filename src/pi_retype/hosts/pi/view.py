@@ -3,9 +3,10 @@
 from collections import Counter
 from collections.abc import Sequence
 from itertools import accumulate, chain, zip_longest
-from typing import Any
 
+from pi_retype.hosts.pi import Json
 from pi_retype.limits import clip
+from pi_retype.reply import Reply
 from pi_retype.runs.call import Call
 from pi_retype.runs.change import Change
 from pi_retype.runs.run import Run
@@ -24,10 +25,15 @@ _TAIL_CHARS = 2048
 _LINE_CHARS = 400
 
 
-def view_of(run: Run, *, is_live: bool = False) -> dict[str, Any]:
+def reply_to_json(reply: Reply, view: Json | None) -> Json:
+    images, details = [image.to_json() for image in reply.images], {"id": reply.run_id, "run": view}
+    return {"text": reply.text, "images": images, "isError": reply.is_error, "details": details}
+
+
+def view_of(run: Run, *, is_live: bool = False) -> Json:
     """A live view is drawn and not stored, so it may hold output that hooks have yet to see."""
     is_running = run.status == "running"
-    printed = run.printed.latest(5 * _TAIL_CHARS) if is_running else ""  # else the reply has it
+    printed = run.printed.latest(5 * _TAIL_CHARS) if is_running else ""  # afterwards it is in the reply
     return {
         "id": run.id,
         "status": run.status,
@@ -42,7 +48,7 @@ def view_of(run: Run, *, is_live: bool = False) -> dict[str, Any]:
     }
 
 
-def view_of_calls(all_calls: Sequence[Call], limit: int = _CALLS, is_live: bool = False) -> dict[str, Any]:
+def view_of_calls(all_calls: Sequence[Call], limit: int = _CALLS, is_live: bool = False) -> Json:
     """Totals over all calls, and the most telling ones in the order in which they were made."""
     calls = [call for call in all_calls if not call.inner]
     numbers = {call.index: number for number, call in enumerate(calls)}
@@ -72,23 +78,17 @@ def view_of_calls(all_calls: Sequence[Call], limit: int = _CALLS, is_live: bool 
 def _most_telling(calls: Sequence[Call], limit: int) -> list[Call]:
     """Running calls and failures take turns, so that neither crowds out the other. The latest follow."""
     running = [call for call in calls if call.status == "running"]
-    failures = [call for call in calls if _has_failed(call)]
-    chosen: dict[int, Call] = {}
-    for call in chain(*zip_longest(running[:limit], failures[:limit]), calls[::-1]):
-        if len(chosen) == limit:
-            break
-        if call:
-            chosen[call.index] = call
-    return list(chosen.values())
+    ranked = chain(*zip_longest(running, filter(_has_failed, calls)), reversed(calls))
+    return [*{call.index: call for call in ranked if call}.values()][:limit]
 
 
 def _has_failed(call: Call) -> bool:
     return call.status == "error" or bool(call.result and call.result.exit_code)
 
 
-def _details(call: Call, chars_left: int, is_live: bool) -> dict[str, Any]:
+def _details(call: Call, chars_left: int, is_live: bool) -> Json:
     result = call.result
-    details: dict[str, Any] = {"exitCode": result and result.exit_code}
+    details: Json = {"exitCode": result and result.exit_code}
     if chars_left > 0 and call.error:
         details["error"] = call.error[:_TAIL_CHARS]
     elif chars_left > 0:
@@ -97,8 +97,8 @@ def _details(call: Call, chars_left: int, is_live: bool) -> dict[str, Any]:
     return {key: value for key, value in details.items() if value}
 
 
-def view_of_changes(changes: Sequence[Change], limit: int = _FILES) -> dict[str, Any]:
-    """Totals over all files, and the diffs of the first. Of a command that changed very much, no totals."""
+def view_of_changes(changes: Sequence[Change], limit: int = _FILES) -> Json:
+    """The diffs of the first files, and line totals unless a command changed too much text to compare."""
     if not changes:
         return {}
     sizes = accumulate(len(c.before or "") + len(c.after or "") if c.private else 0 for c in changes)
@@ -129,6 +129,6 @@ def _start_of(diff: str, chars_left: int) -> tuple[str, int]:
 
 
 def tail_of(text: str) -> str:
-    """Its last lines, under a line that holds only "…" if there were more."""
+    """The last lines of `text`, after a line with "…" if there were more."""
     tail = text[-_TAIL_CHARS:].rstrip()
     return tail if len(text) <= _TAIL_CHARS else "…\n" + tail.split("\n", 1)[-1]

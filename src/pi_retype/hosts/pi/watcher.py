@@ -14,12 +14,13 @@ _SECONDS_PER_CALL = 1e-5  # a view goes through all calls, so a run with many is
 class Watcher:
     def __init__(self, channel: Channel, origin: int, state: SessionState) -> None:
         self.run: Run | None = None
+        self.task = asyncio.current_task()
         self._channel = channel
         self._origin = origin
         self._state = state
         self._timer: asyncio.TimerHandle | None = None
         self._may_change = False
-        self._over = False
+        self._has_ended = False
 
     def __call__(self, run: Run) -> None:
         if self.run is None:
@@ -32,14 +33,14 @@ class Watcher:
             if not self._timer and not run.is_job:
                 delay = _PROGRESS_SECONDS + len(run.calls) * _SECONDS_PER_CALL
                 self._timer = asyncio.get_running_loop().call_later(delay, self._show, run)
-        elif not self._over:
-            self._over = True
+        elif not self._has_ended:
+            self._has_ended = True
             if entry := self._state.entry_for(run):
                 self._channel.emit("state", {"origin": self._origin, **entry})
 
     def _show(self, run: Run) -> None:
         self._timer = None
         if self._channel.is_congested:
-            self(run)
+            self(run)  # try again later
         elif run.status == "running" and not run.is_job:
             self._channel.emit("progress", {"origin": self._origin, "run": view_of(run, is_live=True)})

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 
 from pi_retype.archive.plan import Archiving
 from pi_retype.archive.shorten import shorten_answer, shorten_message
-from pi_retype.hosts.pi.branch import Json, Message, text_of
+from pi_retype.hosts.pi import Json
+from pi_retype.hosts.pi.branch import Message, text_of
 
 _CLAUDE_BEFORE_5 = re.compile(r"claude[- ]([a-z]+[- ])?[34]", re.IGNORECASE)
 
 Content = list[int | str]
-"""For each block, the place of one that the message has now, or a new text."""
+"""A message's new blocks. A number keeps the present block with that index, and a string is a new text."""
 NameOf = Callable[[Message], str]
 """The id and the name of the model that wrote a message."""
 
@@ -52,7 +53,10 @@ class ContextEdit:
 
 
 def carrier_of(live: Sequence[Message], plan: Archiving) -> Message | None:
-    """The first tool result after what goes. A user's message carries the note only if no result is left."""
+    """The message that gets the note: the first tool result after the archived ones, or else the last one.
+
+    A user's message gets it only if no tool result is left.
+    """
     going = set(plan.ids)
     last = max((place for place, message in enumerate(live) if message.id in going), default=0)
     results = [(place, m) for place, m in enumerate(live) if m.kind == "result" and m.id not in going]
@@ -89,7 +93,7 @@ def edits_of(
 def _loses_reasoning(message: Message, name_of: NameOf, is_finished: bool, follows_change: bool) -> bool:
     """Claude needs no reasoning from requests that it has finished, but bills it.
 
-    From version 5 on, it can also refuse reasoning that follows a change, as signed over another history.
+    From version 5 on, it can also refuse reasoning that follows a change, since its signature covers history.
     """
     kinds = {block["type"] for block in message.content or ()}
     if "thinking" not in kinds or len(kinds) == 1 or "claude" not in name_of(message).lower():
@@ -98,7 +102,7 @@ def _loses_reasoning(message: Message, name_of: NameOf, is_finished: bool, follo
 
 
 def opening_calls(live: Sequence[Message], name_of: NameOf) -> set[str]:
-    """An earlier Claude may reason only once for a user's message, and its calls must begin with that."""
+    """Messages that must stay, because Claude before 5 needs the current request to open with reasoning."""
     openings: set[str] = set()
     for before, message in zip([None, *live], live, strict=False):
         if message.kind == "answer":
