@@ -22,13 +22,17 @@ class Files:
     """Whether `read` is known to read this machine. One that an extension or a program supplies may not."""
 
     @property
+    def is_older_pi(self) -> bool:
+        return self.pi_version < (1, 11)
+
+    @property
     def edit_keeps_line_ends(self) -> bool:
         """An older Pi's `edit` gives every line of the file the same ending."""
         return self.pi_version >= (1, 5, 1)
 
     def absolute(self, path: str) -> str:
         """The file that `write` takes the path for. `..` is resolved in the text, and not through links."""
-        if self.pi_version < (1, 11):
+        if self.is_older_pi:
             path = _UNICODE_SPACE.sub(" ", path).removeprefix("@")
         if path == "~" or path.startswith("~/"):
             path = os.path.expanduser(path)
@@ -42,9 +46,13 @@ class Files:
         others = (*_lookalikes(plain), *_lookalikes(_UNICODE_SPACE.sub(" ", plain)))
         return next((other for other in others if os.path.lexists(self.absolute(other))), path)
 
+    def existing(self, path: str | None) -> Path:
+        """The file or folder that a tool other than `write` takes the path for."""
+        return Path(self.absolute(self.spelling(path or ".")))
+
     def for_tools(self, path: str) -> str:
         """Before 1.11, Pi drops a leading `@` even from a real name, such as `@scope/a.js`."""
-        is_dropped = self.pi_version < (1, 11) and path.startswith("@")
+        is_dropped = self.is_older_pi and path.startswith("@")
         return f"./{path}" if is_dropped and os.path.lexists(self.cwd / path.partition("/")[0]) else path
 
     def locate(self, path: str) -> str:

@@ -1,4 +1,4 @@
-"""Finds ripgrep, and streams what it prints."""
+"""Runs ripgrep: finds the program, makes options of a `grep` call's arguments, and streams the output."""
 
 import asyncio
 import contextlib
@@ -9,13 +9,43 @@ import shutil
 import subprocess
 import tempfile
 from collections.abc import AsyncGenerator
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from pi_retype.limits import MIB, VALUE_BYTES, format_size
+from pi_retype.limits import HITS, MIB, VALUE_BYTES, format_size
 from pi_retype.settings import default_agent_dir
-from pi_retype.tools import ToolError
+from pi_retype.tools import Arguments, ToolError
+from pi_retype.tools.editing import whole_number
 from pi_retype.worker.processes import ProcessGroup
+
+CUT_LINE = "... [truncated]"
+"""Ends a line that `grep` has cut in its text."""
+
+
+@dataclass(frozen=True, order=True)
+class GrepLine:
+    path: str
+    number: int
+    text: str
+    is_hit: bool = True
+    """False for a line of context."""
+
+    def __str__(self) -> str:
+        mark = ":" if self.is_hit else "-"
+        return f"{self.path}{mark}{self.number}{mark} {self.text}"
+
+
+def hit_limit(limit: object) -> int:
+    """The most results that a search with this `limit` argument gives."""
+    return min(max(1, whole_number(limit) or HITS), HITS)
+
+
+def grep_options(arguments: Arguments) -> list[str]:
+    options = [flag for key, flag in (("ignoreCase", "-i"), ("literal", "-F")) if arguments.get(key)]
+    if glob := arguments.get("glob"):
+        options.append("--glob=" + re.sub(r"^(!?)(\./)+", r"\1", str(glob)))
+    return [*options, f"--regexp={arguments.get('pattern')}"]
 
 
 @cache

@@ -31,6 +31,7 @@ from pi_retype.tools.editing import is_utf8
 from pi_retype.tools.guard import Guard
 from pi_retype.tools.matching import matching_files
 from pi_retype.tools.paths import Files
+from pi_retype.tools.ripgrep import grep_options
 
 _LISTED_ROWS = {"grep": 100, "find": 1000, "ls": 500}
 _CUT_LINE = re.compile(r"\.\.\. \[truncated\]$(?<=.{500})", re.MULTILINE)
@@ -76,17 +77,13 @@ class StandardToolbox:
             yield
 
     async def _matches_that_grep_misses(self, arguments: Arguments, result: Result) -> tuple[str, ...]:
-        """A model takes a search's hits for all that there are."""
+        """Names the matching files that `grep` skips, since a model takes the hits for all that there are."""
         if not isinstance(result.data, list):
             return ()
-        folder, glob = (
-            self.files.spelling(str(arguments.get("path") or ".")),
-            str(arguments.get("glob") or ""),
-        )
-        flags = [flag for key, flag in (("ignoreCase", "-i"), ("literal", "-F")) if arguments.get(key)]
+        folder = self.files.spelling(str(arguments.get("path") or "."))
         with contextlib.suppress(ToolError):
-            found = await matching_files(self.files, folder, [*flags, f"--regexp={arguments.get('pattern')}"])
-            is_selected = globs.selector(glob)
+            is_selected = globs.selector(str(arguments.get("glob") or ""))
+            found = await matching_files(self.files, folder, grep_options({**arguments, "glob": None}))
             without_hits = found.paths - {folder, *(hit["path"] for hit in result.data)}
             missed = (path for path in without_hits if is_selected(os.path.relpath(path, folder)))
             # A compiled file matches most of the names of its source.
@@ -109,11 +106,8 @@ def _with_short_text(result: Result, name: str, arguments: Arguments) -> Result:
     if not isinstance(result.data, list):
         return result
     rows = _CUT_LINE.sub(cut_mark("the line goes on"), result.text).split("\n")
-    shown = (
-        rows
-        if arguments.get("limit")
-        else rows[: _LISTED_ROWS[name] * (4 if arguments.get("context") else 1)]
-    )
+    most = _LISTED_ROWS[name] * (4 if arguments.get("context") else 1)
+    shown = rows if arguments.get("limit") else rows[:most]
     if result.truncated:
         shown.append(cut_mark(f".data has {len(result.data)}, and lacks some"))
     elif len(shown) < max(len(rows), len(result.data)):

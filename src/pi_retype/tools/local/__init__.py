@@ -8,15 +8,14 @@ from pathlib import Path
 from pi_retype.tools import Arguments, CallOptions, ErrorKind, Result, Tool, ToolError
 from pi_retype.tools.editing import with_edit_list
 from pi_retype.tools.functions import Signature
-from pi_retype.tools.local.context import CallContext
-from pi_retype.tools.local.edit import edit
-from pi_retype.tools.local.files import read, write
+from pi_retype.tools.local.files import edit, read, write
 from pi_retype.tools.local.search import find, grep, ls
 from pi_retype.tools.local.shell import bash
 from pi_retype.tools.paths import Files
 
 _FUNCTIONS: tuple[Callable[..., Awaitable[Result]], ...] = (read, bash, edit, write, grep, find, ls)
-_TOOLS = {function.__name__: (Signature(function, skip=1), function) for function in _FUNCTIONS}
+# Each takes the `Files` first, and `bash` also the call's options.
+_TOOLS = {each.__name__: (Signature(each, skip=2 if each is bash else 1), each) for each in _FUNCTIONS}
 _DECLARED = [
     replace(signature.tool, is_built_in=True, takes_prelude=name == "bash")
     for name, (signature, _) in _TOOLS.items()
@@ -35,7 +34,7 @@ class EmbeddedToolbox:
         signature, function = _TOOLS[name]
         keywords = signature.check(with_edit_list(arguments) if name == "edit" else arguments)
         try:
-            return await function(CallContext(self.files, options), **keywords)
+            return await function(self.files, *([options] if function is bash else []), **keywords)
         except OSError as error:
             code = errno.errorcode.get(error.errno or 0, "Error")
             place = keywords.get("path") or error.filename or name

@@ -5,39 +5,25 @@ import json
 import os
 import re
 from contextlib import aclosing
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import Annotated, Any
 
 from pydantic import Field
 from wcmatch import glob as globs
 
-from pi_retype.limits import HITS, VALUE_BYTES
+from pi_retype.limits import VALUE_BYTES
 from pi_retype.tools import Result, skipped_note
-from pi_retype.tools.local.context import CallContext
-from pi_retype.tools.paths import path_below
-from pi_retype.tools.ripgrep import ignore_options, ripgrep
+from pi_retype.tools.paths import Files, path_below
+from pi_retype.tools.ripgrep import CUT_LINE, GrepLine, grep_options, hit_limit, ignore_options, ripgrep
 
-_LINE_CHARACTERS = 500  # in the text; the data has whole lines
+_LINE_CHARS = 500  # in the text; the data has whole lines
 _SKIP_GIT = "--glob=!.git/"
 
 Folder = Annotated[str | None, Field(description="Default: the working directory")]
 
 
-@dataclass(frozen=True)
-class _Line:
-    path: str
-    number: int
-    text: str
-    matches: bool
-
-    def __str__(self) -> str:
-        mark = ":" if self.matches else "-"
-        more = "... [truncated]" if len(self.text) > _LINE_CHARACTERS else ""
-        return f"{self.path}{mark}{self.number}{mark} {self.text[:_LINE_CHARACTERS]}{more}"
-
-
 async def grep(
-    call: CallContext,
+    files: Files,
     pattern: Annotated[str, Field(description="A regular expression")],
     path: Annotated[str | None, Field(description="A folder or a file")] = None,
     glob: Annotated[str | None, Field(description="Only such files: *.ts, src/**/*.py")] = None,
@@ -47,63 +33,56 @@ async def grep(
     limit: Annotated[float | None, Field(description="Most matches")] = None,
 ) -> Result:
     """Search the lines of files. Obeys .gitignore."""
-    target = call.locate(path)
+    target = files.existing(path)
     target.stat()
-    most, around = _most(limit), max(0, int(context or 0))
-    options = ["--json", f"--context={around}", f"--regexp={pattern}"]
-    options += [
-        flag for flag, is_on in (("--ignore-case", ignoreCase), ("--fixed-strings", literal)) if is_on
-    ]
-    options += ["--glob=" + re.sub(r"^(!?)(\./)+", r"\1", glob)] if glob else []
+    options = grep_options({"pattern": pattern, "glob": glob, "ignoreCase": ignoreCase, "literal": literal})
+    options += ["--json", f"--context={max(0, int(context or 0))}", _SKIP_GIT]
     folder, subject = (target, ".") if target.is_dir() else (target.parent, f"./{target.name}")
 
-    lines: list[_Line] = []
-    hits: list[_Line] = []
+    lines: list[GrepLine] = []
     unreadable: list[str] = []
-    more, budget = False, VALUE_BYTES // 2
-    async with aclosing(ripgrep([*options, _SKIP_GIT, subject], folder, b"\n", unreadable)) as records:
+    hits_left, chars_left, has_more = hit_limit(limit), VALUE_BYTES // 2, False
+    async with aclosing(ripgrep([*options, subject], folder, b"\n", unreadable)) as records:
         async for record in records:
-            event = json.loads(record)
-            if event["type"] not in ("match", "context"):
-                continue
-            full = len(hits) == most or (budget < 0 and bool(hits))
-            line = _parse_line(event["data"], matches=event["type"] == "match" and not full)
-            more = more or (full and event["type"] == "match")
-            if not full or (line.path == hits[-1].path and line.number <= hits[-1].number + around):
+            if line := _parse_line(json.loads(record)):
+                if has_more := line.is_hit and (not hits_left or chars_left < 0):
+                    break
                 lines.append(line)
-                budget -= len(line.text)
-                if line.matches:
-                    hits.append(line)
-            elif more:
-                break
+                hits_left -= line.is_hit
+                chars_left -= len(line.text)
 
+    lines.sort()
     prefix = path if subject == "." else os.path.dirname(path or "")
-    lines.sort(key=lambda line: (line.path, line.number))
-    paths = {name: path_below(prefix, name) for name in {hit.path for hit in hits}}
-    data = [{"path": paths[hit.path], "line": hit.number, "text": hit.text} for hit in lines if hit.matches]
-    text = "\n".join(map(str, lines)) or "No matches found"
+    paths = {name: path_below(prefix, name) for name in {line.path for line in lines}}
+    data = [{"path": paths[hit.path], "line": hit.number, "text": hit.text} for hit in lines if hit.is_hit]
+    text = "\n".join(str(_shortened(line)) for line in lines) or "No matches found"
     warnings = skipped_note("cannot be opened", [path_below(prefix, name) for name in unreadable])
-    return Result(text, data, truncated=more, warnings=warnings)
+    return Result(text, data, truncated=has_more, warnings=warnings)
 
 
-def _parse_line(data: dict[str, Any], *, matches: bool) -> _Line:
+def _parse_line(event: dict[str, Any]) -> GrepLine | None:
+    if event["type"] not in ("match", "context"):
+        return None
     path, text = (
         field["text"] if "text" in field else base64.b64decode(field["bytes"]).decode(errors="replace")
-        for field in (data["path"], data["lines"])
+        for field in (event["data"]["path"], event["data"]["lines"])
     )
     text = text.removesuffix("\n").removesuffix("\r")
-    return _Line(path.removeprefix("./"), data["line_number"], text, matches)
+    return GrepLine(path.removeprefix("./"), event["data"]["line_number"], text, event["type"] == "match")
+
+
+def _shortened(line: GrepLine) -> GrepLine:
+    return replace(line, text=line.text[:_LINE_CHARS] + CUT_LINE) if len(line.text) > _LINE_CHARS else line
 
 
 async def find(
-    call: CallContext,
+    files: Files,
     pattern: Annotated[str, Field(description="A glob: *.ts at any depth, src/**/*.py from path")],
     path: Folder = None,
     limit: Annotated[float | None, Field(description="Most paths")] = None,
 ) -> Result:
     """Find files and folders by name. Obeys .gitignore."""
-    folder = call.locate(path)
-    most = _most(limit)
+    folder, most = files.existing(path), hit_limit(limit)
     # ripgrep only lists: its own globs would override the ignore files, and never match a folder.
     flags = globs.GLOBSTAR | globs.BRACE | globs.DOTGLOB | (0 if "/" in pattern else globs.MATCHBASE)
     relative = re.sub(r"^(\./)+", "", pattern.removeprefix(f"{folder}/")) or "*"
@@ -126,24 +105,16 @@ async def find(
 
 
 async def ls(
-    call: CallContext,
+    files: Files,
     path: Folder = None,
     limit: Annotated[float | None, Field(description="Most entries")] = None,
 ) -> Result:
     """List a folder, with its hidden entries. The names of folders end in a slash."""
-    entries = sorted(
-        call.locate(path).iterdir(), key=lambda entry: (entry.name.lower(), entry.name.swapcase())
-    )
-    most = _most(limit)
-    names = [f"{entry.name}/" if os.path.isdir(entry) else entry.name for entry in entries[: most + 1]]
-    return _listing(names, most, path, "(empty directory)")
+    entries = sorted(files.existing(path).iterdir(), key=lambda e: (e.name.lower(), e.name.swapcase()))
+    names = [f"{entry.name}/" if os.path.isdir(entry) else entry.name for entry in entries]
+    return _listing(names, hit_limit(limit), path, "(empty directory)")
 
 
 def _listing(names: list[str], most: int, folder: str | None, when_empty: str) -> Result:
-    kept, more = names[:most], len(names) > most
-    text = "\n".join(kept) or when_empty
-    return Result(text, [path_below(folder, name) for name in kept], truncated=more)
-
-
-def _most(limit: float | None) -> int:
-    return HITS if limit is None else min(max(1, int(limit)), HITS)
+    data = [path_below(folder, name) for name in names[:most]]
+    return Result("\n".join(names[:most]) or when_empty, data, truncated=len(names) > most)

@@ -5,13 +5,13 @@ import os
 import shutil
 import subprocess
 import threading
-from typing import Annotated
+from typing import IO, Annotated
 
 from pydantic import Field
 
 from pi_retype.limits import FILE_BYTES, MIB, format_size
-from pi_retype.tools import OnOutput, Result, ToolError, cut_mark
-from pi_retype.tools.local.context import CallContext
+from pi_retype.tools import CallOptions, OnOutput, Result, ToolError, cut_mark
+from pi_retype.tools.paths import Files
 from pi_retype.worker.processes import ProcessGroup
 
 _KEPT_BYTES_PER_END = FILE_BYTES // 2
@@ -23,7 +23,7 @@ _STRAGGLER_SECONDS = 0.1  # for output that trails the shell's exit, as with `> 
 class _Output:
     """Reads a pipe until `close`, and reports the tail as it grows."""
 
-    def __init__(self, pipe: int, on_output: OnOutput) -> None:
+    def __init__(self, pipe: IO[bytes], on_output: OnOutput) -> None:
         self._pipe = pipe
         self._on_output = on_output
         self._kept = bytearray()
@@ -34,7 +34,7 @@ class _Output:
         self._loop.add_reader(pipe, self._read)
 
     def _read(self) -> None:
-        chunk = os.read(self._pipe, MIB)
+        chunk = os.read(self._pipe.fileno(), MIB)
         if not chunk:
             self._loop.remove_reader(self._pipe)
             self.ended.set_result(None)
@@ -55,15 +55,14 @@ class _Output:
     def text(self) -> str:
         self._drop_middle()
         gap = f"\n{cut_mark(f'{format_size(self.dropped)} is missing')}\n".encode() if self.dropped else b""
-        return (self._kept[:_KEPT_BYTES_PER_END] + gap + self._kept[_KEPT_BYTES_PER_END:]).decode(
-            errors="replace"
-        )
+        kept = self._kept[:_KEPT_BYTES_PER_END] + gap + self._kept[_KEPT_BYTES_PER_END:]
+        return kept.decode(errors="replace")
 
     def close(self) -> None:
         self._loop.remove_reader(self._pipe)
         if self._report:
             self._report.cancel()
-        os.close(self._pipe)
+        self._pipe.close()
 
     def discard_the_rest(self) -> None:
         """A server started with `&` would die of a pipe that nobody reads, so a `cat` reads it for life."""
@@ -79,38 +78,24 @@ class _Output:
 
 
 async def bash(
-    call: CallContext,
+    files: Files,
+    options: CallOptions,
     command: str,
     timeout: Annotated[float | None, Field(description="In seconds")] = None,
 ) -> Result:
     """Run a shell command. Gives its exit status, and stdout and stderr as one text."""
     if timeout is not None and timeout <= 0:
         raise ToolError("Invalid timeout: give a positive number of seconds, or none.")
-    if not call.files.cwd.is_dir():
-        raise ToolError(f"Working directory does not exist: {call.files.cwd}")
-    reading, writing = os.pipe()
-    output = _Output(reading, call.options.on_output)
-    try:
-        try:
-            shell = shutil.which("bash") or shutil.which("bash", path=os.defpath) or "/bin/sh"
-            group = ProcessGroup(
-                [shell, "-c", call.options.prelude + command],
-                cwd=call.files.cwd,
-                stdin=subprocess.DEVNULL,
-                stdout=writing,
-                stderr=writing,
-            )
-        finally:
-            os.close(writing)
-        status = await _finish(group, output, timeout)
-    finally:
-        output.close()
-    return Result(
-        output.text(), exit_code=128 - status if status < 0 else status, truncated=output.dropped > 0
+    shell = shutil.which("bash") or shutil.which("bash", path=os.defpath) or "/bin/sh"
+    group = ProcessGroup(
+        [shell, "-c", options.prelude + command],
+        cwd=files.cwd,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
     )
-
-
-async def _finish(group: ProcessGroup, output: _Output, timeout: float | None) -> int:
+    assert group.leader.stdout
+    output = _Output(group.leader.stdout, options.on_output)
     try:
         async with asyncio.timeout(timeout):
             status = await group.wait()
@@ -119,9 +104,10 @@ async def _finish(group: ProcessGroup, output: _Output, timeout: float | None) -
             output.discard_the_rest()
         group.release()
     except TimeoutError:
-        raise ToolError(
-            f"{output.text()}\n\nCommand timed out after {timeout:g} seconds".lstrip("\n"), kind="stopped"
-        ) from None
+        message = f"{output.text()}\n\nCommand timed out after {timeout:g} seconds"
+        raise ToolError(message.lstrip("\n"), kind="stopped") from None
     finally:
         group.kill()
-    return status
+        output.close()
+    exit_code = 128 - status if status < 0 else status
+    return Result(output.text(), exit_code=exit_code, truncated=output.dropped > 0)

@@ -9,10 +9,9 @@ from typing import Any
 from pi_retype.tools import Arguments, CallOptions, OnOutput, Result, Tool, ToolError
 from pi_retype.tools.paths import Files
 from pi_retype.tools.pi.answer import Answer, Execute, split_notes
-from pi_retype.tools.pi.mcp import other_result
+from pi_retype.tools.pi.output import command_result, other_result
 from pi_retype.tools.pi.reading import read
 from pi_retype.tools.pi.searching import grep_result, listing_result
-from pi_retype.tools.pi.shell import command_result
 
 Ask = Callable[[str, Mapping[str, Any], OnOutput | None], Awaitable[Any]]
 """Sends the extension a request."""
