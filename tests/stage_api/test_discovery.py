@@ -7,7 +7,7 @@ import pytest
 from pi_retype.gateway import Gateway
 from pi_retype.languages import TYPESCRIPT
 from pi_retype.tools import Result, Tool
-from pi_retype.tools.describing import write_handbook
+from pi_retype.tools.describing import describe_in_full
 from tests.gateways import PRINT, both_languages
 
 pytestmark = pytest.mark.slow
@@ -38,14 +38,15 @@ TOOLS = [
     ),
     Tool("notes", "Keeps notes.", {}, guidelines=("Read them first.",)),
 ]
-HANDBOOK = """\
+SIGNATURES = """\
 // mcp__shop: Sells fruit.
 // A field with no type is a string. With no →, data is the text parsed, if that is JSON.
-Order = {id, total: integer, state: "open"|"paid"}
-// Every total: In cents
-tools.mcp__shop__list_orders({limit?: integer}) → data: {orders: [Order]} // Newest first.
-  limit: max 50
-tools.mcp__shop__get_order({id?}) → data: Order"""
+T1 = {id, total: integer, state: "open"|"paid"}
+tools.mcp__shop__list_orders({limit?: integer}) → data: {orders: [T1]} // Newest first.
+  limit: maximum 50
+  id: The id of the order
+  total: In cents
+tools.mcp__shop__get_order({id?}) → data: T1"""
 
 
 class Shop:
@@ -68,7 +69,7 @@ async def reply(project, language):
 
 @both_languages
 async def test_the_reply_shows_signatures_and_code_gets_the_schemas(reply, language):
-    expected = HANDBOOK
+    expected = SIGNATURES
     if language == "python":
         expected = expected.replace("//", "#").replace("integer", "int")
         expected = expected.replace("{limit?: int}", "limit?=int").replace("{id?}", "id?=")
@@ -89,14 +90,14 @@ async def test_code_that_trips_over_a_result_is_shown_its_shape(reply, language)
     assert " gave " not in await reply("await tools.notes()\nawait tools.unknown()")
 
 
-@pytest.mark.parametrize(("count", "ending"), [(40, "gives more.]"), (120, "gives more.]"), (900, "t899}")])
+@pytest.mark.parametrize(("count", "ending"), [(40, "gives more.]"), (120, "gives more.]"), (700, "t699")])
 def test_prose_gives_way_before_signatures_and_signatures_before_names(count, ending):
     wordy = "Lists the orders of a customer, newest first. " * 30
     tools = [Tool(f"mcp__shop__t{n}", wordy, PAGING, PAGE, instructions=wordy) for n in range(count)]
-    text = write_handbook(tools, TYPESCRIPT, 14_000)
+    text = describe_in_full(tools, TYPESCRIPT, 14_000)
     assert len(text.encode()) <= 14_000
     assert text.endswith(ending)
-    assert text.count("({limit?: integer}) → data: T1") == (count if count < 900 else 0)
+    assert text.count("({limit?: integer}) → data: T1") == (count if count < 700 else 0)
 
 
 async def test_a_later_conversation_sees_the_shape_of_results_and_none_of_their_data(
@@ -135,6 +136,6 @@ async def test_a_later_conversation_sees_the_shape_of_results_and_none_of_their_
 def test_a_large_server_is_described_briefly_even_where_the_reply_has_space():
     described = {"properties": {"id": {"type": "string", "description": "Which of them is meant, exactly"}}}
     tools = [Tool(f"mcp__shop__t{n}", "Lists the orders, newest first. " * 9, described) for n in range(36)]
-    text = write_handbook(tools, TYPESCRIPT, 46_000)
+    text = describe_in_full(tools, TYPESCRIPT, 46_000)
     assert text.count("({id?}) // Lists the orders") == 36 and len(text) < 4000
-    assert "Which of them" in write_handbook(tools[:2], TYPESCRIPT, 46_000)
+    assert "Which of them" in describe_in_full(tools[:2], TYPESCRIPT, 46_000)

@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 
 from pi_retype.languages import PYTHON, TYPESCRIPT
 from pi_retype.tools import Tool
-from pi_retype.tools.describing import SHAPE_CHARS, Notation, signature, write_handbook
+from pi_retype.tools.describing import describe_in_full
 from pi_retype.tools.functions import Signature
+from pi_retype.tools.notation import SHAPE_CHARS, Notation, signature
 from pi_retype.tools.shapes import infer_schema
 
 
@@ -79,7 +80,7 @@ ANY_JSON = st.recursive(
 @given(ANY_JSON)
 def test_no_schema_breaks_a_description(schema):
     tool = Tool("t", "", {"properties": {"a": schema}}, schema if isinstance(schema, dict) else None)
-    assert "tools.t(" in write_handbook([tool], PYTHON, 10_000)
+    assert "tools.t(" in describe_in_full([tool], PYTHON, 10_000)
 
 
 @pytest.mark.parametrize(

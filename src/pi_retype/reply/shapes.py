@@ -8,7 +8,7 @@ from typing import Any
 from pi_retype.limits import clip
 from pi_retype.runs.run import Run
 from pi_retype.tools import STANDARD_TOOLS
-from pi_retype.tools.describing import Notation
+from pi_retype.tools.notation import Notation
 from pi_retype.tools.shapes import infer_schema
 
 _TRIPPED = re.compile(r"(Type|Key|Attribute|Index|JSONDecode)Error|SyntaxError: .*JSON")

@@ -4,11 +4,12 @@ import asyncio
 import contextlib
 import itertools
 import json
-import os
+import random
 import re
 import weakref
 from collections.abc import AsyncIterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from pi_retype.limits import format_seconds, tokens_in
@@ -31,52 +32,44 @@ _ERRORS_SHOWN = 5
 _FENCED = re.compile(r"```\w*\s(.*)```", re.DOTALL)
 
 
-@dataclass
-class Grant:
-    max_tokens: int
-    """For the answer."""
-    used: int = 0
-    """The holder sets this before it lets go."""
+def _estimate(text: str, images: Sequence[Image] = (), bytes_per_token: int = _BYTES_PER_TOKEN) -> int:
+    return tokens_in(text, bytes_per_token) + len(images) * _IMAGE_TOKENS + _FRAMING_TOKENS
 
 
-def estimate(text: str, images: int = 0, bytes_per_token: int = _BYTES_PER_TOKEN) -> int:
-    return tokens_in(text, bytes_per_token) + images * _IMAGE_TOKENS + _FRAMING_TOKENS
+class _Budget:
+    """The tokens and the slots that one run's questions share."""
 
-
-class Budget:
     def __init__(self, limit: int) -> None:
-        self._limit = limit
-        self._left = limit
+        self.slots = asyncio.Semaphore(ASKS_AT_ONCE)
+        self.left = self._limit = limit
         self._reserved = 0
         self._released = asyncio.Event()
 
     @contextlib.asynccontextmanager
-    async def grant(self, prompt: str, images: int) -> AsyncIterator[Grant]:
-        """Calls run side by side only while the worst case of each fits: a token for every byte.
+    async def reserve(self, question: Question) -> AsyncIterator[int]:
+        """Gives the most tokens that the answer may take. The caller subtracts what was used from `left`.
 
-        Near the limit they run one at a time, by the estimate, with as long an answer as still fits.
+        Questions run side by side only while the worst case of each fits: a token for every byte.
         """
-        worst = estimate(prompt, images, bytes_per_token=1) + ANSWER_TOKENS
-        while self._reserved and self._reserved + worst > self._left:
+        worst = _estimate(question.prompt, question.images, bytes_per_token=1) + ANSWER_TOKENS
+        while self._reserved and self._reserved + worst > self.left:
             self._released.clear()
             await self._released.wait()
-        needed = estimate(prompt, images)
-        if self._left - needed < _LEAST_ANSWER_TOKENS:
+        needed = _estimate(question.prompt, question.images)
+        if self.left - needed < _LEAST_ANSWER_TOKENS:
             raise ToolError(
                 f"ask needs about {needed + _LEAST_ANSWER_TOKENS:,} tokens, and this run has "
-                f"{max(self._left, 0):,} of its {self._limit:,} left. The limit is the user's askTokens."
+                f"{max(self.left, 0):,} of its {self._limit:,} left. The limit is the user's askTokens."
             )
-        grant = Grant(min(ANSWER_TOKENS, self._left - needed))
         self._reserved += worst
         try:
-            yield grant
+            yield min(ANSWER_TOKENS, self.left - needed)
         finally:
             self._reserved -= worst
-            self._left -= grant.used
             self._released.set()
 
 
-_of_run: weakref.WeakKeyDictionary[Context, tuple[Budget, asyncio.Semaphore]] = weakref.WeakKeyDictionary()
+_budgets: weakref.WeakKeyDictionary[Context, _Budget] = weakref.WeakKeyDictionary()
 
 
 async def ask(
@@ -93,13 +86,18 @@ async def ask(
             raise ToolError("ask needs a prompt.")
         if error := next(schema_errors(True if schema is None else schema), None):
             raise ToolError(f"{error}.")
-        if context not in _of_run:
-            _of_run[context] = Budget(context.settings.ask_tokens), asyncio.Semaphore(ASKS_AT_ONCE)
-        budget, slots = _of_run[context]
+        budget = _budgets.setdefault(context, _Budget(context.settings.ask_tokens))
         question = Question(prompt, model, tuple(map(_image, images)), 0, context.run.id)
+        send = partial(_send_until_not_busy, partial(_send, context, chat, budget, call))
         # A call keeps its slot while it waits out a rate limit, so that the whole run slows down.
-        async with slots:
-            call.result = result = await _Asking(context, chat, budget, call).answer(question, schema)
+        async with budget.slots:
+            if schema is None:
+                completion = await send(question)
+                call.result = result = Result(completion.text, truncated=completion.is_cut)
+            else:
+                call.result = result = await _answer_that_fits(send, question, schema)
+        if result.truncated:
+            context.run.note("An answer of ask was cut at its token limit, and has .truncated.")
         call.size = len(result.text.encode(errors="replace"))
     return tagged(call, result)
 
@@ -120,63 +118,52 @@ def _image(given: Any) -> Image:
     raise ToolError("images is a list of {data, mimeType}, such as the .images of a read.")
 
 
-class _Asking:
-    def __init__(self, context: Context, chat: Chat, budget: Budget, call: Call) -> None:
-        self._context = context
-        self._chat = chat
-        self._budget = budget
-        self._call = call
+async def _answer_that_fits(send: Chat, question: Question, schema: Mapping[str, Any]) -> Result:
+    shape = json.dumps(schema, ensure_ascii=False, separators=(",", ":"))
+    prompt = f"{question.prompt}\n\nAnswer with JSON alone, which must fit this JSON Schema:\n{shape}"
+    correction = ""
+    for _ in range(_ANSWERS):
+        completion = await send(replace(question, prompt=prompt + correction))
+        if completion.is_cut:
+            raise ToolError("The answer was cut at its token limit. Ask for less at a time.")
+        data, errors = _checked(completion.text, schema)
+        if not errors:
+            return Result(completion.text, data)
+        correction = f"\n\nAn earlier answer was refused: {errors}."
+    raise ToolError(f"None of {_ANSWERS} answers fit the schema. In the last, {errors}.")
 
-    async def answer(self, question: Question, schema: Mapping[str, Any] | None) -> Result:
-        if schema is None:
-            completion = await self._when_not_busy(question)
-            if completion.is_cut:
-                self._context.run.note("An answer of ask was cut at its token limit, and has .truncated.")
-            return Result(completion.text, truncated=completion.is_cut)
-        shape = json.dumps(schema, ensure_ascii=False, separators=(",", ":"))
-        prompt = f"{question.prompt}\n\nAnswer with JSON alone, which must fit this JSON Schema:\n{shape}"
-        correction = ""
-        for _ in range(_ANSWERS):
-            completion = await self._when_not_busy(replace(question, prompt=prompt + correction))
-            if completion.is_cut:
-                raise ToolError("The answer was cut at its token limit. Ask for less at a time.")
-            data, errors = _checked(completion.text, schema)
-            if not errors:
-                return Result(completion.text, data)
-            correction = f"\n\nAn earlier answer was refused: {errors}."
-        raise ToolError(f"None of {_ANSWERS} answers fit the schema. In the last, {errors}.")
 
-    async def _when_not_busy(self, question: Question) -> Completion:
-        delays = iter(BUSY_DELAYS)
-        while True:
-            try:
-                return await self._once(question)
-            except ChatError as error:
-                if not error.is_busy:
-                    raise
-                if (delay := next(delays, None)) is None:
-                    raise ToolError(f"The model failed {len(BUSY_DELAYS) + 1} times: {error}") from None
-            await asyncio.sleep(delay * (0.75 + os.urandom(1)[0] / 512))  # or all would come back at once
-
-    async def _once(self, question: Question) -> Completion:
-        seconds = self._context.settings.bridge_timeout_ms / 1000
-        sent = estimate(question.prompt, len(question.images))
-        async with self._budget.grant(question.prompt, len(question.images)) as grant:
-            try:
-                async with self._context.conversation.clock.timeout(seconds):
-                    completion = await self._chat(replace(question, max_tokens=grant.max_tokens))
-            except TimeoutError:
-                grant.used = sent + grant.max_tokens  # the provider may have gone on, and may charge for it
-                stopped = f"ask was stopped after {format_seconds(seconds)}. The limit is bridgeTimeoutMs."
-                raise ToolError(stopped, kind="stopped") from None
-            except ChatError as error:
-                grant.used = error.tokens
+async def _send_until_not_busy(send: Chat, question: Question) -> Completion:
+    for delay in (0, *BUSY_DELAYS):
+        await asyncio.sleep(delay * random.uniform(0.75, 1.25))  # or all questions would come back at once
+        try:
+            return await send(question)
+        except ChatError as error:
+            if not error.is_busy:
                 raise
-            else:
-                grant.used = completion.tokens or sent + estimate(completion.text)
-                return completion
-            finally:
-                self._call.tokens += grant.used
+            cause = str(error)
+    raise ToolError(f"The model failed {len(BUSY_DELAYS) + 1} times: {cause}")
+
+
+async def _send(context: Context, chat: Chat, budget: _Budget, call: Call, question: Question) -> Completion:
+    seconds, used = context.settings.bridge_timeout_ms / 1000, 0
+    sent = _estimate(question.prompt, question.images)
+    async with budget.reserve(question) as max_tokens:
+        try:
+            async with context.conversation.clock.timeout(seconds):
+                completion = await chat(replace(question, max_tokens=max_tokens))
+            used = completion.tokens or sent + _estimate(completion.text)
+            return completion
+        except TimeoutError:
+            used = sent + max_tokens  # the provider may have gone on, and may charge for it
+            stopped = f"ask was stopped after {format_seconds(seconds)}. The limit is bridgeTimeoutMs."
+            raise ToolError(stopped, kind="stopped") from None
+        except ChatError as error:
+            used = error.tokens
+            raise
+        finally:
+            budget.left -= used
+            call.tokens += used
 
 
 def _checked(text: str, schema: Mapping[str, Any]) -> tuple[Any, str]:

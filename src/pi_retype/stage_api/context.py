@@ -9,6 +9,7 @@ from pi_retype.runs.recorder import Recorder
 from pi_retype.runs.run import Run
 from pi_retype.settings import Settings
 from pi_retype.stage_api.caller import Caller
+from pi_retype.tools import Tool
 from pi_retype.worker.regex import Substitute
 
 
@@ -26,7 +27,9 @@ class Context:
         self.planning = asyncio.Lock()
         """Makes the changes of `src` happen one by one, in the order in which the stage asked for them."""
         self.unseen: list[Change] = []
-        """The stage's changes to files since it last looked at them. Its line numbers are older."""
+        """Changes to files that the stage has not read since, so that its line numbers may be out of date."""
+        self.looked_up: dict[str, Tool] = {}
+        """The tools that `describeTools` and `searchTools` have given to the stage."""
 
     def has_seen(self, paths: Iterable[str]) -> None:
         if self.unseen:

@@ -2,13 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from pi_retype.languages import Language
 from pi_retype.stage_api.context import Context
 from pi_retype.tools import STANDARD_TOOLS, Tool, ToolError, catalog
-from pi_retype.tools.describing import write_handbook
+from pi_retype.tools.describing import describe_in_full
 
 _SHARE_OF_REPLY = 0.9
 _RESOURCES = "MCP resources: list_mcp_resources({server?}), read_mcp_resource({server, uri}), in tools"
@@ -57,10 +57,9 @@ async def _group(context: Context, pattern: str) -> list[Tool]:
 
 def _hand_over(context: Context, tools: list[Tool]) -> list[dict[str, Any]]:
     tools = [*map(context.conversation.shapes.completed, tools)]
-    if not isinstance(context.run.abridge, _LookedUp):
-        max_bytes = int(context.settings.max_output_bytes * _SHARE_OF_REPLY)
-        context.run.abridge = _LookedUp(context.run.language, max_bytes)
-    context.run.abridge.tools |= {tool.name: tool for tool in tools}
+    context.looked_up |= {tool.name: tool for tool in tools}
+    max_bytes = int(context.settings.max_output_bytes * _SHARE_OF_REPLY)
+    context.run.abridge = partial(_as_signatures, context.looked_up, context.run.language, max_bytes)
     return [*map(_described, tools)]
 
 
@@ -70,20 +69,13 @@ def _described(tool: Tool) -> dict[str, Any]:
     return fields | ({"outputSchema": tool.output_schema} if tool.output_schema else {})
 
 
-@dataclass
-class _LookedUp:
-    """The tools that one run was given. Called with a value that is some of them, it gives their handbook."""
-
-    language: Language
-    max_bytes: int
-    tools: dict[str, Tool] = field(default_factory=dict)
-
-    def __call__(self, value: Any) -> str | None:
-        found = []
-        for item in value if isinstance(value, list) else [value]:
-            tool = self.tools.get(str(item.get("name"))) if isinstance(item, dict) else None
-            # The schemas are not compared, because JavaScript rounds the large numbers in them.
-            if not tool or item.keys() != _described(tool).keys():
-                return None
-            found.append(tool)
-        return write_handbook(found, self.language, self.max_bytes) if found else None
+def _as_signatures(tools: dict[str, Tool], language: Language, max_bytes: int, value: Any) -> str | None:
+    """How the reply shows a value that is some of these tools. None for any other value."""
+    found = []
+    for item in value if isinstance(value, list) else [value]:
+        tool = tools.get(str(item.get("name"))) if isinstance(item, dict) else None
+        # The schemas are not compared, because JavaScript rounds the large numbers in them.
+        if not tool or item.keys() != _described(tool).keys():
+            return None
+        found.append(tool)
+    return describe_in_full(found, language, max_bytes) if found else None

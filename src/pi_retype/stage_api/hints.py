@@ -7,7 +7,7 @@ from pi_retype.source.file import CallTool
 from pi_retype.source.mismatch import explain_mismatch
 from pi_retype.source.paths import near_paths
 from pi_retype.tools import STANDARD_TOOLS, Arguments, Tool, ToolError
-from pi_retype.tools.describing import signature
+from pi_retype.tools.notation import signature
 
 _HINTED_EDITS = 3
 

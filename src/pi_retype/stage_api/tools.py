@@ -7,7 +7,7 @@ from pi_retype.runs.call import tagged
 from pi_retype.stage_api import edit, hints
 from pi_retype.stage_api.context import Context
 from pi_retype.tools import STANDARD_TOOLS, Arguments, Result, Tool, ToolError
-from pi_retype.tools.describing import signature
+from pi_retype.tools.notation import signature
 
 _ALSO_TAKEN = {"edit": ("oldText", "newText", "replaceAll", "replace_all"), "bash": ("cwd",)}
 

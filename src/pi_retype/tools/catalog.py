@@ -7,11 +7,12 @@ import re
 from collections.abc import Sequence
 
 from pi_retype.languages import Language
+from pi_retype.limits import clip
 from pi_retype.tools import STANDARD_TOOLS, Tool, ToolError
-from pi_retype.tools.describing import signature, words
+from pi_retype.tools.notation import signature
 
 _SEARCH_RESULTS = 5
-_LISTED_NAMES = 40
+_LISTED_CHARS = 1500
 
 
 def _spelling(name: str) -> str:
@@ -29,8 +30,7 @@ def resolve(name: str, tools: Sequence[Tool], language: Language) -> Tool:
     if name in STANDARD_TOOLS:
         raise ToolError(f"The {name} tool is switched off here.")
     if len(family := [tool.name for tool in tools if tool.name.startswith(f"{name.rstrip('_*.')}_")]) > 1:
-        more = f", +{len(family) - _LISTED_NAMES} more" if len(family) > _LISTED_NAMES else ""
-        raise ToolError(f"No tool is named {name}. There are: {', '.join(family[:_LISTED_NAMES])}{more}")
+        raise ToolError(f"No tool is named {name}. There are: {clip(', '.join(family), _LISTED_CHARS)}")
     by_spelling = {_spelling(tool.name): tool for tool in tools}
     near = [known for known in by_spelling if known.endswith(_spelling(name))][:3]
     near = near or difflib.get_close_matches(_spelling(name), by_spelling, n=3)
@@ -45,34 +45,34 @@ def matching(pattern: str, tools: Sequence[Tool], language: Language) -> list[To
     loose = re.sub(r"[^\w*]", "_", pattern)
     if found := [tool for tool in tools if fnmatch.fnmatchcase(re.sub(r"\W", "_", tool.name), loose)]:
         return found
-    servers = ", ".join(
-        f"{prefix}__*" for prefix in dict.fromkeys(tool.server for tool in tools if tool.server)
-    )
+    servers = ", ".join(dict.fromkeys(f"{tool.server}__*" for tool in tools if tool.server))
     fix = f"There are: {servers}" if servers else f"{language.spell('searchTools')}(query) finds tools."
     raise ToolError(f"No tool matches {pattern}. {fix}")
 
 
 def search(query: str, tools: Sequence[Tool]) -> list[Tool]:
-    """The best few: rare words count most, and in a name more than in a description."""
+    """The best few: rare words count most, and in a name three times as much as in a description."""
     asked = words(query)
-    indexed = [(tool, words(tool.name) & asked, words(tool.description) & asked) for tool in tools]
-    left = [(tool, name, description) for tool, name, description in indexed if name or description]
-    worth = {
-        word: math.log(
-            1 + len(tools) / (1 + sum(word in name | description for _, name, description in left))
-        )
-        for word in asked
-    }
+    weights = [
+        dict.fromkeys(words(tool.description) & asked, 1) | dict.fromkeys(words(tool.name) & asked, 3)
+        for tool in tools
+    ]
+    worth = {word: math.log(1 + len(tools) / (1 + sum(word in each for each in weights))) for word in asked}
+    left = [index for index, each in enumerate(weights) if each]
 
-    def rank(entry: tuple[Tool, set[str], set[str]]) -> tuple[float, int]:
-        tool, name, description = entry
-        return math.fsum(worth[w] * (3 if w in name else 1) for w in name | description), -len(tool.name)
+    def rank(index: int) -> tuple[float, int]:
+        return math.fsum(worth[word] * n for word, n in weights[index].items()), -len(tools[index].name)
 
     found: list[Tool] = []
     while left and len(found) < _SEARCH_RESULTS:
         left.remove(best := max(left, key=rank))
-        found.append(best[0])
+        found.append(tools[best])
         # A query often asks for several things, and the tools for one must not crowd out the others.
-        for word in best[1]:
+        for word in words(tools[best].name) & asked:
             worth[word] /= 2
     return found
+
+
+def words(text: str) -> set[str]:
+    """In lower case and singular, with `camelCase` and `snake_case` names split."""
+    return {word.lower().removesuffix("s") for word in re.findall(r"[A-Z]?[a-z]+|[^\W_a-z]+", text)}

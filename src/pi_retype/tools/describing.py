@@ -1,41 +1,13 @@
-"""Describes tools to the model: a line each in the prompt, and in full when a stage looks them up.
+"""Describes tools to the model: a line each in the prompt, and in full when a stage looks them up."""
 
-JSON Schemas are written compactly, in the stage's language: `{path, lines?: [number]}`.
-A field with no type is a string. Schemas come from anyone, so what is malformed is written as `any`.
-"""
-
-import json
-import keyword
 import re
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from pi_retype.languages import Language
 from pi_retype.limits import clip
 from pi_retype.tools import STANDARD_TOOLS, Tool
-
-_DEEPEST = 6
-_ENUM_VALUES = 24
-_PYTHON_TYPES = {
-    "string": "str",
-    "integer": "int",
-    "number": "float",
-    "boolean": "bool",
-    "null": "None",
-    "object": "dict",
-}
-_FACTS = {
-    "format": "format",
-    "pattern": "pattern",
-    "minimum": "min",
-    "maximum": "max",
-    "maxItems": "max items",
-    "default": "default",
-}
-
-SHAPE_CHARS = 1200
-"""A longer shape shows its innermost objects as `{…}`."""
+from pi_retype.tools.notation import SHAPE_CHARS, Notation, field_notes
 
 # The resource tools arrive when a server connects. A prompt that changed then would lose the cache.
 _UNLISTED = (*STANDARD_TOOLS, "list_mcp_resources", "list_mcp_resource_templates", "read_mcp_resource")
@@ -46,16 +18,15 @@ _PROMPT_SHAPE_CHARS = 300
 _NAMED_CHARS = 400
 _SENTENCE_CHARS = 100
 
-_NAMED_FROM_CHARS = 32
-_BRIEF_BYTES = 6000
-"""A longer account leaves out the notes on fields: few of a large server's tools will be used."""
+_LONG_SHAPE_CHARS = 32
 _FEW_TOOLS = 8
+_BRIEF_BYTES = 6000
+"""Past this size, many tools get no notes on their fields: few of a large server's tools will be used."""
 _UNLIMITED = 2**31
-_FILLERS = {"a", "an", "the", "of", "to", "for", "in", "array", "list", "whether"}
 
 
 class _Detail(NamedTuple):
-    """Characters at most."""
+    """The most characters for a tool's description, for a note on a field, and for a shape."""
 
     description: int
     note: int
@@ -69,98 +40,6 @@ _DETAILS = (
     _Detail(70, 0),
     _Detail(0, 0, SHAPE_CHARS // 3),
 )
-
-
-class Notation:
-    def __init__(self, language: Language, max_chars: int = SHAPE_CHARS) -> None:
-        self.objects: dict[str, str] = {}
-        """Each object that was written, with its title if it has one."""
-        self._language = language
-        self._types = _PYTHON_TYPES if language.has_keywords else {}
-        self._string = self._types.get("string", "string")
-        self._max_chars = max_chars
-
-    def call(self, tool: Tool) -> str:
-        """Such as `tools.read({path, offset?: number})`."""
-        is_plain = tool.name.isidentifier() and not keyword.iskeyword(tool.name)
-        name = f"tools.{tool.name}" if is_plain else f'tools["{tool.name}"]'
-        schema = _resolved(tool.parameters, tool.parameters)
-        names = _properties(schema)
-        if not names and not _options(schema):
-            return f"{name}()"
-        depth = self._depth(tool.parameters)
-        if names and all(key.isidentifier() and not keyword.iskeyword(key) for key in names):
-            return self._language.signature(name, (), self._fields(schema, tool.parameters, depth, ()))
-        return f"{name}({self.shape(tool.parameters)})"
-
-    def typed_call(self, tool: Tool) -> str:
-        """The call, and after an arrow the shape of the result's `data`, where that is declared."""
-        shape = self.shape(tool.output_schema)
-        return self.call(tool) + ("" if shape in ("any", "None", "null") else f" → data: {shape}")
-
-    def shape(self, schema: Any) -> str:
-        return self._write(schema, schema, self._depth(schema), ())
-
-    def _depth(self, schema: Any) -> int:
-        """Deepens step by step, because references can make a shape far too long to write."""
-        depth = 1
-        while depth < _DEEPEST and len(self._write(schema, schema, depth + 1, ())) <= self._max_chars:
-            depth += 1
-        return depth
-
-    def _write(self, written: Any, root: Any, depth: int, around: tuple[object, ...]) -> str:
-        """`around` identifies the schemas that enclose this one, so that a recursive one ends."""
-        schema = _resolved(written, root)
-        title = str(schema.get("title", ""))
-        identity = schema.get("$ref", id(written))
-        if identity in around or len(around) > 4 * _DEEPEST:
-            return "recursive"
-        around = (*around, identity)
-        if isinstance(choices := [schema["const"]] if "const" in schema else schema.get("enum"), list):
-            listed = "|".join(map(self._literal, choices[:_ENUM_VALUES]))
-            return f"{listed}|…" if len(choices) > _ENUM_VALUES else listed
-        if options := _options(schema):
-            return "|".join(dict.fromkeys(self._write(option, root, depth, around) for option in options))
-        implied = "object" if "properties" in schema else "array" if "items" in schema else "any"
-        kinds = schema.get("type", implied)
-
-        def of_kind(kind: str) -> str:
-            values = schema.get("additionalProperties")
-            if kind == "array":
-                items = schema.get("prefixItems") or schema.get("items")
-                inner = (self._write(item, root, depth, around) for item in _listed(items))
-                return f"[{', '.join(inner)}]"
-            if kind == "object" and _properties(schema):
-                if not depth:
-                    return "{…}"
-                fields = self._fields(schema, root, depth, around)
-                text = "{" + ", ".join(f"{name}: {shape}" if shape else name for name, shape in fields) + "}"
-                self.objects[text] = self.objects.get(text) or title
-                return text
-            if kind == "object" and isinstance(values, Mapping) and values:
-                return f"{{[key]: {self._write(values, root, depth, around)}}}"
-            return self._types.get(kind, kind)
-
-        return "|".join(of_kind(str(kind)) for kind in _listed(kinds))
-
-    def _fields(
-        self, schema: Mapping[str, Any], root: Any, depth: int, around: tuple[object, ...]
-    ) -> list[tuple[str, str]]:
-        fields = []
-        for name, inner in _properties(schema).items():
-            shape = self._write(inner, root, depth - 1, around)
-            label = name if name.isidentifier() else json.dumps(name, ensure_ascii=False)
-            mark = "" if name in _listed(schema.get("required")) else "?"
-            fields.append((label + mark, "" if shape == self._string else shape))
-        return fields
-
-    def _literal(self, value: Any) -> str:
-        is_python = self._language.has_keywords and not isinstance(value, str)
-        return repr(value) if is_python else json.dumps(value, ensure_ascii=False)
-
-
-def signature(tool: Tool, language: Language) -> str:
-    return Notation(language).call(tool)
 
 
 def describe_other_tools(tools: Sequence[Tool], servers: Mapping[str, str], language: Language) -> list[str]:
@@ -201,8 +80,8 @@ def describe_other_tools(tools: Sequence[Tool], servers: Mapping[str, str], lang
     return lines
 
 
-def write_handbook(tools: Sequence[Tool], language: Language, max_bytes: int) -> str:
-    """The fullest account that takes at most `max_bytes` bytes, or else the tools' names."""
+def describe_in_full(tools: Sequence[Tool], language: Language, max_bytes: int) -> str:
+    """The most detailed description that takes at most `max_bytes` bytes, or else the tools' names."""
     lookup = language.spell("describeTools")
     for detail in _DETAILS:
         text = "\n".join(_lines(tools, language, detail, max_bytes))
@@ -211,8 +90,8 @@ def write_handbook(tools: Sequence[Tool], language: Language, max_bytes: int) ->
         is_long = detail.note and len(tools) > _FEW_TOOLS
         if len(text.encode(errors="replace")) <= (min(max_bytes, _BRIEF_BYTES) if is_long else max_bytes):
             return text
-    heading = f"{len(tools)} tools, too many to describe. Give {lookup} some of their names:"
-    return "\n".join([heading, *_names(tools)])
+    names = ", ".join(tool.name for tool in tools)
+    return f"{len(tools)} tools, too many to describe. Give {lookup} some of their names:\n{names}"
 
 
 def _lines(tools: Sequence[Tool], language: Language, detail: _Detail, max_bytes: int) -> Iterator[str]:
@@ -224,66 +103,30 @@ def _lines(tools: Sequence[Tool], language: Language, detail: _Detail, max_bytes
     yield f"{remark} A field with no type is a string. With no →, data is the text parsed, if that is JSON."
 
     notation = Notation(language, detail.shape)
-    calls, definitions = _name_repeats([notation.typed_call(tool) for tool in tools], notation.objects)
-    yield from definitions
-    notes = [_notes(tool) if detail.note else {} for tool in tools]
-    shared = _shared(notes)
-    for name, note in shared.items():
-        yield f"{remark} Every {name}: {_shorten(note, detail.note)}"
-    for tool, call, own in zip(tools, calls, notes, strict=True):
-        about = _shorten(tool.description, detail.description)
-        yield f"{call} {remark} {about}" if about else call
-        yield from (f"  - {rule}" for rule in tool.guidelines)
-        for name, note in own.items():
-            if note and name not in shared:
-                yield f"  {name}: {_shorten(note, detail.note)}"
-
-
-def _notes(tool: Tool) -> dict[str, str]:
-    """By field. A note that only repeats words of the tool's and the field's names is left empty."""
-    notes: dict[str, dict[str, None]] = defaultdict(dict)
-    for name, note in (*_field_notes(tool.parameters), *_field_notes(tool.output_schema)):
-        notes[name] |= {note: None} if words(note) - words(f"{tool.name} {name}") - _FILLERS else {}
-    return {name: "; ".join(distinct) for name, distinct in notes.items()}
-
-
-def _shared(notes: Sequence[dict[str, str]]) -> dict[str, str]:
-    """The notes of the fields that several tools have, and all describe alike."""
-    by_field = defaultdict(list)
-    for each in notes:
-        for name, note in each.items():
-            by_field[name].append(note)
-    return {name: first for name, (first, *others) in by_field.items() if first and set(others) == {first}}
-
-
-def _name_repeats(calls: list[str], objects: dict[str, str]) -> tuple[list[str], list[str]]:
-    """The calls with a name for each long shape that recurs, and the lines that define those names."""
-    definitions: dict[str, str] = {}
-    # Longest first, so that a shape inside a named one counts once for all uses of that.
-    for shape in sorted(objects, key=len, reverse=True):
-        inside = re.compile(rf"(?<!\(){re.escape(shape)}") if len(shape) >= _NAMED_FROM_CHARS else None
-        if inside and len(inside.findall("\n".join([*calls, *definitions.values()]))) > 1:
-            title = objects[shape]
-            name = (
-                title
-                if re.fullmatch(r"[A-Z]\w+", title) and title not in definitions
-                else f"T{len(definitions) + 1}"
-            )
-            calls = [inside.sub(name, call) for call in calls]
-            definitions = {known: inside.sub(name, text) for known, text in definitions.items()} | {
-                name: shape
-            }
-    return calls, [f"{name} = {shape}" for name, shape in definitions.items()]
-
-
-def _names(tools: Sequence[Tool]) -> Iterator[str]:
-    groups = defaultdict(list)
+    entries: list[str] = []
+    noted_results: set[str] = set()  # many of a server's tools return the same objects
     for tool in tools:
-        server, joint, name = tool.name.rpartition("__")
-        groups[server + joint].append(name)
-    return (
-        f"{prefix}{{{', '.join(names)}}}" if prefix else ", ".join(names) for prefix, names in groups.items()
-    )
+        about = _shorten(tool.description, detail.description)
+        entries.append(notation.typed_call(tool) + (f" {remark} {about}" if about else ""))
+        entries += (f"  - {rule}" for rule in tool.guidelines)
+        if detail.note:
+            on_results = [note for note in field_notes(tool.output_schema) if note not in noted_results]
+            noted_results.update(on_results)
+            notes = dict.fromkeys([*field_notes(tool.parameters), *on_results])
+            entries += (f"  {_shorten(note, detail.note)}" for note in notes)
+    yield _name_repeats("\n".join(entries), notation.objects)
+
+
+def _name_repeats(text: str, shapes: Iterable[str]) -> str:
+    """Defines a name for each long shape that recurs in the text, and writes the name in its place."""
+    count = 0
+    # Longest first, so that a shape inside a named one counts once for all uses of that.
+    for shape in sorted(shapes, key=lambda shape: (-len(shape), shape)):
+        use = rf"(?<!\(){re.escape(shape)}"  # a call's own arguments stay written out
+        if len(shape) >= _LONG_SHAPE_CHARS and text.count(shape) > 1 and len(re.findall(use, text)) > 1:
+            count += 1
+            text = f"T{count} = {shape}\n" + re.sub(use, f"T{count}", text)
+    return text
 
 
 def _shorten(text: str, chars: int) -> str:
@@ -301,68 +144,3 @@ def _first_sentence(description: str) -> str:
     prose = (line for line in map(str.strip, description.splitlines()) if line)
     first = next((line for line in prose if not (line.startswith("#") or line.endswith(":"))), description)
     return _shorten(" ".join(first.split()).partition(". ")[0].removesuffix("."), _SENTENCE_CHARS)
-
-
-def words(text: str) -> set[str]:
-    """In lower case and singular, with `camelCase` and `snake_case` names split."""
-    return {word.lower().removesuffix("s") for word in re.findall(r"[A-Z]?[a-z]+|[^\W_a-z]+", text)}
-
-
-def _field_notes(root: Any) -> Iterator[tuple[str, str]]:
-    """What a shape leaves out: each field's name, with its description, format, limits and default."""
-    pending, seen = [("", root)], set()
-    for name, written in pending:
-        if id(written) in seen:
-            continue
-        seen.add(id(written))
-        schema = _resolved(written, root)
-        # Some generators give every integer the limits of JavaScript's.
-        facts = [
-            f"{word} {json.dumps(schema[key], ensure_ascii=False)}"
-            for key, word in _FACTS.items()
-            if schema.get(key) not in (None, [], 2**53 - 1, 1 - 2**53)
-            and not (key == "pattern" and "format" in schema)
-        ]
-        is_about_field = "$ref" not in written or "description" in written if schema else False
-        about = " ".join(str(schema.get("description") or "").split()) if is_about_field else ""
-        if name:
-            yield name, f"{about} ({', '.join(facts)})" if about and facts else about or ", ".join(facts)
-        pending += _properties(schema).items()
-        pending += [(name, inner) for inner in (*_options(schema), schema.get("items")) if inner]
-
-
-def _resolved(schema: Any, root: Any, hops: int = 8) -> Mapping[str, Any]:
-    """The schema with what its `$ref` and its `allOf` bring in. Only references into `root` are followed."""
-    if not isinstance(schema, Mapping) or not hops:
-        return {}
-    parts = [*_listed(schema["allOf"])] if "allOf" in schema else []
-    if isinstance(reference := schema.get("$ref"), str) and reference.startswith("#"):
-        target, steps = root, reference.split("/")[1:]
-        for step in steps:
-            keyed = {str(n): item for n, item in enumerate(target)} if isinstance(target, list) else target
-            target = (
-                keyed.get(step.replace("~1", "/").replace("~0", "~")) if isinstance(keyed, Mapping) else None
-            )
-        parts += [{"title": "".join(steps[-1:])}, target]
-    if not parts:
-        return schema
-    merged: dict[str, Any] = {}
-    for part in (*(_resolved(part, root, hops - 1) for part in parts), schema):
-        required = [*_listed(merged.get("required")), *_listed(part.get("required"))]
-        properties = {**_properties(merged), **_properties(part)}
-        merged |= {**part, **({"properties": properties, "required": required} if properties else {})}
-    return merged
-
-
-def _properties(schema: Mapping[str, Any]) -> Mapping[str, Any]:
-    return properties if isinstance(properties := schema.get("properties"), Mapping) else {}
-
-
-def _options(schema: Mapping[str, Any]) -> list[Any]:
-    """Beside `properties`, a choice usually says only which of them are required."""
-    options = schema.get("anyOf") or schema.get("oneOf")
-    return options if isinstance(options, list) and not _properties(schema) else []
-
-
-def _listed(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value]

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from pi_retype.tools import Tool
-from pi_retype.tools.describing import words
+from pi_retype.tools.catalog import words
 
 IsRecord = Callable[[Sequence[dict[str, Any]]], bool]
 """Whether objects at one place have field names as keys. Otherwise they are maps, whose keys are data."""

@@ -54,11 +54,11 @@ class McpToolbox:
                 await connection.refresh(anyway=was_connected and wait_for not in self._routes)
         self._index()
         has_resources = any(connection.may_have_resources for connection in self._connections)
-        return [*self._tools, *RESOURCE_TOOLS.values()] if has_resources else self._tools
+        return [*self._tools, *RESOURCE_TOOLS] if has_resources else self._tools
 
     async def call(self, name: str, arguments: Arguments, options: CallOptions) -> Result:
-        if name in RESOURCE_TOOLS:
-            _check(RESOURCE_TOOLS[name], arguments)
+        if tool := next((tool for tool in RESOURCE_TOOLS if tool.name == name), None):
+            _check(tool, arguments)
             return await use_resources(name, arguments, self._connections, self._blobs)
         await self.tools(name)
         if name not in self._routes:

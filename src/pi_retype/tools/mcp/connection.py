@@ -17,8 +17,8 @@ from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 from pi_retype.tools import Tool, ToolError
 from pi_retype.tools.mcp.error_stream import ErrorStream
 from pi_retype.tools.mcp.listing import list_tools, repair_answer
-from pi_retype.tools.mcp.servers_file import Address, ServerEntry
-from pi_retype.tools.mcp.transport import AccessDenied, child_transport, http_transport
+from pi_retype.tools.mcp.servers_file import ServerEntry
+from pi_retype.tools.mcp.transport import AccessDenied, open_transport
 from pi_retype.version import VERSION
 
 CONNECT_SECONDS = 60
@@ -34,12 +34,12 @@ class Connection:
         self.tools: dict[str, Tool] = {}
         """Under the server's own names. They stay after a crash, since the next call starts it again."""
         self.instructions = ""
-        self.may_have_resources = not entry.is_hidden
+        self._is_hidden = entry.values.get("exposure") == "hidden"
+        self.may_have_resources = not self._is_hidden
         """True until the server has said that it has none."""
         self.failure: str | None = None
         self._cwd = cwd
         self._client: Client | None = None
-        self._errors: ErrorStream | None = None
         self._tools_changed = False
         self._listing = asyncio.Lock()
         self._tasks: set[asyncio.Task[None]] = set()
@@ -73,7 +73,7 @@ class Connection:
                 _stop(self._task)
             # The request is not repeated: it may have taken effect.
             lost = f"Lost MCP server {self.name}: {_cause(error)}. The next call reconnects."
-            raise ToolError(lost + self._last_words(), kind="stopped") from error
+            raise ToolError(lost + self._errors.last_words(), kind="stopped") from error
         except (MCPError, RuntimeError, ValueError, TimeoutError) as error:
             raise ToolError(f"MCP server {self.name}: {_cause(error)}") from error
 
@@ -97,12 +97,13 @@ class Connection:
         await asyncio.gather(*self._tasks, return_exceptions=True)
 
     async def _list_tools(self, client: Client) -> dict[str, Tool]:
-        address, tools = self.entry.address(self._cwd), await list_tools(client)
-        address.check_switches(tools)
-        return {name: tool for name, tool in tools.items() if address.offers(name)}
+        tools = await list_tools(client)
+        self._address.check_switches(tools)
+        return {name: tool for name, tool in tools.items() if self._address.offers(name)}
 
     def _start(self) -> None:
-        self.failure = self._errors = None
+        self.failure = None
+        self._errors = ErrorStream(self.name)
         self.settled = settled = asyncio.Event()
         self._task = asyncio.create_task(self._live(settled))
         self._task.add_done_callback(lambda _: settled.set())
@@ -111,26 +112,26 @@ class Connection:
 
     async def _live(self, settled: asyncio.Event) -> None:
         try:
-            address = self.entry.address(self._cwd)
+            self._address = self.entry.address(self._cwd)
             try:
                 # The handshake goes first, because old servers never answer the newer opening.
-                await self._hold_open(address, "legacy", settled)
+                await self._hold_open("legacy", settled)
             except Exception as error:
                 if settled.is_set() or not _is_rejection(error):
                     raise
-                await self._hold_open(address, "auto", settled)
+                await self._hold_open("auto", settled)
         except Exception as error:
             if settled is self.settled:
                 self._client = None
                 failure = f"MCP server {self.name} is unavailable: {_cause(error)}"
                 _log.warning("%s", failure)
-                self.failure = failure + self._last_words()
+                self.failure = failure + self._errors.last_words()
 
-    async def _hold_open(self, address: Address, mode: str, settled: asyncio.Event) -> None:
+    async def _hold_open(self, mode: str, settled: asyncio.Event) -> None:
         async with AsyncExitStack() as stack:
             async with asyncio.timeout(CONNECT_SECONDS):
                 client = Client(
-                    await self._transport(address, stack),
+                    await open_transport(self._address, self._cwd, self._errors, stack),
                     mode=mode,
                     list_roots_callback=self._roots,
                     middleware=[repair_answer, NotificationFilter(self._notice)],
@@ -140,32 +141,20 @@ class Connection:
                 await stack.enter_async_context(client)
                 self.tools = await self._list_tools(client)
             self.instructions = client.instructions or ""
-            self.may_have_resources = not self.entry.is_hidden and bool(client.server_capabilities.resources)
+            self.may_have_resources = not self._is_hidden and bool(client.server_capabilities.resources)
             self._client = client
             settled.set()
             await _subscribe_to_changes(client)
             await asyncio.Event().wait()
 
-    async def _transport(self, address: Address, stack: AsyncExitStack) -> Any:
-        if not address.command:
-            return await http_transport(address, stack)
-        self._errors = ErrorStream(self.name)
-        stack.callback(self._errors.close)
-        return child_transport(address, self._cwd, self._errors)
-
     async def _roots(self, context: object) -> types.ListRootsResult:
-        folders = self.entry.address(self._cwd).roots(self._cwd)
-        return types.ListRootsResult.model_validate(
-            {"roots": [{"uri": f.as_uri(), "name": f.name} for f in folders]}
-        )
+        roots = [{"uri": each.as_uri(), "name": each.name} for each in self._address.roots(self._cwd)]
+        return types.ListRootsResult.model_validate({"roots": roots})
 
     def _notice(self, message: Any) -> Any:
         """Sees each notification before any result that the server sent after it."""
         self._tools_changed |= message.method == "notifications/tools/list_changed"
         return message
-
-    def _last_words(self) -> str:
-        return self._errors.last_words() if self._errors else ""
 
 
 def _stop(task: asyncio.Task[None]) -> None:

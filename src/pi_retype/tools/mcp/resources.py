@@ -4,6 +4,7 @@ import asyncio
 import dataclasses
 import re
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import pydantic
@@ -12,48 +13,19 @@ from mcp import Client, MCPError, types
 from pi_retype.tools import Arguments, Result, Tool, ToolError
 from pi_retype.tools.mcp.connection import Connection
 from pi_retype.tools.mcp.content import Blobs, Content, as_result
+from pi_retype.tools.mcp.listing import all_pages
 
 _APP_TYPE = re.compile(r';\s*profile\s*=\s*"?mcp-app', re.IGNORECASE)
-
-
-def _record(*texts: str, **others: Any) -> dict[str, Any]:
-    """An object's schema. `texts` name its strings, of which those that end in `?` are optional."""
-    strings = {name.rstrip("?"): {"type": "string"} for name in texts}
-    required = [name for name in (*texts, *others) if not name.endswith("?")]
-    fields = strings | {name.rstrip("?"): schema for name, schema in others.items()}
-    return {"type": "object", "properties": fields, "required": required}
-
-
-def _list_of(schema: dict[str, Any]) -> dict[str, Any]:
-    return {"type": "array", "items": schema}
-
-
-def _listing_tool(name: str, what: str, key: str, item: dict[str, Any]) -> Tool:
-    description = f"Lists MCP servers' {what}: all of them, or with `server` one page of that server's."
-    lists = {key: _list_of(item), "errors?": _list_of(_record("server", "error"))}
-    return Tool(name, description, _record("server?", "cursor?"), _record("server?", "nextCursor?", **lists))
-
-
-_ABOUT = ("name", "title?", "description?", "mimeType?")
-_LIST = _listing_tool(
-    "list_mcp_resources",
-    "resources",
-    "resources",
-    _record("server", "uri", *_ABOUT, **{"size?": {"type": "number"}}),
+_STRING = {"type": "string"}
+_PAGE = {"type": "object", "properties": {"server": _STRING, "cursor": _STRING}}
+_PLACE = {"type": "object", "properties": {"server": _STRING, "uri": _STRING}, "required": ["server", "uri"]}
+_LISTS = "Gives {%s: [{server, %s, name, …}], nextCursor?, errors?}: all, or with `server` one page of its."
+_READS = "Gives {server, uri, contents: [{uri, mimeType?, text?, blob?}]}, with `blob` in base64."
+RESOURCE_TOOLS = (
+    Tool("list_mcp_resources", _LISTS % ("resources", "uri"), _PAGE),
+    Tool("list_mcp_resource_templates", _LISTS % ("resourceTemplates", "uriTemplate"), _PAGE),
+    Tool("read_mcp_resource", _READS, _PLACE),
 )
-_LIST_TEMPLATES = _listing_tool(
-    "list_mcp_resource_templates",
-    "URI templates",
-    "resourceTemplates",
-    _record("server", "uriTemplate", *_ABOUT),
-)
-_READ = Tool(
-    "read_mcp_resource",
-    "Reads a resource of an MCP server. Each of its contents has `text`, or `blob` in base64.",
-    _record("server", "uri"),
-    _record("server", "uri", contents=_list_of(_record("uri", "mimeType?", "text?", "blob?"))),
-)
-RESOURCE_TOOLS = {tool.name: tool for tool in (_LIST, _LIST_TEMPLATES, _READ)}
 
 
 async def use_resources(
@@ -61,8 +33,8 @@ async def use_resources(
 ) -> Result:
     """Calls one of `RESOURCE_TOOLS`."""
     server, cursor = arguments.get("server"), arguments.get("cursor") or None
-    key = "resources" if name == _LIST.name else "resourceTemplates"
-    if name == _READ.name:
+    key = "resources" if name == "list_mcp_resources" else "resourceTemplates"
+    if name == "read_mcp_resource":
         return await _read(await _named(arguments["server"], connections), arguments["uri"], blobs)
     if server:
         items, cursor = await _page(await _named(server, connections), key, cursor)
@@ -98,51 +70,40 @@ async def _read(connection: Connection, uri: str, blobs: Blobs) -> Result:
 
 
 async def _page(connection: Connection, key: str, cursor: str | None) -> tuple[list[Any], str | None]:
-    async def send(client: Client) -> dict[str, Any]:
-        fetch = client.list_resources if key == "resources" else client.list_resource_templates
+    async def send(client: Client) -> tuple[Sequence[pydantic.BaseModel], str | None]:
         try:
-            return _plain(await fetch(cursor=cursor))
+            if key == "resources":
+                return (page := await client.list_resources(cursor=cursor)).resources, page.next_cursor
+            templates = await client.list_resource_templates(cursor=cursor)
+            return templates.resource_templates, templates.next_cursor
         except MCPError as error:
             if error.code != types.METHOD_NOT_FOUND:
                 raise
-            return {key: []}
+            return [], None
 
-    page = await connection.request(send)
-    items = [{"server": connection.name, **item} for item in page[key] if not _is_app(item)]
-    return items, page.get("nextCursor")
+    listed, following = await connection.request(send)
+    items = ({"server": connection.name, **_plain(each)} for each in listed)
+    return [item for item in items if not _is_app(item)], following
 
 
 async def _everything(connections: Sequence[Connection], key: str) -> dict[str, Any]:
     errors = []
 
-    async def all_pages(connection: Connection) -> list[Any]:
+    async def items_of(connection: Connection) -> list[Any]:
         try:
-            items, cursor = (
-                await _page(connection, key, None) if await _has_resources(connection) else ([], None)
-            )
-            asked = set()  # some servers repeat their last cursor for ever
-            while cursor and cursor not in asked:
-                asked.add(cursor)
-                more, cursor = await _page(connection, key, cursor)
-                items += [item for item in more if item not in items]
+            if await _has_resources(connection):
+                return await all_pages(partial(_page, connection, key))
         except ToolError as error:
             errors.append({"server": connection.name, "error": str(error)})
-            return []
-        return items
+        return []
 
-    found = [item for items in await asyncio.gather(*map(all_pages, connections)) for item in items]
+    found = [item for items in await asyncio.gather(*map(items_of, connections)) for item in items]
     return {key: found, **({"errors": errors} if errors else {})}
 
 
 def _plain(model: pydantic.BaseModel) -> dict[str, Any]:
     """As JSON, without what only a user interface needs."""
-    unwanted = {"meta": True, "icons": True}
-    exclude: Any = {
-        **unwanted,
-        "resources": {"__all__": unwanted},
-        "resource_templates": {"__all__": unwanted},
-    }
-    return model.model_dump(mode="json", by_alias=True, exclude_none=True, exclude=exclude)
+    return model.model_dump(mode="json", by_alias=True, exclude_none=True, exclude={"meta", "icons"})
 
 
 def _is_app(item: dict[str, Any]) -> bool:

@@ -54,12 +54,9 @@ class Address:
         hidden = (key for key, value in self.tool_exposure.items() if value == "hidden" and "*" not in key)
         for name in (*self.disabled_tools, *hidden):
             if name not in tools:
-                nearest = "".join(
-                    f', or write "{near}"' for near in difflib.get_close_matches(name, tools, 1)
-                )
-                raise ValueError(
-                    f'its entry switches off "{name}", which it does not have. Remove that{nearest}'
-                )
+                near = difflib.get_close_matches(name, tools, 1)
+                fix = f'Remove that, or write "{near[0]}"' if near else "Remove that"
+                raise ValueError(f'its entry switches off "{name}", which it does not have. {fix}')
 
     def offers(self, tool: str) -> bool:
         """As in Pi: the exact name decides, else the first matching pattern, else `exposure`."""
@@ -73,18 +70,18 @@ class ServerEntry:
     """One server as the file has it. It is checked only by `address`, so that a bad entry spoils no other."""
 
     name: str
-    values: Any
+    values: dict[str, Any]
 
     @property
     def description(self) -> str:
-        return str(self._get("description") or "")
+        return str(self.values.get("description") or "")
 
     @property
-    def is_hidden(self) -> bool:
-        return bool(self._get("exposure") == "hidden")
-
-    def _get(self, key: str) -> Any:
-        return self.values.get(key) if isinstance(self.values, dict) else None
+    def is_on(self) -> bool:
+        """False for an entry that is switched off, and for one that starts Retype itself."""
+        command = f"{self.values.get('command')} {self.values.get('args')}"
+        is_off = self.values.get("enabled") is False or self.values.get("disabled") is True
+        return not is_off and not re.search(r"pi-retype\b.*\bmcp\b.*--servers", command)
 
     def address(self, cwd: Path) -> Address:
         """Raises `ValueError` with the cause."""
@@ -120,30 +117,17 @@ def read_servers(file: Path) -> list[ServerEntry]:
     servers = content.get("mcpServers") if isinstance(content, dict) else None
     if not isinstance(servers, dict):
         raise ValueError(f'{file} has no "mcpServers" object. It should hold {_SHAPE}.')
-    return [ServerEntry(name, values) for name, values in servers.items() if not _is_left_out(values)]
+    entries = (ServerEntry(name, each if isinstance(each, dict) else {}) for name, each in servers.items())
+    return [entry for entry in entries if entry.is_on]
 
 
-def _is_left_out(values: Any) -> bool:
-    if not isinstance(values, dict):
-        return False
-    starts_retype = re.search(
-        r"pi-retype\b.*\bmcp\b.*--servers", f"{values.get('command')} {values.get('args')}"
-    )
-    return values.get("enabled") is False or values.get("disabled") is True or bool(starts_retype)
-
-
-def _normalise(values: Any) -> Any:
+def _normalise(values: dict[str, Any]) -> dict[str, Any]:
     """Writes Pi's `$NAME` as `${NAME}`. Raises `ValueError` for what would be silently misread."""
-    if not isinstance(values, dict):
-        return values
     for key in values.keys() - _SWITCHES:
         for meant in difflib.get_close_matches(key, _SWITCHES, 1, cutoff=0.85):
             raise ValueError(f'its entry has the unknown key "{key}". Write "{meant}"')
-    values = dict(values)
-    for table in ("env", "headers"):
-        if isinstance(values.get(table), dict):
-            values[table] = {key: _with_braces(key, value) for key, value in values[table].items()}
-    return values
+    tables = (name for name in ("env", "headers") if isinstance(values.get(name), dict))
+    return values | {name: {k: _with_braces(k, v) for k, v in values[name].items()} for name in tables}
 
 
 def _with_braces(key: str, value: Any) -> Any:

@@ -27,17 +27,15 @@ class AccessDenied(httpx2.RequestError):
     """The server does not let us in. The SDK would report that without its HTTP status."""
 
 
-def child_transport(address: Address, cwd: Path, errors: ErrorStream) -> Any:
-    program = StdioServerParameters(
-        command=os.path.expanduser(address.command),
-        args=[os.path.expanduser(arg) if arg.startswith("~/") else arg for arg in address.args],
-        env={**os.environ, **address.env, FRONTED_VARIABLE: "1"},
-        cwd=cwd / os.path.expanduser(address.cwd),
-    )
-    return stdio_client(program, errlog=errors.sink)
-
-
-async def http_transport(address: Address, stack: AsyncExitStack) -> Any:
+async def open_transport(address: Address, cwd: Path, errors: ErrorStream, stack: AsyncExitStack) -> Any:
+    if address.command:
+        program = StdioServerParameters(
+            command=os.path.expanduser(address.command),
+            args=[os.path.expanduser(arg) if arg.startswith("~/") else arg for arg in address.args],
+            env={**os.environ, **address.env, FRONTED_VARIABLE: "1"},
+            cwd=cwd / os.path.expanduser(address.cwd),
+        )
+        return stdio_client(program, errlog=errors.open(stack))
     # No timeouts here: the connection limits its opening, and the gateway each call.
     http = httpx2.AsyncClient(
         headers=address.headers,
