@@ -17,7 +17,7 @@ from pi_retype.tools import Tool, ToolError
 from pi_retype.worker.regex import Regex
 from pi_retype.worker.runtimes import address_space_limit
 from pi_retype.worker.wire import Frame, WireError, encode_frame
-from pi_retype.worker.worker import Listener, Worker
+from pi_retype.worker.worker import Worker
 
 _LIMITS = {"valueBytes": VALUE_BYTES, "callsAtOnce": CALLS_AT_ONCE, "heapBytes": HEAP_BYTES}
 _GRACE_SECONDS = 1.0
@@ -45,7 +45,7 @@ class Execution:
         watcher = asyncio.create_task(self._watch_exit())
         self._context.substitute = self._substitute
         try:
-            worker.listen(Listener(self._on_frame, self._on_output, self._on_garbage))
+            worker.listen(self)
             worker.send(
                 {
                     "type": "run",
@@ -78,21 +78,21 @@ class Execution:
             if not ended:
                 return
 
-    def _on_output(self, chunk: bytes) -> None:
+    def on_output(self, chunk: bytes) -> None:
         if self._run.status == "running":
             self._run.printed.add(chunk)
             self._run.changed()
 
-    def _on_garbage(self, error: WireError) -> None:
-        self._run.finish(failed(f"The stage wrote to Retype's private pipe: {error}."))
+    def on_garbage(self, problem: str) -> None:
+        self._run.finish(failed(f"The stage wrote to Retype's private pipe: {problem}."))
 
-    def _on_frame(self, frame: Frame) -> None:
+    def on_frame(self, frame: Frame) -> None:
         """A stage can write to the wire itself, so nothing about a frame is taken for granted."""
         if self._run.status != "running":
             return
         match frame:
             case {"type": "request", "id": int(id), "method": str(method), "params": dict(params)}:
-                if self._unanswered + self._worker.backlog >= CALLS_AT_ONCE:
+                if self._unanswered + len(self._worker.unsent) >= CALLS_AT_ONCE:
                     raise WireError(f"over {CALLS_AT_ONCE} calls at a time")
                 self._unanswered += 1
                 request = asyncio.create_task(self._answer(id, method, params))
@@ -112,7 +112,7 @@ class Execution:
                 raise WireError("an unknown frame")
 
     def _print(self, text: str) -> None:
-        self._on_output(text.encode(errors="surrogatepass"))
+        self.on_output(text.encode(errors="surrogatepass"))
 
     async def _answer(self, id: int, method: str, params: dict[str, Any]) -> None:
         try:
@@ -150,10 +150,8 @@ class Execution:
 
     def _outcome(self, frame: Frame) -> Outcome:
         failures = tuple(self._failure(each, bool(frame.get("unawaited"))) for each in frame["failures"])
-        changes, removals = frame.get("changes", {}), frame.get("removals", [])
-        if not isinstance(changes, dict) or not isinstance(removals, list):
-            raise WireError("an unknown frame")
-        encode_frame(changes)  # every later stage is sent them
+        changes, removals = {**frame.get("changes", {})}, tuple(map(str, frame.get("removals", ())))
+        encode_frame(changes)  # raises now if they could not be sent to the later stages
         if isinstance(unsent := frame.get("unsent"), int) and unsent:
             self._run.note(f"Its last {unsent} calls were still waiting their turn, and were not made.")
         for refusal in map(str, frame.get("refusals", ())):
@@ -161,13 +159,9 @@ class Execution:
                 self._run.note(refusal)  # the stage caught it, and may have drawn a wrong conclusion
         if failures:
             return Outcome("failed", "value" in frame, frame.get("value"), failures)
-        return Outcome(
-            "succeeded", "value" in frame, frame.get("value"), (), changes, tuple(map(str, removals))
-        )
+        return Outcome("succeeded", "value" in frame, frame.get("value"), (), changes, removals)
 
-    def _failure(self, fields: Any, unawaited: bool) -> Failure:
-        if not isinstance(fields, dict):
-            raise WireError("an unknown frame")
+    def _failure(self, fields: Frame, unawaited: bool) -> Failure:
         line = fields["line"] - self._stage.preamble_lines if isinstance(fields.get("line"), int) else None
         message = ("Not awaited, and failed: " if unawaited else "") + str(fields.get("message"))
         return Failure(message, line, is_bare=bool(fields.get("bare")))

@@ -162,7 +162,7 @@ async def test_a_throw_after_2000_calls_gives_counts(stages):
 
 
 async def test_an_exact_name_wins_and_another_spelling_works(stages):
-    calls = 'tools["list-issues"]()', "tools.list_issues()", "tools.github.search()", "tools.github_search()"
+    calls = 'tools["list-issues"]()', "tools.list_issues()", 'tool("github.search")', "tools.github_search()"
     text = await stages.reply(f'return [{", ".join(calls)}, tool("jira_create_ticket")]')
     assert text == "list-issues\nlist_issues\ngithub.search\ngithub.search\nmcp__jira__create-ticket"
 

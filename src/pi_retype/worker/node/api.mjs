@@ -10,6 +10,9 @@ import { send } from "./wire.mjs";
 /** @param {string} name @param {unknown} [args] */
 const tool = (name, args = {}) => request("tool", { name, args }, asResult);
 
+/** @param {string} name */
+const toolFunction = (name) => (/** @type {unknown} */ args) => tool(name, args);
+
 /** @param {any} answer */
 const asResult = (answer) => (typeof answer?.$call === "number" ? new Result(answer) : answer);
 
@@ -42,20 +45,6 @@ function commandOf(parts, values) {
 function quote(value) {
   const word = String(value);
   return /^[\w@%+:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
-}
-
-/**
- * A tool as a function. Its properties extend its name, for tools such as `github.search`.
- * @param {string} name
- * @returns {unknown}
- */
-function toolFunction(name) {
-  return new Proxy((/** @type {unknown} */ args) => tool(name, args), {
-    get: (target, key) =>
-      typeof key === "symbol" || key === "then" || key in target
-        ? Reflect.get(target, key)
-        : toolFunction(`${name}.${key}`),
-  });
 }
 
 /** @param {PropertyKey} key Whether JavaScript itself asks for it, to await or print an object. */

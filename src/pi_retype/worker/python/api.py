@@ -8,6 +8,7 @@ import os
 import re
 import sys
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 from .requests import Answer, Requests, ToolError
@@ -18,28 +19,19 @@ from .wire import Fields, camel_case, field, send
 _STANDARD_TOOLS = ("read", "bash", "edit", "write", "grep", "find", "ls")
 
 
-def _call(requests: Requests, method: str, params: dict[str, Any]) -> Answer:
-    def convert(answer: Any) -> Any:
-        return Result(answer, requests.ask) if isinstance(answer, Fields) and "$call" in answer else answer
-
-    return requests.ask(method, params, convert)
-
-
 def _stage_function(requests: Requests, name: str) -> Callable[..., Answer]:
     """A function from the core's table of stage functions. The core checks its arguments."""
-    return lambda *values, **keywords: _call(requests, name, {"values": values, "keywords": keywords})
+    return lambda *values, **keywords: requests.ask(name, {"values": values, "keywords": keywords})
 
 
 class _Tools:
-    """`tools`, or a tool. A tool's attributes extend its name, for tools such as `github.search`."""
+    def __init__(self, requests: Requests, names: list[str]) -> None:
+        self._requests, self._names = requests, names
 
-    def __init__(self, requests: Requests, names: list[str], name: str = "") -> None:
-        self._requests, self._names, self._name = requests, names, name
+    def __getitem__(self, name: str) -> Callable[..., Answer]:
+        return partial(_call_tool, self._requests, name)
 
-    def __getitem__(self, name: str) -> "_Tools":
-        return _Tools(self._requests, self._names, f"{self._name}.{name}" if self._name else name)
-
-    def __getattr__(self, name: str) -> "_Tools":
+    def __getattr__(self, name: str) -> Callable[..., Answer]:
         if name.startswith("__"):
             raise AttributeError(name)
         return self[name]
@@ -47,12 +39,13 @@ class _Tools:
     def __iter__(self) -> Iterator[str]:
         return iter(self._names)
 
-    def __call__(self, arguments: Any = None, /, *_: Any, **keywords: Any) -> Answer:
-        if arguments is None or isinstance(arguments, dict):
-            arguments = {**(arguments or {}), **keywords}
-            if self._name in _STANDARD_TOOLS:
-                arguments = _in_tool_spelling(arguments)
-        return _call(self._requests, "tool", {"name": self._name, "args": arguments})
+
+def _call_tool(requests: Requests, name: str, arguments: Any = None, /, *_: Any, **keywords: Any) -> Answer:
+    if arguments is None or isinstance(arguments, dict):
+        arguments = {**(arguments or {}), **keywords}
+        if name in _STANDARD_TOOLS:
+            arguments = _in_tool_spelling(arguments)
+    return requests.ask("tool", {"name": name, "args": arguments})
 
 
 def _in_tool_spelling(value: Any) -> Any:
@@ -107,12 +100,12 @@ def capture_printing() -> None:
 
 def stage_globals(run: Fields, requests: Requests) -> dict[str, Any]:
     """The API as globals, so that a stage's own variables may shadow it."""
-    tools, texts = _Tools(requests, run["tools"]), _Texts(run["texts"])
+    texts = _Texts(run["texts"])
     Result.aliases = run["aliases"]
     return {
         "__name__": "__main__",
-        "tools": tools,
-        "tool": lambda name, arguments=None, /, **keywords: tools[name](arguments, **keywords),
+        "tools": _Tools(requests, run["tools"]),
+        "tool": partial(_call_tool, requests),
         **{spelling: _stage_function(requests, name) for spelling, name in run["functions"].items()},
         "src": _Source(requests),
         "texts": texts,

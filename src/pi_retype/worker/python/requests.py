@@ -4,9 +4,10 @@ import asyncio
 import contextlib
 import inspect
 from collections import deque
-from collections.abc import Callable, Coroutine, Generator
+from collections.abc import Coroutine, Generator
 from typing import Any
 
+from .result import Result
 from .wire import Fields, limits, serialize, write
 
 STAGE_FILE = "[stage]"
@@ -23,9 +24,8 @@ class ToolError(Exception):
 class Answer(Coroutine[Any, Any, Any]):
     """A request that is under way whether or not it is awaited. `asyncio` takes it for a coroutine."""
 
-    def __init__(self, convert: Callable[[Any], Any]) -> None:
+    def __init__(self) -> None:
         self.future: asyncio.Future[Any] = asyncio.get_running_loop().create_future()
-        self.convert = convert
         self.awaited = False
         self.line = _stage_line()
         self._steps = self.__await__()
@@ -73,17 +73,15 @@ class Requests:
         self._unsent: deque[bytes] = deque()
         self._failed: list[tuple[Answer, ToolError]] = []
         self._last_id = 0
-        self._idle = asyncio.Event()
         self._progress = asyncio.Event()
 
-    def ask(self, method: str, params: dict[str, Any], convert: Callable[[Any], Any] = lambda x: x) -> Answer:
-        answer = Answer(convert)
+    def ask(self, method: str, params: dict[str, Any]) -> Answer:
+        answer = Answer()
         if self.closed:
             return answer
         self._last_id += 1
-        self._unsent.append(
-            serialize({"type": "request", "id": self._last_id, "method": method, "params": params})
-        )
+        frame = {"type": "request", "id": self._last_id, "method": method, "params": params}
+        self._unsent.append(serialize(frame))
         self.unanswered[self._last_id] = answer
         self._send_more()
         return answer
@@ -98,11 +96,10 @@ class Requests:
                 answer.future.exception()  # `unawaited_failures` reports it, so asyncio need not
                 self._failed.append((answer, error))
             else:
-                answer.future.set_result(answer.convert(frame["result"]))
+                is_result = isinstance(value := frame["result"], Fields) and "$call" in value
+                answer.future.set_result(Result(value, self.ask) if is_result else value)
         self._send_more()
         self._progress.set()
-        if not self.unanswered:
-            self._idle.set()
 
     async def all_answered(self) -> None:
         """Returns once every request is answered, those that the answers lead to included."""
@@ -111,8 +108,9 @@ class Requests:
                 await asyncio.sleep(0)
             if not self.unanswered:
                 return
-            self._idle.clear()
-            await self._idle.wait()
+            while self.unanswered:
+                self._progress.clear()
+                await self._progress.wait()
 
     async def close(self) -> int:
         """Stops delivering answers. Requests that are already queued are still sent, unless a second passes
