@@ -98,7 +98,10 @@ class Caller:
             raise
         finally:
             call.ended, call.unchecked_output = time.monotonic(), ""
-            self._keep(call)
+            if call.read_only:  # the stage gets its answer first, and goes on while the record is written
+                asyncio.get_running_loop().call_soon(self._keep, call)
+            else:
+                self._keep(call)
             run.changed()
 
     def _note_cut(self, call: Call) -> None:
@@ -142,19 +145,17 @@ class Caller:
 
         options = CallOptions(self._run.id, on_output)
         try:
-            async with self._slots, self._clock.timeout(seconds) as deadline:
-                result = await self._toolbox.call(call.name, call.arguments, options)
+            async with self._slots, asyncio.timeout(None) as deadline:
+                with self._clock.after(seconds, lambda: deadline.reschedule(0)):
+                    result = await self._toolbox.call(call.name, call.arguments, options)
         except ToolError as error:
             call.notes += error.notes
             raise
         except TimeoutError:
             if not deadline.expired():
                 raise
-            fix = (
-                "Pass a longer timeout, in seconds."
-                if call.name == "bash"
-                else "The limit is bridgeTimeoutMs."
-            )
+            is_bash = call.name == "bash"
+            fix = "Pass a longer timeout, in seconds." if is_bash else "The limit is bridgeTimeoutMs."
             stopped = f"{call.name} was stopped after {format_seconds(call.limit_seconds)}. {fix}"
             raise ToolError(f"{stopped}\n{call.output}".rstrip(), kind="stopped") from None
         call.notes += result.notes

@@ -42,9 +42,10 @@ class Piece:
 
 def whole_number(value: Any) -> int | None:
     """Pi takes a number written as text too."""
-    with contextlib.suppress(TypeError, ValueError, OverflowError):
-        return int(float(value))
-    return None
+    try:
+        return None if value is None else int(float(value))
+    except (TypeError, ValueError, OverflowError):
+        return None
 
 
 def with_edit_list(arguments: Arguments) -> Arguments:

@@ -1,7 +1,9 @@
 """Works out which file a path means, by the rules of the host's own file tools."""
 
+import functools
 import os
 import re
+import stat
 import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
@@ -36,7 +38,7 @@ class Files:
             path = _UNICODE_SPACE.sub(" ", path).removeprefix("@")
         if path == "~" or path.startswith("~/"):
             path = os.path.expanduser(path)
-        return os.path.normpath(os.path.join(self.cwd, _without_scheme(path)))
+        return _joined(self.cwd, path)
 
     def spelling(self, path: str) -> str:
         """The path under which `read` finds the file: the given one if it exists, or else a lookalike."""
@@ -80,11 +82,12 @@ class Files:
         """The bytes on this machine, or None. No hook has seen them, so they must never reach a stage."""
         file = self.absolute(self.for_tools(path))
         try:
-            if not os.path.isfile(file) or (most < 0 and os.path.getsize(file) > FILE_BYTES):
+            status = os.stat(file)
+            if not stat.S_ISREG(status.st_mode) or (most < 0 and status.st_size > FILE_BYTES):
                 return None
-            with open(file, "rb") as opened:
+            with open(file, "rb", buffering=0) as opened:
                 return opened.read(most)
-        except OSError:
+        except (OSError, ValueError):
             return None
 
 
@@ -94,6 +97,11 @@ def path_below(folder: str | None, name: str) -> str:
     path = os.path.normpath(os.path.join(folder, name)) + ("/" if name.endswith("/") else "")
     is_misread = path.startswith(("@", "~")) and not folder.startswith(("@", "~"))
     return f"./{path}" if is_misread else path
+
+
+@functools.lru_cache(maxsize=256)  # each call of a file tool asks several times
+def _joined(folder: Path, path: str) -> str:
+    return os.path.normpath(os.path.join(folder, _without_scheme(path)))
 
 
 def _without_scheme(path: str) -> str:
