@@ -7,8 +7,9 @@ import pytest
 from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
+from pi_retype.configuration import Configuration
 from pi_retype.languages import snake_case
-from pi_retype.prompt import load_prompt
+from pi_retype.prompt import users_prompt
 from pi_retype.settings import (
     KEYS,
     RULE_MODES,
@@ -38,6 +39,10 @@ EVERYTHING = {
 on_the_same_files = settings(
     suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow]
 )
+
+
+def own_prompt(agent_dir, project, trust, notify):
+    return users_prompt(Configuration(cwd=project, agent_dir=agent_dir, trust=trust, on_notice=notify))
 
 
 def as_json(loaded):
@@ -135,7 +140,7 @@ def test_a_project_file_that_is_not_a_file_is_never_opened(agent_dir, project, m
     with pytest.raises(SettingsError, match="not a regular file"):
         load_settings(agent_dir, project, "undecided")
     notices = []
-    assert load_prompt(agent_dir, project, "undecided", "python", notices.append)
+    assert own_prompt(agent_dir, project, "undecided", notices.append) is None
     assert "not a regular file" in notices[0]
 
 
@@ -188,12 +193,12 @@ def test_the_project_s_prompt_comes_first_unless_trust_was_refused(agent_dir, pr
     (project / ".pi").mkdir()
     (project / ".pi/retype.md").write_text("项目")
     (agent_dir / "retype.md").write_text("mine")
-    assert load_prompt(agent_dir, project, trust, "typescript", pytest.fail) == expected
+    assert own_prompt(agent_dir, project, trust, pytest.fail) == expected
 
 
 def test_a_prompt_works_with_a_bom_and_crlf(agent_dir, project):
     (agent_dir / "retype.md").write_bytes("\ufeffone\r\nдва\r\n".encode())
-    assert load_prompt(agent_dir, project, "trusted", "typescript", pytest.fail) == "one\nдва"
+    assert own_prompt(agent_dir, project, "trusted", pytest.fail) == "one\nдва"
 
 
 @pytest.mark.parametrize(
@@ -206,9 +211,9 @@ def test_a_prompt_works_with_a_bom_and_crlf(agent_dir, project):
     ],
 )
 def test_an_unusable_prompt_gives_way_to_the_shipped_one_with_a_notice(agent_dir, project, content, cause):
-    shipped, notices = load_prompt(agent_dir, project, "trusted", "python", pytest.fail), []
+    notices = []
     (agent_dir / "retype.md").write_bytes(content)
-    assert load_prompt(agent_dir, project, "trusted", "python", notices.append) == shipped
+    assert own_prompt(agent_dir, project, "trusted", notices.append) is None
     assert cause in notices[0]
 
 
@@ -218,5 +223,5 @@ def test_only_a_trusted_projects_prompt_may_be_a_link_out_of_it(agent_dir, proje
     (project / ".pi").mkdir(exist_ok=True)
     (project / ".pi/retype.md").symlink_to(tmp_path / "private")
     notices = []
-    prompt = load_prompt(agent_dir, project, trust, "typescript", notices.append)
+    prompt = own_prompt(agent_dir, project, trust, notices.append)
     assert (prompt == "private", len(notices)) == ((True, 0) if trust == "trusted" else (False, 1))

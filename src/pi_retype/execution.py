@@ -72,7 +72,7 @@ class Execution:
                 await asyncio.wait(unfinished, timeout=_GRACE_SECONDS)
 
     async def _let_calls_finish(self) -> None:
-        """After a failure, for as long as some call ends every so often: a write should not stop halfway."""
+        """Lets a failed run's calls finish while one ends every second, so that no write stops halfway."""
         while self._run.status == "failed" and (open := [r for r in self._requests if not r.done()]):
             ended, _ = await asyncio.wait(open, timeout=_GRACE_SECONDS, return_when=asyncio.FIRST_COMPLETED)
             if not ended:
@@ -87,7 +87,7 @@ class Execution:
         self._run.finish(failed(f"The stage wrote to Retype's private pipe: {problem}."))
 
     def on_frame(self, frame: Frame) -> None:
-        """A stage can write to the wire itself, so nothing about a frame is taken for granted."""
+        """Checks each frame's shape, because a stage can write to the wire itself."""
         if self._run.status != "running":
             return
         match frame:

@@ -2,13 +2,13 @@
 
 import json
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from pi_retype.configuration import Configuration
-from pi_retype.languages import LANGUAGES
+from pi_retype.languages import Language
 from pi_retype.reply.fit import valid_text
-from pi_retype.settings import Trust, read_small_file
+from pi_retype.settings import read_small_file
 from pi_retype.tools import STANDARD_TOOLS, Tool
 from pi_retype.tools.describing import describe_other_tools
 
@@ -24,8 +24,8 @@ def declare(
     """`servers` describes the MCP servers, by the prefix of their tools, which may not be there yet."""
     settings = config.settings_or_defaults()
     language = config.language(settings)
-    file_tools = any(tool.name in STANDARD_TOOLS for tool in tools)
-    text = load_prompt(config.agent_dir, config.cwd, config.trust, language.name, config.notify, file_tools)
+    has_file_tools = any(tool.name in STANDARD_TOOLS for tool in tools)
+    text = users_prompt(config) or _shipped_prompt(language, has_file_tools)
     text = text.replace("{maxOutput}", f"{round(settings.max_output_bytes / 1024, 1):g} KB")
     lines = [text.replace("{sandbox}", "" if settings.sandbox == "off" else _ONLY_TOOLS)]
     if can_ask and settings.ask_tokens:
@@ -39,16 +39,10 @@ def declare(
     ]
 
 
-def load_prompt(
-    agent_dir: Path,
-    cwd: Path,
-    trust: Trust,
-    language: str,
-    notify: Callable[[str], None],
-    file_tools: bool = True,
-) -> str:
-    """The project's prompt, else the user's, else the shipped one, which needs `file_tools` for `src`."""
-    paths = [cwd / ".pi/retype.md", agent_dir / "retype.md"]
+def users_prompt(config: Configuration) -> str | None:
+    """The project's `retype.md`, or else the user's."""
+    cwd, trust, notify = config.cwd, config.trust, config.notify
+    paths = [cwd / ".pi/retype.md", config.agent_dir / "retype.md"]
     if trust == "refused":
         del paths[0]
     elif trust == "undecided" and not Path(os.path.realpath(paths[0])).is_relative_to(cwd.resolve()):
@@ -57,7 +51,7 @@ def load_prompt(
     for path in paths:
         try:
             if prompt := read_small_file(path).strip():
-                return valid_text(prompt)
+                return prompt
             notify(f"{path} is empty, so it is not used. Write a prompt in it, or remove it.")
         except (FileNotFoundError, NotADirectoryError):
             continue
@@ -65,10 +59,11 @@ def load_prompt(
             notify(f"{path} is not UTF-8 text, so it is not used. Save it as UTF-8.")
         except OSError as error:
             notify(f"{path} cannot be read, so it is not used: {error.strerror}.")
+    return None
+
+
+def _shipped_prompt(language: Language, has_file_tools: bool) -> str:
     package = Path(__file__).parent
     folder = package / "prompts" if (package / "prompts").is_dir() else package.parents[1] / "prompts"
-    spoken = LANGUAGES[language]
-    if file_tools:
-        return (folder / spoken.prompt_file).read_text("utf-8").strip()
-    text = (folder / "tools-only.md").read_text("utf-8").strip()
-    return text.replace("{language}", spoken.title).replace("{comment}", spoken.comment)
+    text = (folder / (language.prompt_file if has_file_tools else "tools-only.md")).read_text("utf-8")
+    return text.strip().replace("{language}", language.title).replace("{comment}", language.comment)

@@ -232,3 +232,17 @@ def test_a_folder_that_cannot_be_read_is_named_and_costs_no_hits(host, project, 
     (project / "src/closed").chmod(0o700)
     assert found.startswith("..dots/d,a,src/b\n") and replaced.startswith("Replaced 3")
     assert all("Skipped, cannot be opened: src/closed, src/shut" in reply for reply in (found, replaced))
+
+
+def test_a_large_search_stops_at_a_refusal_and_says_that_it_is_cut(pi, project, tmp_path):
+    save_files(project, {f"part/{n}": f"hit {'x' * 100}\n" * 20 for n in range(60)})
+    log, hook = tmp_path / "refusals", tmp_path / "hook.ts"
+    hook.write_text(f"""import {{ appendFileSync }} from "node:fs";
+      export default (pi) => pi.on("tool_call", ({{ toolName, input }}) => {{
+        if (toolName !== "grep" || !input.path) return;
+        appendFileSync({json.dumps(str(log))}, "refused\\n");
+        return {{ block: true }};
+      }})""")
+    code = 'const r = await tools.grep({ pattern: "hit" }); return [r.truncated, r.data.length > 300]'
+    (reply,) = pi.play(stage(code), flags=("-e", str(hook)))
+    assert reply.startswith("[true,true]") and log.read_text() == "refused\n"

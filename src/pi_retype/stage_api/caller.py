@@ -73,7 +73,7 @@ class Caller:
     def track(
         self, name: str, arguments: Arguments, *, inner: bool = False, read_only: bool = False
     ) -> Iterator[Call]:
-        """The block is one call of the run."""
+        """Counts, shows and records the block as one call of the run."""
         run = self._run
         if len(run.calls) >= CALLS_PER_RUN:
             message = f"A run may make {CALLS_PER_RUN:,} calls. Split the work."

@@ -15,7 +15,7 @@ _RESOURCES = "MCP resources: list_mcp_resources({server?}), read_mcp_resource({s
 
 
 async def describe(context: Context, names: list[str]) -> list[dict[str, Any]]:
-    """One wrong name does not cost the others' schemas."""
+    """Describes the names that exist, and notes the others. It fails only if none exists."""
     tools: dict[str, Tool] = {}
     problems = []
     for name in names:

@@ -17,7 +17,7 @@ _OPTION_HOLDERS = ("options", "place")  # in Python, a dict of options may itsel
 @dataclass(frozen=True)
 class ArgumentType:
     shape: str
-    """As a signature shows it. Strings go without saying."""
+    """The type as a signature shows it. It is empty for a string."""
     accepts: Callable[[Any], bool]
 
 
@@ -43,7 +43,7 @@ class StageFunction:
     """Positional ones. `name?` may be left out, and `...name` takes all the rest as one flat list."""
     options: Mapping[str, ArgumentType] = field(default_factory=dict)
     read_only: bool = False
-    """Only such a function runs with an unknown option. Elsewhere a misspelt one could do damage."""
+    """A read-only function ignores an unknown option. Others refuse it, since a typo could do damage."""
     is_call: bool = True
     """Whether it is recorded and shown as a call. Then the handler gives a `Result`, and else JSON data."""
     passes_on: bool = False

@@ -1,12 +1,14 @@
 """Adds to a failed call's message what the model needs to fix it in one turn."""
 
 import contextlib
+from itertools import islice
 
 from pi_retype.languages import Language
 from pi_retype.source.file import CallTool
 from pi_retype.source.mismatch import explain_mismatch
 from pi_retype.source.paths import near_paths
 from pi_retype.tools import STANDARD_TOOLS, Arguments, Tool, ToolError
+from pi_retype.tools.editing import pieces_of
 from pi_retype.tools.notation import signature
 
 _HINTED_EDITS = 3
@@ -31,12 +33,7 @@ async def explain(
 
 
 def _mismatches(text: str, arguments: Arguments) -> list[str]:
-    edits = arguments["edits"] if isinstance(arguments.get("edits"), list) else [arguments]
-    found = []
-    for index, edit in enumerate(edits):
-        old = edit.get("oldText") if isinstance(edit, dict) else None
-        if isinstance(old, str) and (explanation := explain_mismatch(text, old, arguments["path"])):
-            found.append(f"edits[{index}]: {explanation}" if len(edits) > 1 else explanation)
-        if len(found) == _HINTED_EDITS:
-            break
-    return found
+    pieces = pieces_of(arguments)
+    explanations = enumerate(explain_mismatch(text, piece.old, arguments["path"]) for piece in pieces)
+    labelled = (f"edits[{index}]: {why}" if len(pieces) > 1 else why for index, why in explanations if why)
+    return list(islice(labelled, _HINTED_EDITS))

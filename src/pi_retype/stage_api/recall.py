@@ -3,6 +3,7 @@
 import asyncio
 import re
 from collections.abc import Iterator, Mapping
+from itertools import islice
 from typing import Any
 
 from pi_retype.runs.records import NoRecord, Records
@@ -13,7 +14,7 @@ from pi_retype.worker.regex import Regex
 _SHOWN_HITS = 40
 _SHOWN_IN_A_RUN = 8
 _LINE_CHARS = 200
-_BATCH_CHARS = 4_000_000
+_BATCH_LINES = 10_000
 
 
 async def recall(context: Context, id: str) -> dict[str, Any]:
@@ -36,8 +37,8 @@ async def search_runs(context: Context, pattern: str | Regex) -> Result:
     messages = context.conversation.messages
     texts = await messages.texts() if messages else {}
     hits: list[dict[str, Any]] = []
-    batches = _in_batches(_lines(context.conversation.records, runs, texts))
-    while batch := await asyncio.to_thread(next, batches, None):
+    lines = _lines(context.conversation.records, runs, texts)
+    while batch := await asyncio.to_thread(lambda: list(islice(lines, _BATCH_LINES))):
         matches = await context.substitute(regex, "\0", [text for *_, text in batch])
         for (id, part, line, text), (count, replaced) in zip(batch, matches, strict=True):
             if count:
@@ -46,12 +47,10 @@ async def search_runs(context: Context, pattern: str | Regex) -> Result:
     return Result(_listed(hits) or f"No matches in {len(runs)} earlier runs{also}.", hits)
 
 
-_Line = tuple[str, str, int, str]
-
-
 def _lines(
     records: Records, runs: Mapping[str, Mapping[str, Any]], messages: Mapping[str, dict[str, str]]
-) -> Iterator[_Line]:
+) -> Iterator[tuple[str, str, int, str]]:
+    """The id, part, number and text of each line, newest first."""
     for id in reversed({**messages, **runs}):
         parts = _parts_of(records, id, runs[id]) if id in runs else messages[id]
         for part, text in parts.items():
@@ -67,18 +66,8 @@ def _parts_of(records: Records, id: str, stored: Mapping[str, Any]) -> dict[str,
     return parts | {f"texts.{name}": text for name, text in (run.get("texts") or {}).items()}
 
 
-def _in_batches(lines: Iterator[_Line]) -> Iterator[list[_Line]]:
-    batch, size = [], 0
-    for line in lines:
-        batch.append(line)
-        if (size := size + len(line[-1])) > _BATCH_CHARS:
-            yield batch
-            batch, size = [], 0
-    yield batch
-
-
 def _listed(hits: list[dict[str, Any]]) -> str:
-    """Each distinct line once, around its match. This takes the matches' positions out of `hits`."""
+    """Lists each distinct line once, shortened around its match. Removes the key `at` from the hits."""
     rows: dict[str, list[str]] = {}
     seen: set[str] = set()
     budget, left_out = _SHOWN_HITS, 0

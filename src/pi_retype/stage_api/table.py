@@ -66,6 +66,6 @@ def spellings() -> dict[str, str]:
 
 
 def explain_unknown(name: str, language: Language) -> str:
-    """For a function of `src` that does not exist."""
+    """The error message for a function of `src` that does not exist."""
     members = ", ".join(language.spell(known[4:]) for known in FUNCTIONS if known.startswith("src."))
     return f"There is no {name[:80]}. src has {members}. The rest is in tools."

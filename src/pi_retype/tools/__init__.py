@@ -11,13 +11,13 @@ STANDARD_TOOLS = ("read", "bash", "edit", "write", "grep", "find", "ls")
 READ_ONLY_TOOLS = ("read", "grep", "find", "ls")
 
 ErrorKind = Literal[
-    "arguments",  # they do not fit the schema; the message lists the errors and nothing else
+    "arguments",  # the arguments do not fit the schema; the message lists the errors and nothing else
     "missing",  # no such path
     "folder",  # the path is a folder, and a file was wanted
     "too-large",  # a read of more, or of longer lines, than the toolbox can give
     "mismatch",  # an edit's old text is not in the file exactly once
     "pattern",  # a search's regular expression is not valid
-    "stopped",  # it timed out or was aborted, and may have done part of its work
+    "stopped",  # the call timed out or was aborted, and may have done part of its work
     "other",
 ]
 
@@ -36,9 +36,9 @@ class Tool:
     instructions: str = ""
     """What the tool's MCP server says about all of its tools."""
     is_built_in: bool = False
-    """False if an extension or a program brings it, so that it may work on another machine."""
+    """False for a tool of an extension or a program, which may work on another machine."""
     takes_prelude: bool = False
-    """Whether it is a `bash` that heeds `CallOptions.prelude`."""
+    """Whether this is a `bash` that runs `CallOptions.prelude` before the command."""
 
     @property
     def server(self) -> str:
@@ -100,7 +100,7 @@ class Result:
     warnings: tuple[str, ...] = ()
     """Retype's own notes for the reply, such as the files that a search skipped."""
     render: Callable[..., str] | None = None
-    """For `src`: the text again, less what the reply has shown already."""
+    """For results of `src`: renders the text again, without the source that the reply already shows."""
 
 
 class Unchecked(str):
@@ -108,7 +108,7 @@ class Unchecked(str):
 
 
 def cut_mark(what: str) -> str:
-    """Stands in a text where a part is missing. The write guard knows it."""
+    """The mark for a missing part of a text. The write guard refuses to write a text that has one."""
     return f"[cut by Retype: {what}]"
 
 
@@ -126,7 +126,7 @@ class ToolError(Exception):
         super().__init__(*args)
         self.kind: ErrorKind = kind
         self.notes: tuple[str, ...] = ()
-        """As in `Result`."""
+        """What the host's hooks added to the failed call's result."""
 
 
 class Toolbox(Protocol):

@@ -41,7 +41,7 @@ class Piece:
 
 
 def whole_number(value: Any) -> int | None:
-    """Pi takes a number written as text too."""
+    """An argument as an integer, or None. Like Pi, this accepts a number that is written as text."""
     try:
         return None if value is None else int(float(value))
     except (TypeError, ValueError, OverflowError):
@@ -62,7 +62,7 @@ def with_edit_list(arguments: Arguments) -> Arguments:
 
 
 def pieces_of(arguments: Arguments) -> list[Piece]:
-    """None at all if the arguments are malformed: the tool will say how."""
+    """An edit's replacements. Empty if the arguments are malformed, which the tool itself will report."""
     edits, pieces = with_edit_list(arguments)["edits"], []
     for edit in edits if isinstance(edits, list) else ():
         match edit:
@@ -104,9 +104,8 @@ def with_exact_matches(arguments: Arguments, content: str) -> Arguments:
         return arguments  # the tool will refuse it, unless a hook corrects the call
     spans.sort(key=lambda span: span[2])
     edits = [{"oldText": plain[start:end], "newText": pieces[index].new} for start, end, index in spans]
-    return {key: value for key, value in arguments.items() if key not in ("oldText", "newText")} | {
-        "edits": edits
-    }
+    others = {key: value for key, value in arguments.items() if key not in ("oldText", "newText")}
+    return {**others, "edits": edits}
 
 
 def is_utf8(content: bytes | None) -> bool:
@@ -167,7 +166,7 @@ def _locate(content: str, piece: Piece, subject: str) -> list[tuple[int, int]]:
 
 
 def _line_end_at(content: str, position: int) -> str:
-    """As Pi chooses it: the next line feed, or else the last one, with its carriage return."""
+    """The line ending for new text: as in Pi, the first one after `position`, or else the file's last."""
     feed = content.find("\n", position)
     feed = content.rfind("\n") if feed < 0 else feed
     if feed < 0:

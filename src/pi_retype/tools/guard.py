@@ -34,14 +34,14 @@ _INEXACT = (
 
 
 class Guard:
-    """One conversation's memory of what its stages have read. It is not told of Retype's own calls."""
+    """Remembers what one conversation's stages have read. The calls that Retype makes are not counted."""
 
     def __init__(self, files: Files) -> None:
         self._files = files
         self._bad_reads: dict[str, tuple[str, bool]] = {}
         """By file: why it must not be replaced, and whether it was on this machine then."""
         self._bad_outputs: dict[str, str] = {}
-        """The same for commands and other tools, by the file names that their arguments hold."""
+        """By file name: why it must not be replaced, after a command or tool that named it gave cut text."""
         self._commands: deque[str] = deque(maxlen=_REMEMBERED)
         self._not_content: deque[int] = deque(maxlen=_REMEMBERED)
 

@@ -15,7 +15,7 @@ from pathlib import Path
 from pi_retype.tools.paths import Files, path_below
 from pi_retype.tools.ripgrep import ignore_options, ripgrep
 
-_NOT_THE_PROJECTS = (".git", ".hg", ".jj", ".svn", "node_modules", ".venv")
+_SKIPPED_FOLDERS = (".git", ".hg", ".jj", ".svn", "node_modules", ".venv")
 _FILES_IN_A_COMMAND = 500
 
 
@@ -26,7 +26,7 @@ class Matching:
 
 
 async def matching_files(files: Files, path: str, options: Sequence[str]) -> Matching:
-    """Searches all below `path` that git tracks or does not ignore. A file is taken as it is."""
+    """Searches the files below `path` that git tracks or does not ignore. A file's path is given back."""
     target = Path(files.absolute(files.for_tools(path)))
     if not target.is_dir():
         return Matching({path})
@@ -36,12 +36,8 @@ async def matching_files(files: Files, path: str, options: Sequence[str]) -> Mat
         records = ripgrep(["--null", *arguments], target, b"\0", unreadable)
         return {os.fsdecode(record) async for record in records}
 
-    walk = [
-        *ignore_options(target),
-        "--no-ignore-dot",
-        *(f"--glob=!{name}" for name in _NOT_THE_PROJECTS),
-        ".",
-    ]
+    skips = [f"--glob=!{name}" for name in _SKIPPED_FOLDERS]
+    walk = [*ignore_options(target), "--no-ignore-dot", *skips, "."]
     search = ["--files-with-matches", "--text", *options]
     found = await names(*search, *walk)
     unwalked = await asyncio.to_thread(_tracked, target) - await names("--files", *walk)
@@ -56,7 +52,7 @@ async def matching_files(files: Files, path: str, options: Sequence[str]) -> Mat
 
 
 def is_binary(files: Files, path: str) -> bool:
-    """By git's rule."""
+    """Uses git's test: a NUL in the first 8,000 bytes."""
     return b"\0" in (files.content(path, 8000) or b"")
 
 

@@ -66,7 +66,7 @@ class Files:
             return file
 
     def name_of(self, path: str) -> str:
-        """As `locate`, but from the working folder if the file is inside it."""
+        """The path with its links resolved, relative to the working folder if the file is inside it."""
         return path_below("", self.locate(path).removeprefix(os.path.join(self.locate("."), "")))
 
     def identity(self, path: str) -> tuple[int, int] | str:
@@ -109,7 +109,7 @@ def _without_scheme(path: str) -> str:
 
 
 def _lookalikes(path: str) -> list[str]:
-    """In Pi's order. These are the ways in which macOS names files, and screenshots above all."""
+    """Other spellings of a name that macOS produces, in the order in which Pi tries them."""
     decomposed = unicodedata.normalize("NFD", path)
     screenshot = re.sub(r"(?i) (AM|PM)\.", "\u202f\\1.", path)
     return [path, screenshot, decomposed, path.replace("'", "’"), decomposed.replace("'", "’")]

@@ -36,10 +36,9 @@ def save(file: Path, text: str) -> None:
 
 def _swap(file: Path, content: bytes, facts: os.stat_result | None) -> None:
     new = file.with_name(f".retype-{os.urandom(6).hex()}")
+    mode = 0o600 if facts else 0o666
     try:
-        with open(
-            os.open(new, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600 if facts else 0o666), "wb"
-        ) as opened:
+        with open(os.open(new, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as opened:
             opened.write(content)
             if facts:
                 os.fchown(opened.fileno(), facts.st_uid, facts.st_gid)

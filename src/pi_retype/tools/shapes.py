@@ -84,9 +84,8 @@ class LearnedShapes:
     def completed(self, tool: Tool) -> Tool:
         """The tool, with the shape that was learned if it declares none."""
         with contextlib.suppress(OSError, ValueError):
-            return replace(
-                tool, output_schema=tool.output_schema or json.loads(self._file(tool).read_bytes())
-            )
+            schema = tool.output_schema or json.loads(self._file(tool).read_bytes())
+            return replace(tool, output_schema=schema)
         return tool
 
     def _file(self, tool: Tool) -> Path:

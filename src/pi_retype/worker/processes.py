@@ -6,7 +6,7 @@ import os
 import signal
 import subprocess
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 # A process cannot clean up after its own SIGKILL, so a tiny shell does it. The shell remembers the last
@@ -52,7 +52,7 @@ class ProcessGroup:
 
     def __init__(self, argv: Sequence[str], **options: Any) -> None:
         loop = asyncio.get_running_loop()
-        self.exit: asyncio.Future[int] = loop.create_future()
+        self._exit: asyncio.Future[int] = loop.create_future()
         self._owned = True
         self.leader: subprocess.Popen[bytes] = subprocess.Popen(argv, start_new_session=True, **options)
         try:
@@ -62,14 +62,17 @@ class ProcessGroup:
             self.kill()
             raise
 
+    def on_exit(self, callback: Callable[[], None]) -> None:
+        self._exit.add_done_callback(lambda _: callback())
+
     def _reap(self, loop: asyncio.AbstractEventLoop) -> None:
         status = self.leader.wait()
         with contextlib.suppress(RuntimeError):  # the loop has closed
-            loop.call_soon_threadsafe(self.exit.set_result, status)
+            loop.call_soon_threadsafe(self._exit.set_result, status)
 
     async def wait(self) -> int:
         """The leader's exit status: negative for a signal."""
-        return await asyncio.shield(self.exit)
+        return await asyncio.shield(self._exit)
 
     def kill(self) -> None:
         """Kills the whole group, unless it was released."""

@@ -70,7 +70,7 @@ class Worker:
         self._pipes = (self._to_worker, self._output, self._from_worker)
         for pipe in self._pipes:
             os.set_blocking(pipe.fileno(), False)
-        self._group.exit.add_done_callback(self._close_if_idle)
+        self._group.on_exit(self._close_if_idle)
 
     @property
     def is_open(self) -> bool:
@@ -107,7 +107,7 @@ class Worker:
                 self._loop.remove_reader(pipe)
                 pipe.close()
 
-    def _close_if_idle(self, _: object) -> None:
+    def _close_if_idle(self) -> None:
         """A dead worker's group id is free for any process to take, so it must not be killed later."""
         if not self._listener:
             self.close()

@@ -30,7 +30,8 @@ class Channel(asyncio.Protocol):
         loop = asyncio.get_running_loop()
         self._output, _ = await loop.connect_write_pipe(asyncio.Protocol, sys.stdout)
         sys.stdout = sys.stderr
-        await loop.connect_read_pipe(lambda: self, sys.stdin)
+        reading, _ = await loop.connect_read_pipe(lambda: self, sys.stdin)
+        vars(reading)["max_size"] = MIB // 16  # the default buffer is mapped and unmapped for every read
         self._send({"type": "ready"})
 
     @property

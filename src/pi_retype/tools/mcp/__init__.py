@@ -45,7 +45,7 @@ class McpToolbox:
         for connection in self._connections:
             if wait_for == "":
                 await connection.settled.wait()
-                with contextlib.suppress(ToolError):  # its last list stands
+                with contextlib.suppress(ToolError):  # the server's previous tools stay listed
                     await connection.refresh()
             elif wait_for and _identifier(wait_for).startswith(f"{_prefix(connection)}__"):
                 was_connected = connection.settled.is_set() and not connection.failure

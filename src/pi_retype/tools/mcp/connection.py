@@ -32,7 +32,7 @@ class Connection:
         self.entry = entry
         self.name = entry.name
         self.tools: dict[str, Tool] = {}
-        """Under the server's own names. They stay after a crash, since the next call starts it again."""
+        """The tools by the server's own names. They outlast a crash, as the next call restarts it."""
         self.instructions = ""
         self._is_hidden = entry.values.get("exposure") == "hidden"
         self.may_have_resources = not self._is_hidden
@@ -152,7 +152,7 @@ class Connection:
         return types.ListRootsResult.model_validate({"roots": roots})
 
     def _notice(self, message: Any) -> Any:
-        """Sees each notification before any result that the server sent after it."""
+        """Notes a change of the tools. The SDK calls this before it delivers any later result."""
         self._tools_changed |= message.method == "notifications/tools/list_changed"
         return message
 

@@ -55,7 +55,7 @@ class PiToolbox:
             return answer
 
         try:
-            result = await self._call(execute, name, arguments)
+            result = await self._result(execute, name, arguments)
         except ToolError as error:
             error.notes = tuple(notes)
             raise
@@ -67,7 +67,7 @@ class PiToolbox:
         text, notes = split_notes(answer["beforeHooks"], answer["texts"])
         return Result(text, notes=notes)
 
-    async def _call(self, execute: Execute, name: str, arguments: Arguments) -> Result:
+    async def _result(self, execute: Execute, name: str, arguments: Arguments) -> Result:
         if name == "read":
             return await read(execute, arguments, self.files)
         if name == "grep":

@@ -21,11 +21,11 @@ _EXIT_STATUS = re.compile(r"(?:\A|\n\n)Command exited with code (-?\d+)\s*\Z")
 @dataclass(frozen=True)
 class Answer:
     text: str
-    """As the hooks left it, without what they added."""
+    """The tool's text as the hooks left it, without what they added."""
     images: tuple[Image, ...]
     is_error: bool
     structured: Any
-    """None if the tool gives none, or if a hook would hide some of it."""
+    """The tool's structured result. None if it gives none, or if a hook would hide some of it."""
     details: Mapping[str, Any]
     """The tool's own counts and flags."""
     notes: tuple[str, ...] = ()
@@ -35,7 +35,7 @@ class Answer:
     has_failed: bool = False
     """Whether the tool itself reported an error. A hook can set or clear `is_error`."""
     exit_code: int | None = None
-    """Of a command that failed."""
+    """The exit status, if this is a command that failed."""
 
     @classmethod
     def from_json(cls, fields: Mapping[str, Any]) -> Self:

@@ -79,7 +79,7 @@ def _starts_with_long_line(page: Answer) -> bool:
 
 
 def _long_line_of_notebook(files: Files, path: str, number: int) -> tuple[str, bytes]:
-    """A line such as a plot: first with a mark in place of its string, and then as it is on the disk."""
+    """Reads a line that is too long for Pi. Gives it with a mark in place of its string, and its bytes."""
     is_notebook = files.is_local and path.lower().endswith(".ipynb")
     content = files.content(files.spelling(path)) if is_notebook else None
     lines = (content or b"").split(b"\n", number)

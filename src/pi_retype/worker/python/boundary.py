@@ -15,7 +15,7 @@ from typing import Any, NoReturn
 
 from .requests import STAGE_FILE
 
-# C code imports the modules of the last line on a stage's behalf.
+# The list's last line has modules that C code imports on a stage's behalf.
 ALLOWED_MODULES = """
     __future__ abc array ast asyncio base64 binascii bisect builtins bz2 calendar cmath codecs collections
     colorsys compression concurrent configparser contextlib contextvars copy copyreg csv dataclasses
@@ -144,7 +144,7 @@ class _Environment(MutableMapping[Any, Any]):
 
 
 def enforce_boundary(stage_globals: dict[str, Any]) -> None:
-    """Lasts until the process ends."""
+    """Restricts this process for the rest of its life."""
     site.setquit()  # the worker starts without `site`, which defines `exit`
     stage_globals["__builtins__"] = {**vars(builtins), "__import__": _import}
     sys.dont_write_bytecode = True

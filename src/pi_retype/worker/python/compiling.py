@@ -7,7 +7,7 @@ from typing import Any
 
 from .requests import STAGE_FILE
 
-# Methods that are called for their effect.
+# A stage that ends in a call of one of these methods wants its effect, and not its value.
 _NO_VALUE = ("write", "run", "system", "create_task", "ensure_future", "Popen", "pop", "setdefault")
 _DICT_METHODS = {name for name in dir(dict) if not name.startswith("_")}
 _CALLED = ast.Load()

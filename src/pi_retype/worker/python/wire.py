@@ -75,7 +75,7 @@ def receive(on_frame: Callable[[Fields], None]) -> None:
     pieces: list[bytes] = []
 
     def read() -> None:
-        chunk = os.read(INPUT, 2**18)
+        chunk = os.read(INPUT, 2**16)
         if not chunk:
             os._exit(1)
         *ends, rest = chunk.split(b"\n")
