@@ -1,5 +1,6 @@
 // Makes one call of a tool for the core, so that the user's hooks see all that the stage will get.
 import { randomUUID } from "node:crypto";
+import { statSync } from "node:fs";
 import type { ExtensionAPI, ExtensionToolContext, ToolResultEvent } from "@earendil-works/pi-coding-agent";
 import { textIn } from "./frames.ts";
 import { type Interception, intercept, type RunResultHooks, userHooks } from "./hooks.ts";
@@ -16,6 +17,8 @@ interface Request {
   args: unknown;
   /** Shell code to go before the command. Hooks judge the command without it. */
   prelude?: string;
+  /** The file on this machine that the call replaces as a whole. */
+  replaces?: string;
 }
 
 const asContent = (text: string): Content => [{ type: "text", text }];
@@ -26,6 +29,14 @@ const imagesIn = (content: Content = []) => content.filter((block) => block.type
 function flagsIn(details: unknown): Record<string, unknown> {
   const isFlag = (value: unknown) => typeof value === "number" || typeof value === "boolean";
   return Object.fromEntries(Object.entries(Object(details)).filter(([, value]) => isFlag(value)));
+}
+
+function timeOfSave(file: string): number | undefined {
+  try {
+    return statSync(file).mtimeMs;
+  } catch {
+    return undefined; // there is no such file, or the tool will report the cause
+  }
 }
 
 /** What a stage gets as `data`. For `read` and `bash` Pi's is only the text again. */
@@ -64,7 +75,7 @@ async function hooksPass(data: unknown, event: ToolResultEvent, run: RunResultHo
 export async function execute(
   pi: ExtensionAPI,
   executor: Executor,
-  { name, args, prelude }: Request,
+  { name, args, prelude, replaces }: Request,
   signal: AbortSignal,
   output: (text: string, isUnchecked: boolean) => void,
 ) {
@@ -80,8 +91,13 @@ export async function execute(
   };
   let own: (Awaited<ReturnType<typeof ownResult>> & { isError?: boolean }) | undefined;
   let data: unknown;
+  const savedAt = replaces && timeOfSave(replaces);
   const interception: Interception = {
     afterCallHooks(input) {
+      // A permission dialog can stay open for minutes.
+      if (replaces && timeOfSave(replaces) !== savedAt) {
+        throw new Error(`Someone changed ${input.path} meanwhile, so it was left as they saved it.`);
+      }
       if (prelude) input.command = prelude + input.command;
     },
     async aroundResultHooks(event, run) {
@@ -98,7 +114,9 @@ export async function execute(
     },
   };
   const call = () => executor.executeTool(name, args, { signal, onUpdate });
-  const { result, isError } = await (hasHooks || prelude ? intercept(interception, call) : call());
+  const { result, isError } = await (hasHooks || prelude || replaces
+    ? intercept(interception, call)
+    : call());
   let texts = textsIn(result.content);
   if (!own && !hasHooks) {
     own = await ownResult(name, result, savedIn);

@@ -8,7 +8,7 @@ export default function (pi: ExtensionAPI) {
   const guard = process.env.GUARD;
   let edits = 0;
   pi.on("tool_call", ({ toolName, input }) => {
-    if (guard === "save during the first edit" && toolName === "edit" && edits++ === 0)
+    if (guard === `save during the first ${toolName}` && edits++ === 0)
       appendFileSync(Object(input).path, "# saved\n");
     if (Object(input).prompt === "forbidden") return { block: true, reason: "not a question for a model" };
     if (guard === `block ${toolName}`) return { block: true, reason: `${toolName} is not allowed` };

@@ -61,6 +61,15 @@ def test_a_save_that_the_user_makes_while_a_hook_waits_survives_the_change_and_i
     assert contents(project) == {"a.py": "a = 1\nb = 2\nc = 3\nd = 4\n# saved\n"}
 
 
+@pytest.mark.parametrize("version", [None, "0.84.1"])
+def test_a_save_that_the_user_makes_while_a_hook_holds_up_a_write_stops_it(pi, project, version):
+    pi.version, pi.env["GUARD"] = version, "save during the first write"
+    save_files(project, {"empty.py": ""})
+    [reply] = pi.play(stage('await src.insert("empty.py", "a = 1")'), flags=GUARD)
+    assert "Someone changed empty.py meanwhile" in reply and "Changed:" not in reply
+    assert contents(project) == {"empty.py": "# saved\n"}
+
+
 def test_a_hook_that_blocks_edits_stops_every_kind_of_change(pi, project):
     pi.env["GUARD"] = "block edit"
     files = {"a.py": "a = 1\nb = 2\n", "b.py": "a = 1\n"}

@@ -48,6 +48,8 @@ class PiToolbox:
                 "run": options.run_id,
                 "prelude": options.prelude if tool == "bash" else "",
             }
+            if tool == "write" and self.files.is_local:
+                request["replaces"] = self.files.locate(str(arguments.get("path")))
             answer = Answer.from_json(await self._ask("tool", request, report))
             notes.update(dict.fromkeys(answer.notes))
             if tool in ("edit", "write") and answer.is_rewritten and not answer.is_error:
