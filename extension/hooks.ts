@@ -100,7 +100,10 @@ export function userHooks(pi: ExtensionAPI) {
 
 /** Whether an extension could refuse or change a `read`: by a hook, or with a `read` of its own. */
 export function isReadGuarded(pi: ExtensionAPI): boolean {
-  return userHooks(pi).others.some(
-    ({ handlers, tools }) => handlers.has("tool_call") || handlers.has("tool_result") || tools.has("read"),
-  );
+  // The hook of Pi's own MCP support only waits for servers.
+  return userHooks(pi)
+    .others.filter(({ path }) => path !== "builtin:mcp")
+    .some(
+      ({ handlers, tools }) => handlers.has("tool_call") || handlers.has("tool_result") || tools.has("read"),
+    );
 }

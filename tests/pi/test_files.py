@@ -131,6 +131,11 @@ def test_no_search_shows_text_of_a_file_that_read_may_not_open(pi, project, tmp_
         assert "Skipped, read is refused: prod.env" in reply and "USER=me" not in reply
 
 
+def test_with_no_extension_a_search_shows_lines_that_read_cannot_give(pi, project):
+    (project / "windows.txt").write_text("needle\n", encoding="utf-16")
+    assert pi.play(stage('return tools.grep({ pattern: "needle" })')) == ["windows.txt:1: needle"]
+
+
 def test_no_search_shows_what_a_hook_hides_from_read_alone(pi, project, tmp_path):
     hook = tmp_path / "hook.ts"
     hook.write_text("""export default (pi) => pi.on("tool_result", ({ toolName, content }) => {
