@@ -55,6 +55,11 @@ async def test_a_slip_in_the_pattern_costs_no_turn(call, shop, pattern, note):
     assert bool(listing.data) != note.startswith("No matches")
 
 
+async def test_a_glob_that_repeats_the_path_costs_no_turn(call, shop):
+    listing = await find(call, "total", path="web", glob="web/*.py")
+    assert listing.text.startswith("No matches. With the glob from the working folder:\n== web/shop.py:6-9")
+
+
 @pytest.mark.parametrize(
     ("pattern", "message"),
     [

@@ -65,6 +65,8 @@ class SearchQuery:
             yield "With | for \\|", replace(self, pattern=self.pattern.replace("\\|", "|"))
         if re.search(r"(?<!\\)[(\[$*+?]", self.pattern):
             yield "As text", self.as_text()
+        if (glob := self.glob) and any(glob.startswith(f"{path.rstrip('/')}/") for path in self.paths):
+            yield "With the glob from the working folder", replace(self, paths=["."])
         if not self.ignore_case:
             yield "Ignoring case", replace(self, ignore_case=True)
 
