@@ -176,6 +176,17 @@ def test_a_background_command_that_a_hook_refused_is_no_change(pi, project):
     assert contents(project) == {"a": "old\n", "b": "old\n"}
 
 
+@pytest.mark.linux
+def test_a_name_that_is_not_utf8_is_undone_and_told(pi, model, project):
+    with Rpc(pi) as rpc:
+        request(rpc, model, stage(r"""await sh("touch $(printf 'caf\\351')")"""))
+        assert confirm(rpc, "undo")[1].startswith("Undid")
+        request(rpc, model)
+    assert contents(project) == {"a": "old\n", "b": "old\n"}
+    [notice] = notices(model.requests[-1])
+    assert "deleted caf" in notice
+
+
 def test_a_direct_call_is_not_passed_over(pi, model, project):
     with Rpc(pi, *example("todo.ts")) as rpc:
         request(rpc, model, CHANGE)

@@ -82,7 +82,7 @@ class Recorder:
             seconds=round(run.seconds, 3),
             calls=sum(not call.inner for call in run.calls),
             tool_bytes=sum(call.size for call in run.calls),
-            reply_bytes=len(reply.encode()),
+            reply_bytes=len(reply.encode(errors="replace")),
             error=outcome.failures[0].message[:2000] if outcome.failures else None,
         )
         self._write("reply.txt", reply)
