@@ -299,3 +299,17 @@ async def test_from_a_subfolder_the_whole_work_tree_is_seen(user, project):
         await user.request(sh("mv ../a.py ."))
         user.undo()
     assert tree(project) == before
+
+
+@pytest.mark.parametrize("command", ["rm -r ../app", "mv ../app ../moved", "cd ../..; rm -r src"])
+async def test_the_working_folder_itself_comes_back(user, project, command):
+    save_files(project, {"src/app/main.py": "1\n", "src/app/lib/a.py": "2\n"})
+    before = tree(project)
+    async with gateway_in(project / "src/app") as gateway:
+        user = User(gateway)
+        await user.request(sh(command))
+        after = tree(project)
+        user.undo()
+        assert tree(project) == before
+        user.redo()
+        assert tree(project) == after

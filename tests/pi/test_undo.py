@@ -179,7 +179,8 @@ def test_a_background_command_that_a_hook_refused_is_no_change(pi, project):
 @pytest.mark.linux
 def test_a_name_that_is_not_utf8_is_undone_and_told(pi, model, project):
     with Rpc(pi) as rpc:
-        request(rpc, model, stage(r"""await sh("touch $(printf 'caf\\351')")"""))
+        request(rpc, model, stage(r"""await sh("touch $(printf 'caf\\351')")"""), stage("return undo()"))
+        assert "a name that is not UTF-8" in model.requests[-1].replies[-1]
         assert confirm(rpc, "undo")[1].startswith("Undid")
         request(rpc, model)
     assert contents(project) == {"a": "old\n", "b": "old\n"}

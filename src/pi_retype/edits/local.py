@@ -48,7 +48,7 @@ def plan_locally(steps: Sequence[Step], cwd: str, kind: PartKind) -> Undo:
 
     # A folder may stand where a file was, or the reverse. What is deleted goes first, from the inside out.
     gone: set[str] = set()
-    for change, back in sorted(wanted, key=lambda each: _order(each[1])):
+    for change, back in sorted(wanted, key=lambda each: _order(cwd, each[1])):
         if _obstacles(cwd, back) <= gone:
             undo.changes.append(back)
             if back.after is None:
@@ -118,8 +118,8 @@ def _is_link(mode: int | None) -> bool:
     return stat.S_ISLNK(mode or 0)
 
 
-def _order(change: Change) -> tuple[bool, int]:
-    return change.after is not None, -change.path.rstrip("/").count("/") if change.after is None else 0
+def _order(cwd: str, change: Change) -> tuple[bool, int]:
+    return change.after is not None, -_file(cwd, change.path).count("/") if change.after is None else 0
 
 
 def _read(cwd: str, path: str) -> tuple[Content, int | None]:

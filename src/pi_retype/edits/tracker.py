@@ -215,7 +215,7 @@ class Tracker:
                 run.changes.enter("done", Change(self._name(folder), None, ""))
 
     def _name(self, path: str) -> str:
-        return path_below("", path.removeprefix(self._cwd))
+        return path_below("", path.removeprefix(self._cwd) or "./")
 
 
 def _was_stopped(call: Call) -> bool:

@@ -16,6 +16,7 @@ from pi_retype.runs.change import Change
 from pi_retype.runs.ledger import PartKind
 from pi_retype.runs.timeline import Step, gaps_of, net_changes
 from pi_retype.tools import ToolError
+from pi_retype.tools.editing import is_utf8
 
 _OUT_OF_SIGHT = "what commands did in ignored folders or outside the project"
 
@@ -145,6 +146,8 @@ async def plan_undo(
             reason = f"binary or a link, {by_user}"
         elif change.private and change.exact and not now.exact:
             reason = f"unreadable or hidden by a hook, {by_user}"
+        elif not is_utf8(os.fsencode(change.path)):
+            reason = f"a name that is not UTF-8, {by_user}"
         elif os.path.realpath(file) != file:
             reason = "a link now"
         elif not reason and change.before is None and now.text is not None and not can_delete:

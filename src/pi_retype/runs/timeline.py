@@ -148,7 +148,8 @@ def net_changes(steps: Sequence[Step], cwd: str) -> list[tuple[Change, Change | 
         done = [(at, change, False) for at, change in part.changes.values()]
         for at, change, is_cut_off in [*done, *((part.at, each, True) for each in part.unsettled.values())]:
             file = os.path.join(folder, change.path.removeprefix("./"))
-            writes.append((at, replace(change, path=path_below("", file.removeprefix(inside))), is_cut_off))
+            path = path_below("", file.removeprefix(inside) or "./")
+            writes.append((at, replace(change, path=path), is_cut_off))
     net: dict[str, tuple[Change, Change | None]] = {}
     for _, change, is_cut_off in sorted(writes, key=lambda write: write[0]):
         earlier, cut_off = net.get(change.path, (None, None))
