@@ -7,7 +7,7 @@ import type { Jobs } from "./jobs.ts";
 import type { Loadout } from "./loadout.ts";
 import { loadBlocks } from "./render/index.ts";
 import { repliesOf, runsOf } from "./session.ts";
-import { Undoing } from "./undoing.ts";
+import { addUndo } from "./undoing.ts";
 
 const USAGE =
   "Use /retype alone, or with <id>, cancel <id>, undo [id], redo, diff [all], archive, on or off.";
@@ -21,7 +21,7 @@ export function addCommand(
   jobs: Jobs,
   archive: Archive,
 ): void {
-  const undoing = new Undoing(pi, connection);
+  const undo = addUndo(pi, connection);
   pi.registerCommand("retype", {
     description:
       "List, show or cancel runs, undo or diff a request, archive old runs, or switch Retype on or off",
@@ -38,7 +38,7 @@ export function addCommand(
     if (words.length > (takesWord ? 2 : 1)) throw new Error(USAGE);
     if (first === undefined) return show(await overview(ctx), ctx);
     if (first === "cancel") return cancel(second, ctx);
-    if (first === "undo" || first === "redo") return void (await undoing.undo(first, second, ctx));
+    if (first === "undo" || first === "redo") return void (await undo(first, second, ctx));
     if (first === "diff") return show(await connection.ask("diff", { of_all: !!second }), ctx);
     if (first === "archive") return archiveNow(ctx);
     if (first === "on" || first === "off") return switchTo(first === "on", ctx);

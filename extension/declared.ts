@@ -28,24 +28,3 @@ export function directTools(pi: ExtensionAPI, settings: Settings): string[] {
     .filter((tools) => tools.length <= TOOLS_OF_ONE_EXTENSION)
     .flatMap((tools) => tools.map(({ name }) => name));
 }
-
-/** Warns the model, once for each tool, when a stage has called one whose result Pi would have saved. */
-export class StagedCalls {
-  #directTools: () => string[];
-  #seen = new Set<string>();
-  #untold: string[] = [];
-
-  constructor(directTools: () => string[]) {
-    this.#directTools = directTools;
-  }
-
-  add(name: string): void {
-    if (!this.#seen.has(name) && this.#directTools().includes(name)) this.#untold.push(name);
-    this.#seen.add(name);
-  }
-
-  takeNote(): string {
-    const names = this.#untold.splice(0).join(", ");
-    return names && `\n[If ${names} keeps state, call it directly too: only direct calls survive a reload.]`;
-  }
-}

@@ -9,7 +9,7 @@ import type { Asking } from "./asking.ts";
 import { checkOutput, type Executor, execute } from "./calls.ts";
 import type { Connection } from "./connection.ts";
 import { CoreDied } from "./core.ts";
-import { isStandard, StagedCalls } from "./declared.ts";
+import { isStandard } from "./declared.ts";
 import { contentOf, type Details, JOB_TOOL, type Reply, STAGE_TOOL } from "./frames.ts";
 import { isReadGuarded } from "./hooks.ts";
 import type { Loadout } from "./loadout.ts";
@@ -45,7 +45,9 @@ export class Stages {
   #lastOrigin = 0;
   #sentTools = "";
   #stateIsStale = true;
-  #stagedCalls: StagedCalls;
+  #seenTools = new Set<string>();
+  /** For the next reply: Pi saves only the results of direct calls, from which a tool may rebuild its state. */
+  #warnings: string[] = [];
   #dialogs = 0;
   /** Whether the user has sent a message that waits for this turn's calls to end. */
   #isSteered = false;
@@ -55,7 +57,6 @@ export class Stages {
     this.#asking = asking;
     this.#pi = pi;
     this.#connection = connection;
-    this.#stagedCalls = new StagedCalls(() => loadout.directTools);
     connection.serve<Parameters<typeof checkOutput>[1]>("check", (_, log) => checkOutput(pi, log));
     connection.serve<{ waitFor: string }>("tools", async (_, { waitFor }) => {
       await awaitServers(pi, waitFor);
@@ -74,9 +75,12 @@ export class Stages {
         const isOurs = latest(connection.ctx, "retype-tools")?.added.includes("grep") ?? true;
         Object.assign(answer.details, { mustCheck: isOurs && isReadGuarded(pi) });
       }
-      if (method === "tool" && !isStandard(params.name)) {
-        origin.hasAskedUser ||= this.#dialogs > dialogsBefore && loadout.directTools.includes(params.name);
-        if (answer.hasDetails) this.#stagedCalls.add(params.name);
+      const isDirect = () => !isStandard(params.name) && loadout.directTools.includes(params.name);
+      origin.hasAskedUser ||= this.#dialogs > dialogsBefore && isDirect();
+      if (answer.hasDetails && !this.#seenTools.has(params.name)) {
+        this.#seenTools.add(params.name);
+        const fix = "call it directly too: only direct calls survive a reload";
+        if (isDirect()) this.#warnings.push(`\n[If ${params.name} keeps state, ${fix}.]`);
       }
       origin.terminate ||= answer.terminate;
       return answer;
@@ -157,7 +161,7 @@ export class Stages {
       }
       const reply = await Promise.race([asked, unanswered.promise]);
       this.terminated = Boolean(origin.terminate);
-      const content = contentOf({ ...reply, text: reply.text + this.#stagedCalls.takeNote() });
+      const content = contentOf({ ...reply, text: reply.text + this.#warnings.splice(0).join("") });
       const details = { ...reply.details, ...(origin.hasAskedUser && { keep: true }) };
       const usage = this.#asking.takeUncounted();
       return { content, details, usage, isError: reply.isError, terminate: origin.terminate };

@@ -18,43 +18,38 @@ function outline(ctx: ExtensionContext) {
   });
 }
 
-export class Undoing {
-  #pi: ExtensionAPI;
-  #connection: Connection;
-
-  constructor(pi: ExtensionAPI, connection: Connection) {
-    this.#pi = pi;
-    this.#connection = connection;
-    connection.serve("outline", outline);
-    // A crash leaves no reply in the session, so a run is noted there before it changes anything.
-    connection.on("changing", ({ id }) => store(pi, "retype-run", { id }));
-    // `pi-retype undo` may have run since the last prompt. A notice that is missed here joins the next reply.
-    pi.on("before_agent_start", async (_, ctx) => {
-      if (hasRuns(ctx)) await this.#tellModel().catch(() => {});
-    });
-    let target = "";
-    pi.on("session_before_tree", ({ preparation }) => {
-      target = preparation.targetId;
-    });
-    pi.on("session_tree", async (_, ctx) => void (await this.#offerRestore(target, ctx)));
-    pi.on("session_before_fork", async ({ entryId }, ctx) => {
-      shared.retypeForkNotices = await this.#offerRestore(entryId, ctx);
-    });
-    pi.on("session_start", ({ reason }) => {
-      if (reason === "fork") this.#send(shared.retypeForkNotices?.splice(0) ?? []);
-    });
-  }
+/** Listens for the events that concern undo, and returns the function behind `/retype undo` and `redo`. */
+export function addUndo(pi: ExtensionAPI, connection: Connection) {
+  connection.serve("outline", outline);
+  // A crash leaves no reply in the session, so a run is noted there before it changes anything.
+  connection.on("changing", ({ id }) => store(pi, "retype-run", { id }));
+  // `pi-retype undo` may have run since the last prompt. A notice that is missed here joins the next reply.
+  pi.on("before_agent_start", async (_, ctx) => {
+    if (hasRuns(ctx)) await tellModel().catch(() => {});
+  });
+  let target = "";
+  pi.on("session_before_tree", ({ preparation }) => {
+    target = preparation.targetId;
+  });
+  pi.on("session_tree", async (_, ctx) => void (await offerRestore(target, ctx)));
+  pi.on("session_before_fork", async ({ entryId }, ctx) => {
+    shared.retypeForkNotices = await offerRestore(entryId, ctx);
+  });
+  pi.on("session_start", ({ reason }) => {
+    if (reason === "fork") send(shared.retypeForkNotices?.splice(0) ?? []);
+  });
+  return undo;
 
   /** Gives what the model was told, or rejects with the reason why nothing was undone. */
-  async undo(verb: string, target: string | undefined, ctx: ExtensionContext): Promise<Reply[]> {
+  async function undo(verb: string, target: string | undefined, ctx: ExtensionContext): Promise<Reply[]> {
     if (!ctx.isIdle()) throw new Error("The model is at work. Wait or press Escape, and then undo.");
-    await this.#tellModel();
-    const plan = await this.#connection.ask<{ question: string; details: string } | null>("plan_undo", {
+    await tellModel();
+    const plan = await connection.ask<{ question: string; details: string } | null>("plan_undo", {
       verb,
       target: target ?? null,
     });
     if (!plan) return [];
-    const replaced = this.#pi
+    const replaced = pi
       .getAllTools()
       .find(({ name, sourceInfo }) => FILE_TOOLS.includes(name) && sourceInfo.source !== "builtin");
     if (replaced) {
@@ -65,31 +60,31 @@ export class Undoing {
     }
     const { inert } = await loadBlocks();
     if (ctx.hasUI && !(await ctx.ui.confirm(inert(plan.question), inert(plan.details)))) return [];
-    const { text } = await this.#connection.ask<{ text: string }>("confirm_undo");
-    const told = await this.#tellModel();
+    const { text } = await connection.ask<{ text: string }>("confirm_undo");
+    const told = await tellModel();
     if (!ctx.hasUI) console.error(inert(text));
     else if (ctx.mode !== "tui") ctx.ui.notify(inert(text), "info");
     return told;
   }
 
-  async #offerRestore(entryId: string, ctx: ExtensionContext): Promise<Reply[]> {
+  async function offerRestore(entryId: string, ctx: ExtensionContext): Promise<Reply[]> {
     const time = ctx.sessionManager.getEntry(entryId)?.timestamp;
     if (!time || !ctx.hasUI || !hasRuns(ctx)) return [];
-    return this.undo("restore", time, ctx).catch((error) => {
-      this.#connection.notify(`The files were not restored. ${error.message}`);
+    return undo("restore", time, ctx).catch((error) => {
+      connection.notify(`The files were not restored. ${error.message}`);
       return [];
     });
   }
 
-  async #tellModel(): Promise<Reply[]> {
-    return this.#send(await this.#connection.ask<Reply[]>("take_undos"));
+  async function tellModel(): Promise<Reply[]> {
+    return send(await connection.ask<Reply[]>("take_undos"));
   }
 
   /** An undo is a run, so it enters the session as a job's reply does. */
-  #send(replies: Reply[]): Reply[] {
+  function send(replies: Reply[]): Reply[] {
     for (const reply of replies) {
       const message = { content: contentOf(reply), details: reply.details, display: true };
-      this.#pi.sendMessage({ customType: JOB_MESSAGE, ...message }, { triggerTurn: false });
+      pi.sendMessage({ customType: JOB_MESSAGE, ...message }, { triggerTurn: false });
     }
     return replies;
   }

@@ -72,17 +72,14 @@ class Channel(asyncio.Protocol):
                 self._answering.add(task)
                 task.add_done_callback(self._answering.discard)
             elif asked := self._asked.get(frame["id"]):
-                self._receive(frame, *asked)
+                answer, on_output = asked
+                if frame["type"] == "output" and on_output:
+                    on_output(Unchecked(frame["text"]) if frame["isUnchecked"] else frame["text"])
+                elif frame["type"] == "answer" and not answer.done():
+                    answer.set_result(frame)
 
     def connection_lost(self, exc: Exception | None) -> None:
         self.closed.set()
-
-    def _receive(self, frame: Frame, answer: asyncio.Future[Any], on_output: OnOutput | None) -> None:
-        if frame["type"] == "output":
-            if on_output:
-                on_output(Unchecked(frame["text"]) if frame["isUnchecked"] else frame["text"])
-        elif not answer.done():
-            answer.set_result(frame)
 
     async def _answer(self, frame: Frame) -> None:
         try:
