@@ -191,6 +191,17 @@ def test_replace_all_reaches_the_files_of_the_project_and_names_what_it_skips(ho
     }
 
 
+def test_replace_all_goes_through_a_read_that_gives_errors_as_text_and_cuts_files(pi, project):
+    save_files(project, {"a.py": "old\n", "lib/b.py": "old\n", "long.py": "# line\n" * 9000 + "old\n"})
+    in_file, in_folder = pi.play(
+        stage('return src.replaceAll(/old/, "new", { path: "a.py" })'),
+        stage('return src.replaceAll(/old/, "new")'),
+        flags=example("tool-override.ts"),
+    )
+    assert in_file == "Replaced 1 in 1 file: a.py 1"
+    assert in_folder.startswith("Replaced 1 in 1 file: lib/b.py 1") and "hidden: long.py" in in_folder
+
+
 def test_replace_all_takes_three_calls_a_file_and_writes_one_with_very_many_matches(pi, project, tmp_path):
     rows = "".join(f"{n},old\n" for n in range(10_000))
     save_files(project, {"a": "old\n", "b": "x\r\nold\ny\n", "rows.csv": rows})

@@ -98,11 +98,10 @@ async def _through_tools(call: CallTool, pattern: str | Regex, path: str) -> Mat
         paths = {hit["path"] for hit in result.data}
     else:
         try:
-            await call("read", {"path": path, "limit": 1})
-            return Matching({path})
-        except ToolError:
             result = await call("find", {"pattern": "*", "path": path})
-            paths = {name for name in result.data if not name.endswith("/")}
+        except ToolError:
+            return Matching({path})  # it is a file, or `read` will say what is wrong
+        paths = {name for name in result.data if not name.endswith("/")} if result.data else {path}
     if result.truncated:
         raise ToolError("Nothing replaced: the search for files was cut. Narrow it with path.")
     return Matching(paths)

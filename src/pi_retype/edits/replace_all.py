@@ -38,7 +38,7 @@ async def plan_replace_all(
             f"Nothing replaced: {len(paths):,} files may match, over {REPLACED_FILES:,}. {_NARROW}"
         )
     changes, counts, unfit, size = [], {}, [], 0
-    unread = [*found.unreadable]
+    unread, misread = [*found.unreadable], []
     for start in range(0, len(paths), _BATCH_FILES):
         batch = paths[start : start + _BATCH_FILES]
         contents = await asyncio.gather(*map(editor.read, batch))
@@ -54,6 +54,8 @@ async def plan_replace_all(
                 size += len(after)
                 if after != content.text:
                     changes.append(Change(path, content.text, after))
+            elif not content.exact:
+                misread.append(path)
         if size > REPLACED_BYTES:
             raise ToolError(f"Nothing replaced: the files are over {format_size(REPLACED_BYTES)}. {_NARROW}")
     if unfit:
@@ -62,6 +64,7 @@ async def plan_replace_all(
     skipped = (
         *skipped_note("binary unless path names them", found.binary),
         *skipped_note("cannot be opened", unread),
+        *skipped_note("not read exactly, so a match may be hidden", misread),
     )
     if not counts:
         is_text = isinstance(wanted.pattern, str) and re.search(r"\\\w|\.[*+]|\w\|\w", wanted.pattern)
