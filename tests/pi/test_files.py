@@ -191,13 +191,15 @@ def test_replace_all_reaches_the_files_of_the_project_and_names_what_it_skips(ho
     }
 
 
-def test_replace_all_goes_through_a_read_that_gives_errors_as_text_and_cuts_files(pi, project):
+def test_renaming_goes_through_a_read_that_gives_errors_as_text_and_cuts_files(pi, project):
     save_files(project, {"a.py": "old\n", "lib/b.py": "old\n", "long.py": "# line\n" * 9000 + "old\n"})
-    in_file, in_folder = pi.play(
+    in_file, in_folder, uses = pi.play(
         stage('return src.replaceAll(/old/, "new", { path: "a.py" })'),
         stage('return src.replaceAll(/old/, "new")'),
+        stage('return src.uses("old")'),
         flags=example("tool-override.ts"),
     )
+    assert uses == "Lines that match, but that read does not show: long.py:9001"
     assert in_file == "Replaced 1 in 1 file: a.py 1"
     assert in_folder.startswith("Replaced 1 in 1 file: lib/b.py 1") and "hidden: long.py" in in_folder
 

@@ -61,6 +61,7 @@ async def list_uses(call: CallTool, names: Sequence[str]) -> Listing:
     passages: list[Passage] = []
     data: list[dict[str, Any]] = []
     as_text: dict[str, list[str]] = defaultdict(list)
+    unseen: list[str] = []
     for path in paths:
         used = []
         for name, line, kind in _occurrences_in(files[path], found.lines[path], names):
@@ -71,6 +72,9 @@ async def list_uses(call: CallTool, names: Sequence[str]) -> Listing:
                 data.append({"name": name, "path": path, "line": line, "text": text, **symbol})
             elif kind == "string":
                 as_text[name].append(f"{path}:{line}")
+        for n in found.lines[path]:
+            if not re.search(_as_words(names), "".join(files[path].lines[n - 1 : n])):
+                unseen.append(f"{path}:{n}")
         if used:
             file = files[path]
             passages.append(
@@ -80,12 +84,18 @@ async def list_uses(call: CallTool, names: Sequence[str]) -> Listing:
     notes = list(found.notes)
     if found.truncated:
         notes.append("The search stopped early, so uses are missing.")
+    elif unseen:
+        notes.append(f"Lines that match, but that read does not show: {_some_of(unseen)}")
     elif unused := [name for name in names if not any(use["name"] == name for use in data)]:
         notes.append(f"Not in code: {', '.join(unused)}")
     for name, places in as_text.items():
-        more = f", +{len(places) - _NAMED_PLACES} more" if len(places) > _NAMED_PLACES else ""
-        notes.append(f"{name} in strings or unparsed files: {', '.join(places[:_NAMED_PLACES])}{more}")
+        notes.append(f"{name} in strings or unparsed files: {_some_of(places)}")
     return Listing([*passages, *map(Note, notes)], data, found.truncated)
+
+
+def _some_of(places: Sequence[str]) -> str:
+    more = f", +{len(places) - _NAMED_PLACES} more" if len(places) > _NAMED_PLACES else ""
+    return ", ".join(places[:_NAMED_PLACES]) + more
 
 
 def _occurrences_in(
