@@ -106,6 +106,7 @@ async def test_a_record_is_whole_when_the_reply_comes_and_for_the_user_alone(pro
     assert (
         json.loads(files.pop("run.json")).items() >= {"format": 2, "status": "succeeded", "calls": 1}.items()
     )
+    assert [json.loads(line)["step"] for line in files.pop("changes.jsonl").splitlines()] == ["gap", "seen"]
     assert files == {"logs.txt": "hi\n", "reply.txt": reply.text}
     assert {path.stat().st_mode & 0o777 for path in [records.folder, *records.folder.rglob("*")]} == {
         0o700,

@@ -116,6 +116,6 @@ async def test_a_row_and_a_handler_make_a_function_of_both_languages(project, mo
 @pytest.mark.parametrize("name", table.FUNCTIONS)
 def test_every_function_and_option_has_docs(name):
     docs = "\n".join(page.read_text() for page in (Path(__file__).parents[2] / "docs").glob("*.md"))
-    signatures = " ".join(re.findall(rf"^\| `{re.escape(name)}\((.*?)\)`", docs, re.MULTILINE))
+    signatures = " ".join(re.findall(rf"^\| `{re.escape(name)}(\(.*?\))`", docs, re.MULTILINE))
     assert signatures
     assert [option for option in table.FUNCTIONS[name].options if option not in signatures] == []

@@ -13,7 +13,6 @@ from typing import Any, Literal, Self
 from pi_retype.hosts.standalone import StandaloneGateway
 from pi_retype.languages import LANGUAGES
 from pi_retype.limits import WAIT_SECONDS
-from pi_retype.prompt import STAGE_TOOL
 from pi_retype.reply import Reply
 from pi_retype.tools import ToolError
 from pi_retype.tools.chat import Chat, ChatError, Completion, Question
@@ -115,8 +114,7 @@ class Retype:
 
     async def run(self, code: str, *, texts: Mapping[str, str] | None = None) -> Reply:
         """Runs a stage of your own. It becomes a job only after ten minutes."""
-        arguments = {"code": code, "texts": dict(texts or {}), "timeout_ms": WAIT_SECONDS * 1000}
-        return await self.call(STAGE_TOOL, arguments)
+        return await self._gateway.run(code, texts=texts, timeout_ms=WAIT_SECONDS * 1000)
 
 
 def _chat_through(function: Callable[..., Any]) -> Chat:
