@@ -159,7 +159,8 @@ def test_a_job_shows_in_the_footer_until_it_ends_and_wakes_the_model(pi, model, 
         seconds = terminal.expect(rf"^● 1 job: {id} (\d+) s")[1]
         terminal.expect(rf"^● 1 job: {id} (?!{seconds} )\d+ s · bash until .* │ begun$")
         (project / "go").touch()
-        terminal.expect(rf"^ job {id} .*\n\n ✓ bash until .*\n\n │ begun\n │ the job's result\n(.*\n)+ done$")
+        reply = r" │ begun\n │ the job's result\n"
+        terminal.expect(rf"^ job {id} .*\n\n ✓ bash until .*\n\n created go\n\n{reply}(.*\n)+ done$")
         terminal.expect_gone("1 job")
     assert len(job_messages(model.requests[-1])) == 1
 
