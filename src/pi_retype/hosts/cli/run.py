@@ -14,7 +14,7 @@ from pi_retype.hosts.cli.calls import progress
 from pi_retype.hosts.cli.options import Language, Servers, Trusted, open_gateway
 from pi_retype.hosts.cli.terminal import emit, emit_json, err, refuse, warn
 from pi_retype.languages import LANGUAGES
-from pi_retype.limits import STAGE_BYTES
+from pi_retype.limits import STAGE_BYTES, format_size
 from pi_retype.reply import Reply
 from pi_retype.runs.run import Run
 
@@ -50,11 +50,13 @@ def _read_stage(file: str) -> str:
     name = "Standard input" if file == "-" else file
     try:
         with open(0 if file == "-" else file, encoding="utf-8-sig", closefd=file != "-") as opened:
-            code = opened.read(STAGE_BYTES + 1)  # enough for the gateway to refuse a stage that is too long
+            code = opened.read(STAGE_BYTES + 1)
     except OSError as error:
         refuse(f"Cannot read {file}: {error.strerror}.")
     except UnicodeDecodeError:
         refuse(f"{name} is not UTF-8 text. Save it as UTF-8.")
+    if len(code) > STAGE_BYTES:
+        refuse(f"{name} is over the limit of {format_size(STAGE_BYTES)} for a stage.")
     if not code.strip():
         refuse(f"{name} is empty. A stage is a function body, such as: return await sh('date')")
     return code
