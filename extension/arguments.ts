@@ -1,5 +1,5 @@
 // The forms in which models send a stage: JSON, or plain source where the provider has tools that take text.
-import type { ExtensionAPI, ExtensionContext, ToolDefinition } from "@earendil-works/pi-coding-agent";
+import type { ExtensionAPI, ToolDefinition } from "@earendil-works/pi-coding-agent";
 import { JOB_TOOL, STAGE_TOOL } from "./frames.ts";
 
 /** Pi declares the tool as taking plain text to the models that allow it, and puts that text in `code`. */
@@ -42,10 +42,6 @@ function asRawSource({ code, texts = {}, timeout_ms }: Record<string, unknown>, 
   return [...timeout, code ?? "", ...blocks].join("\n");
 }
 
-function takesRawSource({ model }: ExtensionContext): boolean {
-  return Object(model?.compat).supportsOpenAIGrammarTools === true;
-}
-
 /** How to write texts and the timeout inside the source, and in which language. */
 export interface RawSourceGuide {
   text: string;
@@ -68,7 +64,7 @@ export function adaptRequests(pi: ExtensionAPI, guide: () => RawSourceGuide | un
   });
   // Pi replays only the `code` of another model's stages, which would hide what they wrote.
   pi.on("context", ({ messages }, ctx) => {
-    if (!takesRawSource(ctx)) return;
+    if (Object(ctx.model?.compat).supportsOpenAIGrammarTools !== true) return;
     for (const block of messages.flatMap((message) =>
       message.role === "assistant" ? message.content : [],
     )) {

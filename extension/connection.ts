@@ -14,7 +14,6 @@ export interface Settings {
   enabled: boolean;
   /** Null unless the user has set it. */
   directTools: string[] | null;
-  language: string | null;
 }
 
 type Heard = Events & { death: { cause: string } };

@@ -25,7 +25,7 @@ export function register(pi: ExtensionAPI, starting?: Promise<Core>): void {
   const stages = new Stages(pi, connection, loadout, new Asking(pi));
   announceStages(pi, connection);
   const jobs = new Jobs(pi, connection, () => stages.terminated);
-  const renderersOf = addDrawing(pi, connection);
+  const renderersOf = addDrawing(pi, connection, () => loadout.rawSourceGuide?.language ?? "typescript");
   adaptRequests(pi, () => loadout.rawSourceGuide);
   addCommand(pi, connection, loadout, jobs, new Archive(pi, connection, loadout));
 

@@ -18,19 +18,10 @@ export function loadBlocks() {
 const blocks = process.stdout.isTTY ? await loadBlocks() : undefined;
 
 /** Registers the renderers of messages and entries. Returns a function that gives those of a tool. */
-export function addDrawing(pi: ExtensionAPI, connection: Connection) {
+export function addDrawing(pi: ExtensionAPI, connection: Connection, language: () => string) {
   showJobsInFooter(connection);
   if (!blocks) return () => ({});
 
-  let language = "typescript"; // for a stage that has no run yet
-  pi.on("agent_start", () => {
-    connection.settings().then(
-      (settings) => {
-        language = settings.language ?? language;
-      },
-      () => {}, // the user has been told
-    );
-  });
   pi.registerMessageRenderer<Details>(JOB_MESSAGE, ({ content, details }, { expanded }, theme) =>
     blocks.jobMessage(textIn(content), details, theme, expanded),
   );
@@ -43,7 +34,7 @@ export function addDrawing(pi: ExtensionAPI, connection: Connection) {
   );
 
   return (name: string): Pick<ToolDefinition, "renderCall" | "renderResult"> => ({
-    renderCall: (_, theme, context) => blocks.toolCall(name, theme, context, language),
+    renderCall: (_, theme, context) => blocks.toolCall(name, theme, context, language()),
     renderResult: (result, _, theme, context) =>
       blocks.toolResult(result as AgentToolResult<Details>, theme, context),
   });

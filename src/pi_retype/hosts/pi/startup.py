@@ -47,7 +47,6 @@ class Startup:
         return {
             "enabled": settings.enabled,
             "directTools": settings.direct_tools if "directTools" in settings.origins else None,
-            "language": settings.language,
         }
 
     def set_window(self, tokens: int | None) -> None:
