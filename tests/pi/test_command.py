@@ -43,7 +43,7 @@ def test_looking_at_a_job_neither_takes_its_reply_nor_reaches_the_model(pi, mode
         (project / "later").touch()
         rpc.expect("agent_settled")
     [message] = job_messages(model.requests[-1])
-    assert model.requests[-1].texts("user") == ["go", message]
+    assert model.requests[-1].texts("user") == ["go", f"{message}\n[Commands changed: go]"]
     assert message.endswith("the result")
 
 
