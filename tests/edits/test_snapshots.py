@@ -92,6 +92,7 @@ async def test_the_model_gets_the_names_and_never_the_text(user, project):
         ("echo > .gitignore", "ignored or unreadable: build/"),
         ("rm .gitignore; echo 1 >> .env; echo 1 >> build/out.js", "ignored or unreadable: .env, build/"),
         ("mv .env env.txt", "no copy was kept (too large, or moved here from out of sight): env.txt"),
+        ("mv .env env.txt; echo 1 >> env.txt", "moved here from out of sight): env.txt"),
         ("mv build/out.js out.js", "moved here from out of sight): out.js"),
         ("sed -i s/KEY/K/ .env", "Not covered: ignored or unreadable: .env"),
         ("mv .git backup", "Not covered: the change to the repository"),

@@ -166,7 +166,9 @@ def test_going_back_in_the_tree_or_forking_offers_the_files_as_they_were(
         rpc.expect("response", command="fork")
         assert tree(project) == trees[1]
         confirm(rpc, "redo")
-    assert tree(project) == trees[2]
+        assert tree(project) == trees[2]
+        confirm(rpc, "undo")
+    assert tree(project) == trees[1]
 
 
 def test_a_background_command_that_a_hook_refused_is_no_change(pi, project):

@@ -104,7 +104,8 @@ async def test_a_killed_core_takes_a_busy_stage_with_it(project, agent_dir, star
     family = psutil.Process(core.pid).children(recursive=True)
 
     core.kill()
-    await until(lambda: all(is_gone(each.pid) for each in [core, *family]))
+    core.wait()  # it holds the record's lock until its last thread has ended
+    await until(lambda: all(is_gone(each.pid) for each in family))
     assert records.summary(id).status == "interrupted"
     async with gateway_in(project, language) as gateway:
         assert (await gateway.run(f'return (await recall("{id}")).logs')).text.strip() == "looping"

@@ -187,10 +187,10 @@ class Camera:
         # An old file that is new here was moved, and if its source cannot be restored, it is the only copy.
         lost = {change.path for change in changes if not change.exact}.union(unseen)
         restorable = {entry.hash or entry.inode for path, entry in old.entries.items() if path not in lost}
-        vanished = {old.entries[path][2:4] for path in lost if path in old.entries}
+        vanished = {old.entries[path].inode for path in lost if path in old.entries}
         for number, (_, before, after) in enumerate(pairs):
             is_unknown = after and not before and (after.hash or after.inode) not in restorable
-            if after and is_unknown and (old.predates(after.mtime) or after[2:4] in vanished):
+            if after and is_unknown and (old.predates(after.mtime) or after.inode in vanished):
                 changes[number] = replace(changes[number], after="", exact=False)
         return Difference(changes, unseen, list(_changes_in_git(old, new)))
 

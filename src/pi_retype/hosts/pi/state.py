@@ -12,7 +12,7 @@ from pi_retype.runs.records import NoRecord, Records
 from pi_retype.runs.run import Run
 
 _FILE = "state.json"
-_LARGE_CHARS = 4096
+_ENTRY_CHARS = 16 * 1024
 
 
 class SessionState:
@@ -25,7 +25,7 @@ class SessionState:
         changes, removals = run.outcome.state_changes, run.outcome.state_removals
         if not changes and not removals:
             return None
-        large = {key: value for key, value in changes.items() if len(json.dumps(value)) > _LARGE_CHARS}
+        large = _large_values(changes)
         try:
             if large:
                 (self._records.folder / run.id / _FILE).write_text(json.dumps(large))
@@ -53,3 +53,14 @@ class SessionState:
         with contextlib.suppress(NoRecord, OSError, ValueError):
             return dict(json.loads(self._records.read(id, _FILE)))
         return {}
+
+
+def _large_values(changes: Mapping[str, Any]) -> dict[str, Any]:
+    """Those that are left when the smallest have filled an entry."""
+    sizes = {key: len(json.dumps(value)) for key, value in changes.items()}
+    large, chars_left = {}, _ENTRY_CHARS
+    for key in sorted(sizes, key=sizes.__getitem__):
+        chars_left -= sizes[key]
+        if chars_left < 0:
+            large[key] = changes[key]
+    return large
