@@ -33,7 +33,7 @@ export function prepareArguments(args: unknown): Record<string, unknown> {
   }
 }
 
-/** The inverse of the core's raw_source.py. */
+/** Writes a stage's arguments as plain source, which the core's raw_source.py parses. */
 function asRawSource({ code, texts = {}, timeout_ms }: Record<string, unknown>, language: string): string {
   const timeout = timeout_ms ? [`${language === "python" ? "#" : "//"} timeout_ms: ${timeout_ms}`] : [];
   const blocks = Object.entries(Object(texts)).map(
@@ -56,7 +56,7 @@ export function adaptRequests(pi: ExtensionAPI, guide: () => RawSourceGuide | un
     for (const declaration of [...tools, ...added]) {
       const tool = declaration.custom ?? declaration;
       if (tool.name !== STAGE_TOOL && tool.name !== JOB_TOOL) continue;
-      // Null leaves it to the provider, which may then make every optional argument required.
+      // With `strict: null` the provider chooses, and may make every optional argument required.
       if (tool.strict === null) tool.strict = false;
       const takesText = declaration.type === "custom" && tool.name === STAGE_TOOL;
       if (takesText) tool.description = `${tool.description}\n${guide()?.text ?? ""}`;

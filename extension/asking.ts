@@ -95,7 +95,7 @@ export class Asking {
     }
   }
 
-  /** Adds the usage so far to Pi's totals. Pi does not count a nested call's own if a job made it. */
+  /** Adds the tokens that `ask` has used to Pi's totals, since Pi misses a nested call that a job made. */
   count(): void {
     if (!("appendUsage" in this.#pi)) return;
     for (const { model, usage } of this.#uncounted.values()) {
@@ -104,7 +104,7 @@ export class Asking {
     this.#uncounted.clear();
   }
 
-  /** What an older Pi can count only as the usage of a tool's result. */
+  /** The usage of `ask` that is not in Pi's totals yet. An older Pi counts it only on a tool's result. */
   takeUncounted(): Usage | undefined {
     this.count();
     const usages = [...this.#uncounted.values()].map(({ usage }) => usage);
@@ -113,7 +113,8 @@ export class Asking {
   }
 
   async #complete(question: Question, signal: AbortSignal | undefined, ctx: ExtensionContext) {
-    if (this.#underWay === 0) throw new Error("Write ask(prompt) in a stage."); // askTokens applies there
+    // A call that does not come from a stage's `ask` would escape the `askTokens` limit.
+    if (this.#underWay === 0) throw new Error("Write ask(prompt) in a stage.");
     const model = modelFor(question.model, ctx);
     const images = (question.images ?? []).map((image) => ({ ...image, type: "image" as const }));
     if (images.length > 0 && (!model.input.includes("image") || this.#pi.getSettings().images?.blockImages)) {

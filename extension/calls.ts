@@ -39,7 +39,7 @@ function timeOfSave(file: string): number | undefined {
   }
 }
 
-/** What a stage gets as `data`. For `read` and `bash` Pi's is only the text again. */
+/** What a stage gets as `data`. For `read` and `bash`, Pi's structured content only repeats the text. */
 function dataIn(name: string, { structuredContent }: Result): unknown {
   if (name === "read" || name === "bash") return;
   return name.startsWith("mcp__") ? Object(structuredContent).structuredContent : structuredContent;
@@ -60,9 +60,9 @@ async function ownResult(name: string, result: Result, savedIn: unknown) {
   return { content: content ?? [], texts: textsIn(content), details, structured: result.structuredContent };
 }
 
-/** Hooks look at a result's text, so they are shown its data as text too. True if they leave that alone. */
+/** Whether hooks leave a result's data unchanged. They look only at text, so they get the data as text. */
 async function hooksPass(data: unknown, event: ToolResultEvent, run: RunResultHooks): Promise<boolean> {
-  const escaped: string[] = []; // a pattern would miss these in their JSON form
+  const escaped: string[] = []; // strings that JSON escapes, so that a hook's pattern would miss them
   const collect = (_: string, value: unknown) => {
     if (typeof value === "string" && /["\\\p{Cc}]/u.test(value)) escaped.push(value);
     return value;
@@ -94,7 +94,7 @@ export async function execute(
   const savedAt = replaces && timeOfSave(replaces);
   const interception: Interception = {
     afterCallHooks(input) {
-      // A permission dialog can stay open for minutes.
+      // The user may have saved the file while a permission dialog was open.
       if (replaces && timeOfSave(replaces) !== savedAt) {
         throw new Error(`Someone changed ${input.path} meanwhile, so it was left as they saved it.`);
       }
@@ -127,7 +127,7 @@ export async function execute(
     texts,
     images: imagesIn(result.content),
     isError,
-    // The core compares the two, and shows nothing of this one that is not in `texts`.
+    // The core compares `beforeHooks` with `texts`, and shows nothing that the hooks took out.
     beforeHooks: ownText === texts.join("\n") ? undefined : own?.texts,
     hasFailed: own?.isError ?? isError,
     terminate: result.terminate,

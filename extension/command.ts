@@ -130,7 +130,7 @@ export function addCommand(
       ["off", "The model calls Pi's tools directly"],
       ...runs,
     ];
-    // With a list open, Enter would complete the line and not send it.
+    // Offer nothing for a complete argument: with the list open, Enter would not send the line.
     if (choices.some(([value]) => value === typed)) return null;
     return choices
       .map(([value = "", text = ""]) => ({ value, label: value, description: inertLine(text) }))

@@ -12,7 +12,7 @@ import { temporaryFolder } from "./temporary.ts";
 
 export interface Settings {
   enabled: boolean;
-  /** Null unless the user has set it. */
+  /** The tools that the model may call outside a stage. Null unless the user has set them. */
   directTools: string[] | null;
 }
 
@@ -36,7 +36,7 @@ function stageEnvironment(): NodeJS.ProcessEnv {
 
 export class Connection {
   onRequest: Listener["onRequest"] = () => {};
-  /** Set while the conversation is open. Pi's objects throw once it has ended, so late callbacks ask. */
+  /** Unset when the conversation ends. Callbacks check this first, since Pi's objects throw from then on. */
   ctx?: ExtensionContext;
   #hasPiAsked?: boolean;
   #trust?: ReturnType<typeof trustOf>;
@@ -51,19 +51,20 @@ export class Connection {
 
   begin(ctx: ExtensionContext): void {
     this.ctx = ctx;
-    this.#hasPiAsked ??= hasTrustRequiringProjectResources(ctx.cwd); // files that appear later had no consent
+    // Check only once: the user was not asked to trust project files that appear later.
+    this.#hasPiAsked ??= hasTrustRequiringProjectResources(ctx.cwd);
   }
 
   on<Name extends keyof Heard>(name: Name, handler: (params: Heard[Name]) => void): void {
     this.#handlers.set(name, [...(this.#handlers.get(name) ?? []), handler]);
   }
 
-  /** For a request of the core that belongs to no run. */
+  /** Sets the handler for a request of the core that belongs to no run. */
   serve<Params>(method: string, handler: (ctx: ExtensionContext, params: Params) => unknown): void {
     this.#served.set(method, handler);
   }
 
-  /** As they were when the core started. Rejects if no core can start. */
+  /** The settings as they were when the core started. Rejects if no core can start. */
   async settings(): Promise<Settings> {
     return (await this.#open()).settings;
   }
@@ -127,7 +128,7 @@ export class Connection {
       try {
         if (this.ctx) handler(params as never);
       } catch (error) {
-        console.error("Retype:", error); // thrown from here, it would end Pi
+        console.error("Retype:", error); // an uncaught error here would end Pi
       }
     }
   }

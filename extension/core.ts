@@ -72,7 +72,7 @@ export async function startCore(): Promise<Core> {
 
 export class Core {
   listener?: Listener;
-  /** Resolves with nothing once the core is ready, or with why it is not. */
+  /** Resolves with nothing once the core is ready, or with the reason why it could not start. */
   readonly started: Promise<string | undefined>;
   #child: ChildProcessWithoutNullStreams;
   #asked = new Map<number, { resolve(result: Params): void; reject(error: Error): void }>();
@@ -82,7 +82,7 @@ export class Core {
   #settleStart: (cause?: string) => void = () => {};
 
   constructor(python: string) {
-    // Outside the project and the terminal's process group: neither its files nor Ctrl-C reach the core.
+    // Run the core outside the project and Pi's process group, so no project file or Ctrl-C affects it.
     const child = spawn(python, ["-I", "-S", LAUNCHER], { cwd: "/", detached: true });
     this.#child = child;
     const timer = setTimeout(() => this.#die("it did not start in time"), START_MS).unref();
@@ -105,12 +105,12 @@ export class Core {
     child.stderr.setEncoding("utf8").on("data", (chunk: string) => {
       errors = (errors + chunk).slice(-2000);
     });
-    child.stdin.on("error", () => {}); // "close" tells why
+    child.stdin.on("error", () => {}); // the "close" handler reports why the core ended
     child.on("error", (error) => this.#die(error.message));
     child.on("close", (code, signal) => {
       this.#die(signal ? `killed by ${signal}` : errors.trim().split("\n").at(-1) || `exit status ${code}`);
     });
-    (child.stdin as Partial<Socket>).unref?.(); // under Bun it has no such method, and needs none
+    (child.stdin as Partial<Socket>).unref?.(); // Bun's stdin has no `unref`, and needs none
   }
 
   ask<Result>(method: string, params: object = {}): Promise<Result> {

@@ -1,7 +1,7 @@
 // Which tools of other extensions the model keeps beside Retype's own.
 //
 // Pi gives a tool's usage rules only with its declaration, and saves only the results of direct calls, from
-// which many tools rebuild their state. Nothing shows which tools do, so all stay as their authors made them.
+// which many tools rebuild their state. Nothing shows which tools do that, so all of them stay declared.
 import type { ExtensionAPI, ToolInfo } from "@earendil-works/pi-coding-agent";
 import type { Settings } from "./connection.ts";
 

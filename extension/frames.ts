@@ -2,7 +2,7 @@
 import type { ImageContent, TextContent } from "@earendil-works/pi-ai";
 
 export interface CallView {
-  /** Its place among the run's calls, from 0. */
+  /** The call's place among the run's calls, from 0. */
   number: number;
   name: string;
   target: string;
@@ -20,7 +20,7 @@ export interface CallView {
 export interface ChangeView {
   path: string;
   verb?: "created" | "deleted";
-  /** In Pi's format, without its last `cutLines` lines. */
+  /** The diff in Pi's format, without its last `cutLines` lines. */
   diff?: string;
   cutLines?: number;
   added?: number;
@@ -28,7 +28,7 @@ export interface ChangeView {
 }
 
 export interface ChangesView {
-  /** Of very many, only the first. The counts cover all. */
+  /** Only the first files, if very many changed. The counts cover all files. */
   files: ChangeView[];
   fileCount: number;
   added?: number;
@@ -42,11 +42,11 @@ export interface RunView {
   title: string;
   job: boolean;
   seconds: number;
-  /** The end of what it has printed, until the reply has that. */
+  /** The end of what the run has printed, until the reply holds that output. */
   printed: string;
-  /** The background commands that it started. */
+  /** The background commands that the run started. */
   started?: string[];
-  /** Of many calls, only the most telling. The counts cover all. */
+  /** Only the most informative calls, if the run made many. The counts cover all calls. */
   calls: CallView[];
   callCount: number;
   failedCount: number;
@@ -68,7 +68,7 @@ export interface Overview {
   runs: (Pick<RunView, "id" | "status" | "job" | "seconds" | "callCount"> & { summary: string })[];
   stages: number;
   calls: number;
-  /** Not in what release 0.1 stored. */
+  /** Missing from the reports that release 0.1 stored. */
   archive?: ArchiveTotals;
 }
 
@@ -76,7 +76,7 @@ export interface ArchiveTotals {
   times: number;
   stages: number;
   tokens: number;
-  /** These two are not in what earlier releases stored. Without prices, `dollars` is 0. */
+  /** Earlier releases stored neither `shortened` nor `saved`. Without the model's prices, `dollars` is 0. */
   shortened?: number;
   saved?: { tokens: number; dollars: number };
   /** Why nothing more is archived. */

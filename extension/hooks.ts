@@ -45,7 +45,7 @@ export function sessionOf(pi: ExtensionAPI): AgentSession {
 /** Makes `runner` obey `intercept`. All other calls pass through it unchanged. */
 export function enableInterception(runner: ExtensionRunner): void {
   const { emitToolCall, emitToolResult, hasHandlers } = runner;
-  // A tool's own nested calls inherit the store, so it applies only to the first call that is seen.
+  // Calls that a tool makes itself inherit `current`, so tie the interception to the first call's id.
   const interceptionOf = ({ toolCallId }: { toolCallId: string }) => {
     const call = current.getStore();
     if (call) call.id ??= toolCallId;
@@ -72,7 +72,7 @@ export async function intercept<T>(interception: Interception, execute: () => Pr
   try {
     return await current.run(interception, execute);
   } finally {
-    if (--openCalls === 0) current.disable(); // before Node 24, it slows every promise while it is enabled
+    if (--openCalls === 0) current.disable(); // before Node 24, AsyncLocalStorage slows every promise
   }
 }
 

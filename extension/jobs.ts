@@ -17,9 +17,9 @@ export class Jobs {
   #connection: Connection;
   /** Jobs that the model still waits for, but that an earlier core ran. */
   #orphans: string[] = [];
-  /** Jobs of earlier requests that the model has not waited for in this one. Escape leaves them running. */
+  /** Jobs from earlier prompts that the model has not waited for since. Escape leaves them running. */
   #earlier = new Set<string>();
-  /** The user has stopped the model, so replies wait for their next prompt. */
+  /** The user has stopped the model, so replies wait for the user's next prompt. */
   #isStopped = false;
   #unread = false;
   #isClosing = false;

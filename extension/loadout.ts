@@ -14,9 +14,9 @@ import { callableTools, canAsk, isRival, serversOf } from "./toolbox.ts";
 
 const DEFAULT_TOOLS = ["read", "bash", "edit", "write"];
 const SEARCH_TOOLS = ["grep", "find", "ls"];
-/** These arrive when a server connects, so a prompt that listed them would differ after a resume. */
+/** Pi adds these tools when an MCP server connects. The prompt omits them, to stay the same on a resume. */
 const RESOURCE_TOOLS = ["list_mcp_resources", "list_mcp_resource_templates", "read_mcp_resource"];
-/** Pi gets ready first, and the core starts while the user types. A prompt that comes sooner starts it. */
+/** Delays the core's start so that Pi gets ready first. An earlier prompt starts the core at once. */
 const START_DELAY_MS = 200;
 const ECHOED_CHARS = 200;
 
@@ -48,14 +48,14 @@ export class Loadout {
       return { block: true, reason: this.#refusal(toolName, input) };
     });
     pi.on("message_end", ({ message }) => {
-      // Pi turns down a direct call of a deferred tool, as MCP tools are, before any hook can.
+      // Pi refuses a direct call of an undeclared tool, such as an MCP tool, before any hook. Reword that.
       if (message.role !== "toolResult" || !message.isError || !this.isOn) return;
       const name = message.toolName;
       if (pi.getActiveTools().includes(name) || !callableTools(pi).some((tool) => tool.name === name)) return;
       return { message: { ...message, content: [{ type: "text", text: this.#refusal(name) }] } };
     });
     pi.on("context_with_system", ({ messages }) => {
-      // Pi's MCP support adds these after every hook that could leave them out. Both point to codemode.
+      // Drop two prompt sections that send the model to Pi's codemode tool. Pi adds them after other hooks.
       for (const message of this.isOn ? messages : []) {
         if (message.role !== "system" || !message.sections) continue;
         const { codemode, mcp_servers, ...others } = message.sections;
@@ -64,7 +64,7 @@ export class Loadout {
     });
   }
 
-  /** Whether the model works through Retype. The user can also leave it out of Pi's tools. */
+  /** Whether the model works through Retype. Not if the user has deactivated the stage tool in Pi. */
   get isOn(): boolean {
     return this.#on && this.#pi.getActiveTools().includes(STAGE_TOOL);
   }
@@ -84,7 +84,7 @@ export class Loadout {
     await this.#decide(ctx);
   }
 
-  /** Which tools to hide from the model. Pi asks before every request. */
+  /** Which tools to hide from the model. Pi calls this before every request. */
   prepare({ declared, getExposure }: ToolLoadout): ToolLoadoutChanges {
     const names = declared.map(({ name }) => name);
     this.#initialTools ??= names.filter(isStandard);
@@ -116,7 +116,7 @@ export class Loadout {
       const others = pi.getActiveTools().filter((name) => !this.#addedTools.includes(name));
       pi.setActiveTools(this.#on ? [...others, ...this.#addedTools] : others);
     }
-    // Tools that were narrowed at the start, as by plan mode, may be all back by now.
+    // Plan mode may have deactivated tools at the start. Add the search tools once the defaults are back.
     const hasDefaults = DEFAULT_TOOLS.every((name) => pi.getActiveTools().includes(name));
     const hasJustAdded = this.#on && hasDefaults && !this.#addedTools.length && this.#addSearchTools();
     const active = this.isOn;
@@ -124,10 +124,10 @@ export class Loadout {
       store(pi, "retype-tools", { added: this.#addedTools, active });
     }
     if (!active) return;
-    // Declare the tools once, since a change would cost the provider's cache. A new window size is the
-    // exception: the prompt gives the reply's limit, which follows it, and a new model has no cache yet.
+    // Declare the tools once, since a change would cost the provider's cache. Redo it only for a new context
+    // window: the prompt states a reply limit that depends on the window, and a new model has no cache yet.
     const window = ctx.model?.contextWindow ?? null;
-    await this.#connection.ask("set_window", { tokens: window }).catch(() => {}); // a stage will report it
+    await this.#connection.ask("set_window", { tokens: window }).catch(() => {}); // a stage reports errors
     if (window !== this.#declaredWindow) this.#declared = undefined;
     this.#declaredWindow = window;
     const unlisted = [...this.directTools, ...RESOURCE_TOOLS];
@@ -138,7 +138,7 @@ export class Loadout {
     });
   }
 
-  /** Pi learns a server's description when it connects. A resumed conversation keeps the one that it had. */
+  /** Pi learns a server's description when it connects. A resumed conversation keeps the old description. */
   #servers(ctx: ExtensionContext) {
     const earlier = latest(ctx, "retype-servers") ?? {};
     const servers = serversOf(this.#pi).map(({ name, description }) => ({
@@ -181,7 +181,7 @@ export class Loadout {
     return this.#addedTools.length > 0;
   }
 
-  /** Pi may have restored the branch's tools. A reload and an older Pi do not, so check the active ones. */
+  /** Notes whether Pi has restored the branch's search tools, which it skips on a reload or before 1.3. */
   #noteRestoredTools(ctx: ExtensionContext): void {
     const areActive = this.#pi.getActiveTools().some((name) => this.#addedTools.includes(name));
     if (hadSearchTools(ctx) === areActive) this.#hasAddedTools = areActive;

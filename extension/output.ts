@@ -11,7 +11,7 @@ export async function uncut(tool: string, text: string, path: unknown) {
   const notice = text.lastIndexOf(path);
   const status = text.slice(text.indexOf("]", notice + path.length) + 1);
   if (notice < 0 || !EXIT_STATUS.test(status)) return;
-  const file = await open(path).catch(() => {}); // it may be on another machine
+  const file = await open(path).catch(() => {}); // the file may be on another machine
   if (!file) return;
   try {
     const { size } = await file.stat();

@@ -35,7 +35,7 @@ export function register(pi: ExtensionAPI, starting?: Promise<Core>): void {
       name,
       label: name,
       ...renderersOf(name),
-      description: "Retype", // until the core has given the prompt
+      description: "Retype", // a placeholder until the core has given the real description
       promptSnippet: name === STAGE_TOOL ? "calls the tools" : undefined,
       parameters: parameters[name],
       prepareArguments,

@@ -24,7 +24,7 @@ export function latest<Type extends keyof Entries>(ctx: ExtensionContext, type: 
   return entry?.type === "custom" ? (entry.data as Entries[Type]) : undefined;
 }
 
-/** Pi restores the tools of the branch's last request, so a later switch is not among them. */
+/** Whether the search tools were active at the branch's last request, whose tools Pi restores. */
 export function hadSearchTools(ctx: ExtensionContext): boolean | undefined {
   let active = false;
   let atLastRequest: boolean | undefined;

@@ -18,16 +18,16 @@ import { stateOf } from "./state.ts";
 import { awaitServers, callableTools, canAsk } from "./toolbox.ts";
 
 const INTERRUPT_MS = 3000;
-/** A stage that starts while a message is waiting gets this long, so that a quick one is no job. */
+/** While a user's message is waiting, a new stage gets this long to finish before it becomes a job. */
 const STEERED_MS = 2000;
 
-/** One call of the model. */
+/** One tool call that the model made. */
 interface Origin {
   executor: Executor;
   anchor: string | null;
   onUpdate?: AgentToolUpdateCallback<Details>;
   runId?: string;
-  /** Its run, or a background command that its run started, is among the jobs. */
+  /** Whether the call's run, or a background command that the run started, is a job. */
   isJob?: boolean;
   isAnswered?: boolean;
   terminate?: boolean;
@@ -46,7 +46,7 @@ export class Stages {
   #sentTools = "";
   #stateIsStale = true;
   #seenTools = new Set<string>();
-  /** For the next reply: Pi saves only the results of direct calls, from which a tool may rebuild its state. */
+  /** Warnings for the next reply that a tool may lose its state: Pi saves no result of a stage's calls. */
   #warnings: string[] = [];
   #dialogs = 0;
   /** Whether the user has sent a message that waits for this turn's calls to end. */

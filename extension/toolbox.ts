@@ -1,7 +1,7 @@
 // Pi's tools as the core sees them: which can be called, and which servers offer them.
 import { type ExtensionAPI, VERSION } from "@earendil-works/pi-coding-agent";
 
-/** It serves `ask`. A stage that could call it as a tool would escape `askTokens`. */
+/** The tool behind a stage's `ask`. A stage must not call it by name, which would escape `askTokens`. */
 export const ASK_TOOL = "retype_ask";
 
 export function callableTools(pi: ExtensionAPI) {
@@ -41,7 +41,7 @@ export function isRival(name: string): boolean {
   return name === "codemode" || name === "tool_search";
 }
 
-/** The servers that are still connecting. Pi tells since 1.10. */
+/** The servers that are still connecting. Pi before 1.10 does not report them. */
 function pendingServers(pi: ExtensionAPI) {
   return pi.getPendingNamespaces?.() ?? [];
 }
@@ -57,7 +57,7 @@ export function serversOf(pi: ExtensionAPI) {
   return [...byName.values()].map(({ name, description = "" }) => ({ name, description }));
 }
 
-/** Waits for the servers that could own the name, however it is spelled. Without a name, for all. */
+/** Waits for the servers that could own the name, however it is spelled. With no name, waits for all. */
 export async function awaitServers(pi: ExtensionAPI, name: string): Promise<void> {
   const spelling = (text: string) => text.toLowerCase().replaceAll(/^mcp(__|\.)|[\W_]/g, "");
   // Only MCP servers are known to put their name before their tools'.

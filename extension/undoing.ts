@@ -40,7 +40,7 @@ export function addUndo(pi: ExtensionAPI, connection: Connection) {
   });
   return undo;
 
-  /** Gives what the model was told, or rejects with the reason why nothing was undone. */
+  /** Undoes or redoes, and returns what the model was told. Rejects with the reason if nothing was undone. */
   async function undo(verb: string, target: string | undefined, ctx: ExtensionContext): Promise<Reply[]> {
     if (!ctx.isIdle()) throw new Error("The model is at work. Wait or press Escape, and then undo.");
     await tellModel();

@@ -4,7 +4,7 @@ import { type ExtensionAPI, VERSION } from "@earendil-works/pi-coding-agent";
 import { startCore } from "../core.ts";
 
 export default async function (pi: ExtensionAPI): Promise<void> {
-  // Under `-p` the first request waits for Python, so it starts before the rest of the extension is loaded.
+  // Under `-p` the first request waits for the core, so start it before loading the rest of the extension.
   const starting = process.argv.some((flag) => flag === "-p" || flag === "--print") ? startCore() : undefined;
   await Promise.race([starting?.catch(() => {}), new Promise(setImmediate)]); // a failure is reported later
   const { register } = await import("../register.ts");

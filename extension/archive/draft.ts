@@ -1,4 +1,4 @@
-// Asks the core for an archiving, and applies its edits. A short conversation never loads this file.
+// Asks the core which old stages to archive, and applies its edits. Only a long conversation loads this.
 import { isDeepStrictEqual } from "node:util";
 import type { AgentMessage } from "@earendil-works/pi-agent-core";
 import type { ContextEditEntryDraft, ExtensionContext } from "@earendil-works/pi-coding-agent";
@@ -17,7 +17,7 @@ interface Planned {
   mark: Archiving;
   /** `stored` applies to the session's message, and `sent` to the request's. */
   edits: { id: string; stored: Revision; sent: Revision }[];
-  /** The conversation is then small enough for Pi not to compact it. */
+  /** Whether the edits make the conversation small enough for Pi not to compact it. */
   fits: boolean;
 }
 
@@ -27,7 +27,7 @@ export interface Draft extends Planned {
   entries: ContextEditEntryDraft[];
 }
 
-/** `request` is as other extensions have left it. */
+/** Drafts an archiving of `request`, whose messages other extensions may already have changed. */
 export async function draft(
   connection: Connection,
   ctx: ExtensionContext,

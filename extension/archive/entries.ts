@@ -3,7 +3,7 @@ import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 
 const PAGE_ENTRIES = 100;
 
-/** The next entries of the branch after the one with this id. From its start, if that is not on it. */
+/** The branch's next entries after the one with this id, or its first entries if it has no such id. */
 export function entriesAfter({ sessionManager }: ExtensionContext, after: string | null) {
   const branch = sessionManager.getBranch();
   const start = branch.findLastIndex(({ id }) => id === after) + 1;

@@ -28,9 +28,9 @@ export class Archive {
   #pi: ExtensionAPI;
   #connection: Connection;
   #loadout: Loadout;
-  /** Applied to the request that is under way. */
+  /** The archiving that is applied to the request under way, and is not stored yet. */
   #draft?: Draft;
-  /** The provider's error to a drafted request, while the same request is tried without the archiving. */
+  /** The provider's error for a request with a new archiving, kept during the retry without it. */
   #refusal?: string;
   #isPruned = false;
   #hasWarned = false;

@@ -6,7 +6,7 @@ export const ARCHIVE_ENTRY = "retype-archive";
 /** The fields that the extension reads. src/pi_retype/hosts/pi/archiving writes them all. */
 export interface Archiving {
   event: "archived";
-  /** The runs that left the context, and the estimated size of all that left. */
+  /** The runs that were taken out of the model's context. `tokens` estimates all that was taken out. */
   runs: string[];
   tokens: number;
   /** The answers and messages that were shortened, by id. */

@@ -11,7 +11,7 @@ export function adapt(pi: ExtensionAPI): ExtensionAPI {
   const events = new Events(pi, () => sessionOf(pi).agent.hasQueuedMessages());
   const ownTools = new Map<string, ToolDefinition>();
   const declarations = new Declarations(pi, ownTools);
-  /** These releases would declare a deferred tool to the model, so only the headless session gets it. */
+  /** Tools for stages only. Pi before 1.3 would offer them to the model, so only headless.ts gets them. */
   const nestedOnly: ToolDefinition[] = [];
   const failedCalls = new Set<string>();
   let headless: Promise<HeadlessSession> | undefined;
@@ -20,7 +20,7 @@ export function adapt(pi: ExtensionAPI): ExtensionAPI {
     declarations.attach(sessionOf(pi));
     declarations.prepare(initialTools(pi));
   });
-  // In these releases a tool can fail only by throwing, which would lose its details and images.
+  // Mark failures here: in an older Pi a tool can fail only by throwing, which loses its details and images.
   pi.on("tool_result", ({ toolCallId }) => (failedCalls.delete(toolCallId) ? { isError: true } : undefined));
   events.afterShutdown(async () => {
     declarations.detach();

@@ -1,6 +1,6 @@
 // Applies `prepareLoadout` to each request on its way to the provider.
 //
-// Deactivating tools would hide them too. But that list is also how plan mode and the user forbid a tool.
+// Deactivating tools would hide them too. But plan mode and the user deactivate a tool to forbid it.
 import type { Message, SystemMessage, Tool } from "@earendil-works/pi-ai";
 import type {
   AgentSession,
@@ -9,7 +9,7 @@ import type {
   ToolLoadout,
 } from "@earendil-works/pi-coding-agent";
 
-/** Since 0.86, the prompt and the tools are in system messages instead. */
+/** A request to the provider. Since Pi 0.86, the prompt and the tools are in its system messages. */
 interface Request {
   systemPrompt?: string;
   tools?: Tool[];

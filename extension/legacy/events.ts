@@ -1,4 +1,4 @@
-// The later Pi's events and message delivery, made of the earlier ones.
+// Builds a later Pi's events and message delivery from those of an older Pi.
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 
 type Handler = (event: object, ctx: ExtensionContext) => unknown;
@@ -63,7 +63,7 @@ export class Events {
     });
   }
 
-  /** While the agent is busy, steering is the one way that all these releases have to reach the model. */
+  /** While the agent is busy, only a steering message reaches the model in every older Pi. */
   sendMessage(...[message, options]: Sent): void {
     const steers = this.#ctx?.isIdle() === false && !options?.deliverAs;
     if (steers) this.#queued.push(message);

@@ -1,4 +1,4 @@
-// Runs tools in a second, headless session, whose model is a faux one that asks for the wanted call.
+// Runs tools in a second Pi session that has no screen, and whose fake model asks for the wanted call.
 //
 // The session is given the conversation's own extension objects. Loading them again would make copies that
 // know nothing of what has happened since, such as the user typing /plan, and so would permit too much.
@@ -24,7 +24,7 @@ interface Options {
   onUpdate?: (partial: Result) => void;
 }
 
-/** Asks for one call, and then stops. */
+/** The fake model: it asks for one call, and then stops. */
 function fauxProvider(name: string, args: unknown): Agent["streamFunction"] {
   const call = fauxToolCall(name, args as Parameters<typeof fauxToolCall>[1], { id: randomUUID() });
   const answers = [fauxAssistantMessage(call, { stopReason: "toolUse" })];
@@ -41,7 +41,7 @@ export class HeadlessSession {
   #runtime: ExtensionRuntime;
   #lastSequential: Promise<unknown> = Promise.resolve();
 
-  /** The extension that has `ownTools` is left out, but for its `nestedOnly` tools. */
+  /** Opens the session without Retype, the extension that has `ownTools`, but with its `nestedOnly` tools. */
   static async open(
     conversation: AgentSession,
     ownTools: string[],
@@ -94,7 +94,7 @@ export class HeadlessSession {
     this.#session.dispose();
   }
 
-  /** Only what the conversation's own model could call at this moment. */
+  /** Finds a tool only if it is active in the conversation at this moment, or is one of `nestedOnly`. */
   #find(name: string): AgentTool | undefined {
     const definition = this.#session.getToolDefinition(name);
     const isNestedOnly = definition?.exposure === "deferred" && !this.#conversation.getToolDefinition(name);

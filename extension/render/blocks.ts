@@ -22,7 +22,7 @@ const TICK_MS = 200;
 const COLLAPSED_RUNS = 12;
 const PLAIN_COLUMNS = 100;
 
-/** What the two halves of a tool's block share. */
+/** What the renderers of a tool's call and of its result share. */
 interface State {
   language?: string;
   isFolded?: boolean;
@@ -77,7 +77,7 @@ export function report(data: Report, theme: Theme, expanded: boolean): Component
   return boxed(theme, "customMessageBg", expanded, (canvas) => drawReport(canvas, data));
 }
 
-/** One quiet line, and when expanded the note that the model reads. */
+/** Draws an archiving as one quiet line, and when expanded with the note that the model reads. */
 export function archiving(
   { runs, cuts = {}, tokens, note }: Archiving,
   theme: Theme,
@@ -108,7 +108,7 @@ export function savings({ saved: { tokens, dollars } = { tokens: 0, dollars: 0 }
   return `${tokens.toLocaleString("en", { notation: "compact" })} tokens${money}`;
 }
 
-/** For a client that does its own drawing. */
+/** The report as plain text, for a client that does its own drawing. */
 export function reportAsText(data: Report, theme: Theme): string {
   const canvas = new Canvas(PLAIN_COLUMNS, theme, true);
   drawReport(canvas, data);

@@ -1,4 +1,4 @@
-// The lines of one block on the screen. None is wider than the terminal, and no text gets to control it.
+// The lines of one block on the screen. None is wider than the terminal, or holds a text's control codes.
 import { stripVTControlCharacters } from "node:util";
 import type { Theme } from "@earendil-works/pi-coding-agent";
 import { type Component, truncateToWidth, visibleWidth, wrapTextWithAnsi } from "@earendil-works/pi-tui";
@@ -7,7 +7,7 @@ import { type Component, truncateToWidth, visibleWidth, wrapTextWithAnsi } from 
 export interface Fold {
   head?: number;
   tail?: number;
-  /** Lines that were cut from its end before it came here. */
+  /** How many lines the core has already cut from the text's end. */
   cut?: number;
 }
 
@@ -95,7 +95,8 @@ export class Canvas {
     this.isFolded = true;
     const [start, end] = [rows.slice(0, head), rows.slice(rows.length - tail)];
     const hidden = (end[0]?.index ?? lines.length + cut) - (start.at(-1)?.index ?? -1) - 1;
-    const isCounted = hidden > 0 && stripVTControlCharacters(lines[0] ?? "") !== "…"; // the core cut its start
+    // A first line of "…" means that the core cut the text's start, so the hidden lines cannot be counted.
+    const isCounted = hidden > 0 && stripVTControlCharacters(lines[0] ?? "") !== "…";
     const note = isCounted ? `… ${count(hidden, head ? "more line" : "earlier line")}` : "…";
     for (const { text } of [...start, { text: margin() + this.theme.fg("dim", note) }, ...end])
       this.row(text);
@@ -116,7 +117,7 @@ export function component(theme: Theme, expanded: boolean, draw: (canvas: Canvas
       try {
         draw(drawn);
       } catch (error) {
-        drawn.row(inertLine(`Retype could not draw this: ${error}`)); // thrown from here, it would end Pi
+        drawn.row(inertLine(`Retype could not draw this: ${error}`)); // an uncaught error would end Pi
       }
       return drawn.lines;
     },

@@ -17,7 +17,7 @@ export function loadBlocks() {
 // Pi's renderers cannot wait, and a resumed session is drawn before any event.
 const blocks = process.stdout.isTTY ? await loadBlocks() : undefined;
 
-/** Registers the renderers of messages and entries. Returns a function that gives those of a tool. */
+/** Registers the renderers of messages and entries. Returns a function that gives a tool's renderers. */
 export function addDrawing(pi: ExtensionAPI, connection: Connection, language: () => string) {
   showJobsInFooter(connection);
   if (!blocks) return () => ({});

@@ -7,7 +7,7 @@ const TEXT_ROWS = 6;
 const COLLAPSED_TEXTS = 4;
 const HIGHLIGHTED_CHARS = 32_000; // a stage that streams is highlighted anew for every frame
 
-/** While it streams, any part may be missing. A model may also send the wrong types. */
+/** A stage's arguments. While they stream in, any may be missing. A model may also send the wrong types. */
 export interface Stage {
   code?: unknown;
   texts?: unknown;
