@@ -9,7 +9,7 @@ from pi_retype.runs.change import Change, lines_with_ends, shared_ends
 from pi_retype.tools import ToolError
 from pi_retype.tools.editing import BOM, Piece, edited, line_ends, loosely, normalized
 
-_MOST_REPLACED_LINES = 1000  # Pi's diff of an edit takes time by the square of this, and blocks Pi meanwhile
+_MOST_REPLACED_LINES = 1000  # Pi blocks while it diffs an edit, for a time quadratic in the edit's lines
 
 
 def anchored(change: Change) -> list[Piece]:
@@ -61,7 +61,7 @@ def _sections(old: list[str], new: list[str]) -> Iterator[tuple[list[str], list[
 
 
 def _unique_piece(old: list[str], new: list[str], haystack: str) -> Iterator[Piece]:
-    """One piece that makes `new` of `old`, or none if even all of `old` is not unique in the file."""
+    """One replacement that turns `old` into `new`, or none if even all of `old` is not unique in the file."""
     (start, end), margin = shared_ends(old, new), 1
     while True:
         first, kept = max(0, start - margin), max(0, end - margin)

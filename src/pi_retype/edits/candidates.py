@@ -14,7 +14,7 @@ from pi_retype.tools.paths import Files
 from pi_retype.tools.ripgrep import has_ripgrep
 from pi_retype.worker.regex import Regex
 
-# Ripgrep accepts these, but reads them in another way than JavaScript or Python does.
+# Regex syntax that ripgrep accepts, but reads differently from JavaScript or Python.
 _READ_DIFFERENTLY = re.compile(r"\[(?:\^?\]|(?:\\.|[^\]\\])*(?:\[|&&|--|~~))|\\[<>AZzapPv]|\(\?\w*x")
 _MAY_MATCH_A_LINE_END = re.compile(r"\n|\\[nsWDxu]|\[\^|\(\?\w*s")
 
@@ -22,7 +22,7 @@ _MAY_MATCH_A_LINE_END = re.compile(r"\n|\\[nsWDxu]|\[\^|\(\?\w*s")
 @dataclass(frozen=True)
 class Candidates:
     paths: Sequence[str]
-    """No two of them name the same file."""
+    """The files to try. No two paths name the same file."""
     are_hits: bool
     """False if the search could not narrow the files down."""
     binary: Sequence[str]
@@ -100,7 +100,7 @@ async def _through_tools(call: CallTool, pattern: str | Regex, path: str) -> Mat
         try:
             result = await call("find", {"pattern": "*", "path": path})
         except ToolError:
-            return Matching({path})  # it is a file, or `read` will say what is wrong
+            return Matching({path})  # the path is a file, or `read` will say what is wrong
         paths = {name for name in result.data if not name.endswith("/")} if result.data else {path}
     if result.truncated:
         raise ToolError("Nothing replaced: the search for files was cut. Narrow it with path.")

@@ -16,13 +16,13 @@ from pi_retype.tools.editing import CutRead, has_even_line_ends, is_utf8
 from pi_retype.tools.paths import Files
 from pi_retype.tools.standard import shell_path
 
-_LINE_BYTES = 50 * 1024  # Pi reads no longer line
+_LINE_BYTES = 50 * 1024  # the longest line that Pi's `read` returns
 
 
 @dataclass(frozen=True)
 class Content:
     text: str | None
-    """None where there is no file."""
+    """The file's text, or None if the file does not exist."""
     exact: bool = True
     error: str = ""
     """Why the file could not be read at all."""
@@ -69,7 +69,7 @@ class Editor:
     ) -> Result:
         """Does a write, and records what the file holds afterwards, which a hook may have changed too.
 
-        Tools get the path as the stage gave it, so that hooks can judge it. The ledger has one name a file.
+        Tools get the path as the stage gave it, so that hooks can judge it. The ledger has one name per file.
         """
         ledger, path = self._run.changes, planned.path
         planned = self._with_copy(replace(planned, path=self._files.name_of(path)))
@@ -108,7 +108,7 @@ class Editor:
         return replace(planned, before=data.decode(errors=BYTES), exact=True, private=True)
 
     async def _read_disk(self, path: str) -> Content:
-        """Reads past the hooks. Only a private change may, since the model never gets its texts."""
+        """Reads without the hooks. Only for a `private` change, whose texts the model never gets."""
         data = self._files.content(path)
         return await self.read(path) if data is None else Content(data.decode(errors=BYTES))
 
@@ -134,7 +134,7 @@ class Editor:
             raise
 
     async def _is_still(self, change: Change) -> bool:
-        """Whether the file still has the text that the change starts from. The disk saves a call."""
+        """Whether the file still has the text that the change starts from. A local file needs no call."""
         if not self._files.is_local:
             return await self.are_as_planned([change])
         expected = None if change.before is None else change.before.encode(errors="replace")
@@ -159,7 +159,7 @@ def _removal(path: str, text: str) -> str:
 
 
 def _is_partly_written(planned: Change, found: str | None) -> bool:
-    """A write can fail when it is done, as in a hook, or halfway, as on a full disk."""
+    """Whether a failed write changed the file: a hook can fail after it, and a disk can fill halfway."""
     if found == planned.before:
         return False
     return is_alike(found, planned.after) or (found is not None and (planned.after or "").startswith(found))

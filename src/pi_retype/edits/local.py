@@ -25,7 +25,7 @@ _PREVIEWED_FILES = 30
 
 
 def plan_locally(steps: Sequence[Step], cwd: str, kind: PartKind) -> Undo:
-    """Changes nothing."""
+    """Plans the undo of `steps` on this machine's files, without changing any."""
     refuse_if_running(steps)
     undo = Undo(steps, cwd := os.path.realpath(cwd), kind)
     made, wanted = net_changes(steps, cwd), []
@@ -123,7 +123,7 @@ def _order(cwd: str, change: Change) -> tuple[bool, int]:
 
 
 def _read(cwd: str, path: str) -> tuple[Content, int | None]:
-    """The content and the mode. No link is followed, and a folder is not a file, nor a file a folder."""
+    """A path's content and mode. Follows no link, and takes no folder for a file, nor the reverse."""
     file = _file(cwd, path)
     try:
         facts = os.lstat(file)
@@ -160,7 +160,7 @@ def _obstacles(cwd: str, change: Change) -> set[str]:
 def _write(cwd: str, change: Change) -> None:
     file, mode = Path(_file(cwd, change.path)), change.modes[1]
     if not _is_as(cwd, change) or (change.after is not None and _obstacles(cwd, change)):
-        if _read(cwd, change.path)[0] == Content(change.after):  # through a hard link that came first
+        if _read(cwd, change.path)[0] == Content(change.after):  # already restored through a hard link
             return
         raise changed_meanwhile(change.path)
     if change.after is None:
@@ -170,7 +170,7 @@ def _write(cwd: str, change: Change) -> None:
     if change.is_folder:
         file.mkdir(exist_ok=True)
         if mode:
-            file.chmod(stat.S_IMODE(mode) | stat.S_IRWXU)  # its files come next
+            file.chmod(stat.S_IMODE(mode) | stat.S_IRWXU)  # the folder's files must be written next
     elif change.private:
         _swap(file, change.after.encode(errors=BYTES), mode)
     else:

@@ -16,11 +16,11 @@ _READ_ONLY = {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_REPLACE_OBJECTS": "1", "GIT_ALL
 class Repository:
     git_dir: str
     head: str
-    """Empty before the first commit."""
+    """The id of the current commit. Empty before the first commit."""
     index: bytes
     """The listing of what is staged."""
     ignored: frozenset[str]
-    """Absolute paths. A folder's ends with a slash, and stands for all that is in it."""
+    """The absolute paths that git ignores. A folder's ends with a slash, and covers all that is in it."""
 
     @cached_property
     def blobs(self) -> set[str]:
@@ -36,7 +36,7 @@ def find_top(folder: str) -> str | None:
 
 
 def read_repository(top: str, meanwhile: Callable[[], None]) -> Repository | None:
-    """`top` ends with a slash. None if there is no git, or git does not accept the repository."""
+    """The repository at `top`, which ends with a slash. None if git is missing or does not accept it."""
     questions = (
         ("rev-parse", "--absolute-git-dir", "--revs-only", "HEAD"),
         ("ls-files", "-z", "--stage"),

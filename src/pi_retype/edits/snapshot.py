@@ -56,7 +56,7 @@ class Snapshot:
 class Difference:
     changes: list[Change]
     unseen: list[str]
-    """Paths that changed, or may have, while they were out of sight."""
+    """Paths that changed, or may have, while a snapshot did not cover them."""
     in_git: list[str]
     """What changed in `.git`, in words."""
 
@@ -65,7 +65,7 @@ _Pair = tuple[str, FileStat | None, FileStat | None]
 
 
 class Camera:
-    """Takes a conversation's snapshots, on one thread. It raises `OSError` where it cannot."""
+    """Takes a conversation's snapshots, on one thread. Raises `OSError` if a snapshot fails."""
 
     def __init__(self, cwd: Path, store: Path, excluded: Sequence[Path]) -> None:
         self._cwd = cwd
@@ -83,7 +83,7 @@ class Camera:
         self._copies, self._copied, self._is_full = None, {}, False
 
     def drop_stale_copies(self) -> None:
-        """Call it only while no earlier snapshot is needed."""
+        """Frees the copies that the last snapshot does not need. No earlier snapshot may be in use."""
         if self._copies and self._copies.tell() > limits.SNAPSHOT_COPIES_BYTES // 2:
             needed = {entry.hash for entry in self._last.entries.values()} & self._copied.keys()
             if sum(self._copied[hash][1] for hash in needed) < self._copies.tell() // 2:
@@ -158,7 +158,7 @@ class Camera:
         return snapshot
 
     def _lenders(self, snapshot: Snapshot) -> Iterator[Repository]:
-        """A repository inside the work tree lends nothing, since `rm -r` would take its blobs along."""
+        """The repositories whose blobs replace copies. Not a nested one: `rm -r` would delete its blobs."""
         for number, (top, repository) in enumerate(snapshot.repositories.items()):
             if number == 0 or not repository.git_dir.startswith(top):
                 yield repository
@@ -197,7 +197,7 @@ class Camera:
     def _texts(
         self, hashes: set[str], old: Snapshot, on_disk: dict[str, tuple[str, FileStat]]
     ) -> dict[str, str]:
-        """Each is checked against its hash, wherever it comes from."""
+        """The texts with these hashes. Each is checked against its hash, wherever it comes from."""
         texts: dict[str, str] = {}
 
         def accept(hash: str, data: bytes | None) -> None:
@@ -219,7 +219,7 @@ class Camera:
 
 
 def _changed_paths(old: Snapshot, new: Snapshot) -> tuple[list[_Pair], list[str]]:
-    """Those that both snapshots could see, and the others."""
+    """The changed paths that both snapshots cover, and the paths that only one of them covers."""
     pairs, unseen = [], []
     # Most commands make a cache, which may be a new folder that ignores its own content.
     around = {folder for path in new.unseen - old.unseen for folder in _folders_of(path)}
@@ -272,10 +272,10 @@ def read_bytes(path: str, mode: int, size: int) -> bytes | None:
         if stat.S_ISLNK(mode):
             return os.fsencode(os.readlink(path))
         if stat.S_ISREG(mode) and size <= limits.SNAPSHOT_FILE_BYTES:
-            file = os.open(path, os.O_RDONLY | os.O_NONBLOCK)  # it may have become a pipe just now
+            file = os.open(path, os.O_RDONLY | os.O_NONBLOCK)  # the file may have become a pipe just now
             try:
                 data = os.read(file, size + 1)
-                return data if len(data) == size else None  # else it is being written
+                return data if len(data) == size else None  # another size means a write is under way
             finally:
                 os.close(file)
     return None
@@ -287,7 +287,7 @@ def _list_folder(folder: str) -> dict[str, os.stat_result]:
         for entry in entries:
             try:
                 found[entry.name] = entry.stat(follow_symlinks=False)
-            except FileNotFoundError:  # it was deleted just now
+            except FileNotFoundError:  # the file was deleted just now
                 continue
     return found
 

@@ -1,7 +1,7 @@
 """Enters what commands and other tools change in the ledgers of the runs that called them.
 
-A call opens a gap in its run's ledger, and the snapshot after the call closes that gap. So after a crash or a
-cancel, or in a folder that is too large, `undo` knows what it cannot vouch for.
+A call opens a gap in its run's ledger: a note that files may have changed. The next snapshot closes the gap.
+So after a crash or a cancel, or in a folder that is too large, `undo` knows that it may miss changes.
 """
 
 import asyncio
@@ -26,7 +26,7 @@ from pi_retype.runs.run import Run
 from pi_retype.tools.paths import path_below
 
 _IDLE_SECONDS = 0.2  # after a longer pause, the user may have saved a file since the last snapshot
-_PAUSE_AFTER_FAILURE = 100  # times as long as the failed snapshot took
+_PAUSE_AFTER_FAILURE = 100  # after a snapshot fails, take none for this many times as long as it took
 
 
 @dataclass
@@ -34,7 +34,7 @@ class _Span:
     """The calls of one run that follow each other closely, and so share snapshots."""
 
     calls: list[tuple[Call, bool]] = field(default_factory=list)
-    """Those that no snapshot has followed yet, and whether each surely runs on this machine."""
+    """The calls that no snapshot has followed yet, and whether each surely runs on this machine."""
     last_active: float = field(default_factory=time.monotonic)
 
     @property
@@ -77,7 +77,7 @@ class Tracker:
 
     @contextlib.asynccontextmanager
     async def following(self, run: Run) -> AsyncIterator[None]:
-        """The block executes `run`."""
+        """Tracks what `run` changes while the `with` block executes it."""
         run.changes.on_change = partial(self._on_write, run)
         try:
             yield
@@ -87,7 +87,8 @@ class Tracker:
             self._spans.pop(run, None)
             changed = self._changed.pop(run, Counter())
         paths = [change.path for change in run.changes.net if change.path in changed]
-        if paths and run.status == "succeeded":  # any other reply lists all changes anyway
+        # The reply of a run that did not succeed already lists every changed file.
+        if paths and run.status == "succeeded":
             run.note(f"Commands changed: {name_files(paths, LISTED)}")
 
     def close(self) -> None:
@@ -95,7 +96,7 @@ class Tracker:
         self._camera.close()
 
     async def before_call(self, run: Run, call: Call, *, is_local: bool) -> None:
-        """For a call that may change files without telling which."""
+        """Prepares to track a call that may change files without telling which, such as a command."""
         if run in self._spans and self._spans[run].is_idle:
             await self.settle(run)
         async with self._lock:
@@ -166,7 +167,7 @@ class Tracker:
         run.changes.open_gap(str(call.index), text)
 
     def _enter(self, run: Run, found: Difference) -> bool:
-        """Returns whether anything has changed."""
+        """Enters a snapshot's changes in the run's ledger. Returns whether anything has changed."""
         ledger = run.changes
         named = (replace(change, path=self._name(change.path)) for change in found.changes)
         changes = [change for change in map(self._without_writes, named) if not change.is_empty]
@@ -195,7 +196,7 @@ class Tracker:
         return replace(change, before=write.after) if change.before == write.before else change
 
     def _on_write(self, run: Run, step: Step, change: Change) -> None:
-        if change.modes != (None, None):  # it is a snapshot's
+        if change.modes != (None, None):  # only a change that a snapshot found has modes
             return
         if self._spans or self._lock.locked():
             first = self._written.get(change.path) or _Write(change.before, None, change.exact)
@@ -219,5 +220,5 @@ class Tracker:
 
 
 def _was_stopped(call: Call) -> bool:
-    """Its processes may have outlived the snapshot."""
+    """Whether a call was cut off, so that its processes may still change files after the snapshot."""
     return call.status == "cancelled" or call.error_kind == "stopped"

@@ -27,7 +27,7 @@ class Undo:
     cwd: str
     kind: PartKind
     changes: list[Change] = field(default_factory=list)
-    """From what is there now to what was there before."""
+    """The changes that the undo makes: from each file as it is now to what it was before."""
     left: defaultdict[str, list[str]] = field(default_factory=partial(defaultdict, list))
     """The files that stay as they are, by the reason."""
     _stranded: set[str | None] = field(default_factory=set)
@@ -73,7 +73,7 @@ class Undo:
 
     @property
     def is_blind(self) -> bool:
-        """Whether all that the steps may have changed was out of sight."""
+        """Whether the steps may have changed files, but none of their changes was recorded."""
         return not (self.changes or self.left or self.is_complete)
 
     @property
@@ -105,7 +105,7 @@ class Undo:
 
 
 def kind_for(steps: Sequence[Step]) -> PartKind:
-    """To undo an undo is to redo."""
+    """Undoing an undo counts as a redo."""
     return "redo" if {step.part.kind for step in steps if step.part.has_effect} == {"undo"} else "undo"
 
 
@@ -160,7 +160,8 @@ async def plan_undo(
         if change.changes_mode or (now.text is None and _is_unusual(change.modes[0])):
             undo.left[f"the mode, {by_user}"].append(change.path)
     undo.keep_only_copies(change for change, _ in made)
-    undo.changes.sort(key=lambda change: change.after is None)  # a refusal midway then loses nothing
+    # Delete last, so that nothing is lost if a hook refuses a change midway.
+    undo.changes.sort(key=lambda change: change.after is None)
     return undo
 
 

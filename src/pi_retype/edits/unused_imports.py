@@ -57,7 +57,7 @@ async def _exports(call: CallTool, package: str, names: set[str]) -> set[str]:
     dotted = rf"\b{re.escape(package)}\.(\w+)"
     importing = rf"from\s+(?:[\w.]*\b{re.escape(package)}|\.+)\s+import\b"
     found = await grep(call, SearchQuery(f"{dotted}|{importing}", ["."])) if package else None
-    if not found or found.truncated:  # some of the package's users are out of sight
+    if not found or found.truncated:  # the search may have missed users of the package
         return names
     texts = {path: "\n".join(hits.values()) for path, hits in found.lines.items()}
     importers = await read_files(call, (path for path, text in texts.items() if re.search(importing, text)))
@@ -78,7 +78,7 @@ def _pruned(path: str, text: str, names: set[str]) -> tuple[str, list[str]]:
 
 
 def _without(path: str, text: str, name: str) -> str:
-    """The text less each import of a name, but for one whose removal would break the syntax."""
+    """The text without the imports of a name, except any whose removal would break the syntax."""
     bom, text = text[:1] if text.startswith(BOM) else "", text.removeprefix(BOM)
     while parsed := parse_importer(path, text):
         imports = imports_of(parsed)

@@ -17,7 +17,7 @@ _FENCED = re.compile(r"(\s*)(`{3,}|~{3,})[\w+-]*[ \t]*(\r?\n.*\n)[ \t]*\2\s*", r
 
 
 def check_size(code: str, texts: Mapping[str, str]) -> None:
-    """Comes before `admit`, because a stage that is too large must not even be recorded."""
+    """Rejects a stage that is too large. Call it before `admit`: such a stage must not even be recorded."""
     size = sum(len(text.encode(errors="replace")) for text in (code, *texts, *texts.values()))
     if size > STAGE_BYTES:
         raise Rejected(

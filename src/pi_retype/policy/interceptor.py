@@ -15,7 +15,7 @@ from pi_retype.runs.clock import Clock
 from pi_retype.settings import Settings
 from pi_retype.worker.processes import ProcessGroup
 
-_SET_TEXTS = "__texts("  # a function in both runtimes
+_SET_TEXTS = "__texts("  # the function that sets a stage's `texts`, in both runtimes
 _MAX_OUTPUT_BYTES = 8 * STAGE_BYTES  # allows for the escapes of inlined texts
 
 
@@ -30,7 +30,7 @@ async def intercept(admitted: Admitted, settings: Settings, clock: Clock) -> Adm
 async def _run(settings: Settings, stage: bytes, clock: Clock) -> str:
     loop = asyncio.get_running_loop()
     with contextlib.ExitStack() as cleanup:
-        # Both ends stay open here, to show afterwards whether the stage was read.
+        # Keep both ends of the pipe open here, to tell afterwards whether the interceptor read the stage.
         reading, writing = os.pipe()
         stdin = cleanup.enter_context(open(reading, "rb", buffering=0))
         feed, _ = await loop.connect_write_pipe(asyncio.Protocol, io.FileIO(writing, "w"))
@@ -40,7 +40,7 @@ async def _run(settings: Settings, stage: bytes, clock: Clock) -> str:
 
         group = _start(settings, reading)
         cleanup.callback(group.kill)
-        group.on_exit(group.kill)  # what it leaves behind would hold the pipes open
+        group.on_exit(group.kill)  # the interceptor's leftover children would hold the pipes open
         try:
             async with clock.timeout(INTERCEPTOR_SECONDS):
                 outputs = _read(group.leader.stdout), _read(group.leader.stderr)
@@ -66,7 +66,7 @@ async def _run(settings: Settings, stage: bytes, clock: Clock) -> str:
 
 
 def _drop_unsent(feed: asyncio.WriteTransport) -> None:
-    if feed.get_write_buffer_size():  # otherwise it has closed already
+    if feed.get_write_buffer_size():  # with nothing left to send, the pipe has closed already
         feed.abort()
 
 

@@ -20,7 +20,7 @@ class Admitted:
     texts: Mapping[str, str]
     notes: tuple[str, ...] = ()
     preamble_lines: int = 0
-    """Lines before the model's line 1."""
+    """How many lines were added before the first line that the model wrote."""
 
 
 async def apply_rules(

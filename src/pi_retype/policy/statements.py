@@ -24,12 +24,12 @@ class _Statement(NamedTuple):
     first: int
     last: int
     is_alone: bool
-    """Whether it has one line, and that to itself."""
+    """Whether the statement takes one line, and shares it with no other code."""
 
 
 async def removable(lines: list[str], language: Language, wanted: set[int]) -> set[int]:
     """Those of the `wanted` lines that can become comments. Without a grammar, none can."""
-    if _OTHER_LINE_ENDS.search("\n".join(lines)):  # they would end a comment early
+    if _OTHER_LINE_ENDS.search("\n".join(lines)):  # such a line ending would end a comment early
         return set()
     await packages.ready()
     before = _statements(lines, language)

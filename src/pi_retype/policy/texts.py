@@ -7,7 +7,7 @@ from pi_retype.policy.rules import Admitted, Rejected
 from pi_retype.source.outline.parsing import Parsed, try_parse
 
 _USE = re.compile(r"""(?<![\w.$])texts(?:\.([A-Za-z_]\w*)\b(?!\s*\()|\[["'](\w+)["']\])""")
-# A stage that binds the name, sets a text or may skip the use can be right all the same.
+# A missing text is no sure error if the stage binds the name `texts`, sets a text, or may skip the use.
 _PROVIDES = re.compile(
     r"(?<![\w.$])texts\b(?![.\[])|\b__texts\b|\btexts(?:\.\w+|\[[^\]]*\])\s*[?|]*=(?!=)|\btexts\.\w+\("
 )

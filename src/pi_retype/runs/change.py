@@ -38,7 +38,7 @@ class Change:
     mixed: bool = False
     """Whether something else changed the file too, between two changes that were joined."""
     private: bool = False
-    """A text is from a snapshot, which passes no hook. The model may learn only the path."""
+    """Whether a text is from a snapshot, which no hook has seen. The model may then learn only the path."""
     modes: tuple[int | None, int | None] = (None, None)
     """`st_mode` before and after. None where there is no file, and for tools, which do not tell."""
 
@@ -56,7 +56,7 @@ class Change:
 
     @cached_property
     def kind(self) -> str:
-        """Empty for a text file."""
+        """The file's kind: "link", "binary", or empty for a text file."""
         if any(stat.S_ISLNK(mode or 0) for mode in self.modes):
             return "link"
         return "binary" if any(_NOT_TEXT.search(text or "") for text in (self.before, self.after)) else ""
@@ -97,7 +97,7 @@ class Change:
 
     @property
     def diff(self) -> str:
-        """In Pi's format: `+12 new`, `-12 old` and ` 13 context` lines."""
+        """The diff in Pi's format: `+12 new`, `-12 old` and ` 13 context` lines."""
         width = len(str(max(self._hunks[-1][-1][1:3]))) if self._hunks else 0
         return f"\n {'':>{width}} ...\n".join(
             "\n".join(f"{sign}{new if sign == '+' else old:>{width}} {text}" for sign, old, new, text in hunk)
@@ -106,7 +106,7 @@ class Change:
 
     @property
     def unified(self) -> str:
-        """For reading. Line endings are not shown, so it is no patch."""
+        """A unified diff for people to read. It omits line endings, so it cannot be applied as a patch."""
         rows = [
             f"--- {'/dev/null' if self.before is None else self.path}",
             f"+++ {'/dev/null' if self.after is None else self.path}",
@@ -131,18 +131,18 @@ class Change:
 
 
 def _shown(line: str) -> str:
-    """Pi cannot read a longer line, so no hook has seen it."""
+    """The line, or a placeholder if it is too long for Pi's `read`, since no hook has then seen it."""
     return line if len(line.encode(errors="replace")) < _READABLE_BYTES else "(a line of over 50 KiB)"
 
 
 def lines_with_ends(text: str) -> list[str]:
-    """Unlike `splitlines`, it ends a line only at a line feed."""
+    """Splits a text into lines only at line feeds, unlike `splitlines`."""
     *ended, last = text.split("\n")
     return [f"{line}\n" for line in ended] + ([last] if last else [])
 
 
 def shared_ends(old: Sequence[Any], new: Sequence[Any]) -> tuple[int, int]:
-    """How many items the two have in common at the start, and of the rest at the end."""
+    """How many items two sequences share at their start, and how many of the rest at their end."""
     most = min(len(old), len(new))
     start = bisect_left(range(1, most + 1), True, key=lambda n: old[:n] != new[:n])
     return start, bisect_left(range(1, most - start + 1), True, key=lambda n: old[-n:] != new[-n:])

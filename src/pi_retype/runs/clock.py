@@ -38,7 +38,7 @@ class Clock:
 
 
 class Timer:
-    """As a context manager, it is cancelled at the end of the block."""
+    """Calls back after some seconds by a `Clock`. A `with` block cancels the timer when it ends."""
 
     def __init__(self, clock: Clock, seconds: float, callback: Callable[[], object]) -> None:
         self._clock = clock

@@ -22,7 +22,7 @@ class Messages(Protocol):
         """By id, oldest first: each message's text under the name of its role, and nothing for a run."""
 
     async def message(self, id: str) -> dict[str, Any] | None:
-        """Its `text` and its `images`."""
+        """The `text` and the `images` of the message with this id."""
 
 
 class History:
@@ -31,7 +31,7 @@ class History:
         """A host that stores its conversation gives the runs in it, oldest first: `id`, `code`, `texts`,
         `reply` and `diff`. They stand in for records that have been deleted."""
         self.actions: Callable[[], Awaitable[Sequence[Action]]] = self._own_actions
-        """All that may have changed files, oldest first, on every branch: all branches share the files."""
+        """Gives the runs and calls that may have changed files, oldest first, on all branches."""
         self.on_adopt: Callable[[str], None] = lambda id: None
         self._records = records
         self._ids: dict[str, float] = {}
@@ -42,7 +42,7 @@ class History:
         self._ids[id] = time.time()
 
     async def runs(self) -> dict[str, Mapping[str, Any]]:
-        """By id, oldest first, with what the host has stored of each."""
+        """The conversation's runs by id, oldest first, with what the host has stored of each."""
         stored = {run["id"]: run for run in await self.earlier()}
         return stored | {id: {} for id in self._ids if id not in stored}
 

@@ -27,7 +27,7 @@ class Part:
     kind: PartKind = "work"
     by_user: bool = False
     at: float = 0.0
-    """When it last changed something, in seconds since the epoch."""
+    """When this part last changed something, in seconds since the epoch."""
     changes: dict[str, tuple[float, Change]] = field(default_factory=dict)
     """The net change to each path, and when the path was last written."""
     unsettled: dict[str, Change] = field(default_factory=dict)
@@ -35,7 +35,7 @@ class Part:
     """What may have changed without being entered, in words, each under a key."""
     ran_commands: bool = False
     undoes: Sequence[str] = ()
-    """The keys of the parts that it took back."""
+    """For an undo, the keys of the parts that it took back."""
 
     @property
     def has_effect(self) -> bool:

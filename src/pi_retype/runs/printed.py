@@ -13,7 +13,7 @@ _HEAD_BYTES = KEPT_LOG_BYTES - 2 * _TAIL_BYTES
 class Printed:
     def __init__(self) -> None:
         self.store: Callable[[bytes], None] = lambda chunk: None
-        """Gets all that is kept: the start as it comes, and the end on `close`."""
+        """Called with the output that is kept: the start as it is printed, and the end on `close`."""
         self._head = bytearray()
         self._tail = bytearray()
         self._dropped = 0

@@ -71,7 +71,7 @@ class Run:
     ) -> None:
         self.id = id
         self.code = code
-        """At first as the model wrote it; policy may then rewrite it. Its lines keep their numbers."""
+        """The stage as the model wrote it, until policy rewrites it. Its lines keep their numbers."""
         self.texts = dict(texts or {})
         self.language = language
         self.outcome = Outcome("running")
@@ -117,7 +117,7 @@ class Run:
         return doing, (call.unchecked_output or call.output if call else "") or self.printed.latest()
 
     async def refresh(self) -> None:
-        """Brings `printed` and the record up to date. Only a background command's can be behind."""
+        """Brings `printed` and the record up to date. They lag only for a background command."""
 
     def note(self, text: str) -> None:
         self.notes[text] = None

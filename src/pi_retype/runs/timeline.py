@@ -24,7 +24,7 @@ class Action:
     id: str
     at: float
     request: int = 0
-    """The number of the user's message that led to it."""
+    """The number of the user's message that led to this action."""
     tool: str = ""
 
 
@@ -131,7 +131,7 @@ def _gaps_of_format_1(records: Records, id: str) -> dict[str, str]:
 
 
 def steps_of_run(records: Records, id: str) -> list[Step]:
-    """For an undo by id. The run may be of any conversation, and may have been undone before."""
+    """The steps for an undo by id. The run may be of any conversation, and may have been undone before."""
     try:
         records.summary(id)
     except NoRecord as error:

@@ -49,7 +49,7 @@ async def plan_insert(
 
 
 def _splices(file: SourceFile, lines: list[str], anchor: str | None, after: bool) -> list[Splice]:
-    """The last splice is the new lines. One before it gives the line above them a comma."""
+    """The splice that adds the new lines, preceded by one that gives the line above a comma, if needed."""
     if anchor is None:
         return _at(file, len(file.lines), lines, after)
     if not anchor.strip():
@@ -88,7 +88,7 @@ def _would_split(file: SourceFile, definition: Definition, line: int, lines: lis
 
 
 def _among_keys(file: SourceFile, line: int, lines: list[str], after: bool) -> list[Splice]:
-    """Puts YAML beside the key or item around a line whose sibling it is. Empty if there is none."""
+    """Puts new YAML beside the key or item around `line` that is its sibling. Empty if there is none."""
     holders = [d for d in file.definitions if d.start <= line <= d.end]
     if not any(d.certain for d in holders) or not SourceFile(file.path, "\n".join(lines)).definitions:
         return []

@@ -16,7 +16,7 @@ _MASKED_KEY = rf"\s*[{STRING}\w$-]+\s*:"
 
 
 def replace_key(file: SourceFile, key: Definition, lines: list[str]) -> Splice:
-    """The text is a key with its value, or only the value. The old comments stay, unless it has its own."""
+    """`lines` are a key with its value, or only the value. Old comments stay, unless `lines` have some."""
     text = SourceFile(file.path, dedent("\n".join(lines)))
     if key.in_list:
         if re.match(_MASKED_KEY, file.code[key.line - 1]) and not re.match(_MASKED_KEY, "".join(text.code)):

@@ -20,7 +20,7 @@ def spaced(file: SourceFile, new: Splice, *others: Splice) -> Splice:
     blocks = [d for d in changed.definitions if d.kind != "value" and changed.indent(d.line) == indent]
 
     def blanks(upper: int, neighbour: int, present: int, written: Sequence[str]) -> Sequence[str]:
-        """For the edge below line `upper` of the changed file. `present` blank lines are there already."""
+        """The blank lines to put below line `upper` of the changed file, which has `present` already."""
         block = next((d for d in blocks if d.end == upper or d.start == upper + len(margin) + 1), None)
         if not block:
             return written
@@ -40,7 +40,7 @@ def _usual_gap(file: SourceFile, block: Definition, indent: str) -> int:
         is_alike = definition.owners == block.owners if block.kind == "key" else definition.kind != "value"
         if is_alike and file.indent(definition.line) == indent:
             above = file.text_above(definition.start)
-            if len(file.indent(above)) >= len(indent):  # else it is the first of its block
+            if len(file.indent(above)) >= len(indent):  # a block's first definition does not count
                 gaps[definition.start - 1 - above] += 1
     if block.kind == "key":
         return min(gaps, default=0)
@@ -49,7 +49,7 @@ def _usual_gap(file: SourceFile, block: Definition, indent: str) -> int:
 
 def spare_blank_lines(file: SourceFile, gone: Set[int]) -> Iterator[int]:
     """The blank lines that go with the removed ones, so that one gap is left where there were two."""
-    if file.lacks_parser:  # any of them may be part of a string
+    if file.lacks_parser:  # any blank line may then be part of a string
         return
     in_strings, is_yaml = file.lines_in_strings(), file.language == "yaml"
 
@@ -57,7 +57,7 @@ def spare_blank_lines(file: SourceFile, gone: Set[int]) -> Iterator[int]:
         if file.lines[number - 1].strip() or number in in_strings:
             return False
         key = file.around(number) if is_yaml else None
-        return not key or bool(file.members(key))  # else the line is part of a YAML string
+        return not key or bool(file.members(key))  # a blank line in a key without members is in a string
 
     for is_gap, numbers in groupby(range(1, len(file.lines) + 1), lambda n: n in gone or is_spacing(n)):
         gap = list(numbers)
@@ -66,7 +66,7 @@ def spare_blank_lines(file: SourceFile, gone: Set[int]) -> Iterator[int]:
 
 
 def _kept(file: SourceFile, gap: Sequence[int], gone: Set[int]) -> Sequence[int]:
-    """Of the blank lines above and below what goes, those that the new neighbours should have."""
+    """Of the blank lines above and below the removed lines, those that the new neighbours should have."""
     if gap[0] == 1 or gap[-1] == len(file.lines):
         return []
     removed = [number for number in gap if number in gone]
@@ -74,6 +74,6 @@ def _kept(file: SourceFile, gap: Sequence[int], gone: Set[int]) -> Sequence[int]
     depth = next(len(file.indent(number)) for number in removed if file.lines[number - 1].strip())
     if len(file.indent(gap[-1] + 1)) < depth:  # the end of a block
         return below
-    if len(file.indent(gap[0] - 1)) < depth:  # the start of one
+    if len(file.indent(gap[0] - 1)) < depth:  # the start of a block
         return above
     return max(above, below, key=len)

@@ -51,7 +51,8 @@ async def find(
     for guess, other in query.second_guesses():
         with suppress(ToolError):
             if passages := (await search(other)).passages:
-                return Listing([Note(f"No matches. {guess}:"), *passages], [])  # not for code to act on
+                # Leave `data` empty, so that the stage's code does not act on a guessed pattern's hits.
+                return Listing([Note(f"No matches. {guess}:"), *passages], [])
     ignored = "" if glob == "*" else ' Files that git ignores were skipped: glob "*" searches them too.'
     return Listing([Note(f"No matches.{ignored}")], [])
 

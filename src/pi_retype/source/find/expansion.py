@@ -1,4 +1,4 @@
-"""Chooses the definitions that a search shows. The one around every hit would cost more than it saves."""
+"""Chooses the definitions that a search shows. Showing one for every hit would cost more than it saves."""
 
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -51,7 +51,7 @@ def expand(found: Found, files: Mapping[str, SourceFile]) -> list[Passage]:
     for name in sorted(query.names, key=query.pattern.find):
         chosen += [defined for defined in _best(_namesakes(query, name, matched)) if defined not in chosen]
     del chosen[_MAX_DEFINITIONS:]
-    # The shortest are served first, so that as many as possible are shown in full.
+    # The shortest definitions are served first, so that as many as possible are shown in full.
     views, budget = {}, _BUDGET
     for file, definition in sorted(chosen, key=lambda each: each[0].size(each[1].start, each[1].end)):
         size, limit = file.size(definition.start, definition.end), min(budget, _MAX_DEFINITION)
@@ -88,9 +88,9 @@ def _namesakes(query: SearchQuery, name: str, matched: Sequence[_Defined]) -> li
 
 
 def _best(namesakes: list[_Defined]) -> list[_Defined]:
-    """Source beats tests, and a function a field. Among too many, a class beats a method."""
+    """Prefers source to tests, functions to fields, and, among too many definitions, classes to methods."""
     best = _lowest(namesakes, lambda f, d: (role_of(f.path), d.kind == "value" and bool(d.owners)))
-    # A type that is opened again, as by each of Rust's `impl` blocks, is told by its first definition.
+    # A type that is opened again, as by each of Rust's `impl` blocks, is shown by its first definition.
     firsts = {(file.path, d.label): d for file, d in reversed(best)}
     best = [(file, d) for file, d in best if d.kind == "function" or d is firsts[file.path, d.label]]
     for candidates in (best, _lowest(best, lambda _, d: (bool(d.owners), d.kind == "value"))):
@@ -107,7 +107,7 @@ def _lowest(
 
 
 def _lone_function(found: Found, files: Mapping[str, SourceFile]) -> list[Passage]:
-    """When all hits in the source lie in one function, the next turn would ask for it."""
+    """The function that holds all hits in the source, if any, since the model would ask for it next."""
     paths = [path for path in found.lines if role_of(path) == Role.SOURCE]
     if len(paths) != 1 or paths[0] not in files:
         return []

@@ -53,7 +53,7 @@ class SearchQuery:
         return 0
 
     def as_text(self) -> "SearchQuery":
-        """Escapes the pattern, but for what a model means even so: `a(|b(` is either, `\\b` a word's edge."""
+        """Escapes the pattern, except what a model still means as regex: the `|` in `a(|b(`, and `\\b`."""
         choices = re.split(r"(?<![|\\ ])\|(?![| ])", self.pattern)
         special = r"(\\[bsSwd][*+]?|\\[^\w<>]|\.\*)|[][\\.+*?(){}^$|]"
         escaped = (re.sub(special, lambda m: m[1] or f"\\{m[0]}", choice) for choice in choices)

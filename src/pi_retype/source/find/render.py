@@ -21,7 +21,7 @@ _WIDE_BYTES = 16_384
 _BLOCK_SIZES = (1000, 700, 500, 350, 250, 150, 0)
 """The most characters around one hit of a wide search. The first size at which everything fits is taken."""
 _BYTES_OF_BLOCK, _BYTES_OF_LINE = 100, 8
-"""The least that a hit takes. It keeps files from being read for hits that cannot fit."""
+"""The fewest bytes that a hit takes in the reply. No file is read for hits that cannot fit."""
 _MAX_COUNTED_FILES = 8
 
 
@@ -30,7 +30,7 @@ async def render(
 ) -> tuple[list[Passage], dict[str, SourceFile]]:
     """The passages, and the files that were read for them.
 
-    A wide search, or one of named files, lists all hits that fit. Any other samples them if they are many.
+    A wide search, or one of named files, lists all hits that fit. Other searches sample many hits.
     """
     budget = min(budget, _WIDE_BYTES) if wide else budget
     budget = max(budget - _RESERVE, budget // 2)
@@ -41,7 +41,7 @@ async def render(
     most = max(budget // (_BYTES_OF_BLOCK if wide else _BYTES_OF_LINE), 1)
     shares = first_shares(counts, most) if lists_all else sampled_shares(counts, context)
 
-    # Vendored files are often huge, and beside the project's own hits theirs need no heading.
+    # Vendored files are often huge, and their hits need no heading if the project has hits too.
     vendored = {path: SourceFile(path, "") for path in shares if role_of(path) == Role.VENDORED}
     unread = {} if wide or context > 0 or len(vendored) == len(shares) else vendored
     files = unread | await read_files(call, [*(path for path in shares if path not in unread), *definers])
@@ -62,7 +62,7 @@ async def render(
                 passages += _with_context(found, file, numbers, omitted, context)
         return passages
 
-    # The blocks shrink first, and then the last hits go.
+    # To fit the budget, first shrink the blocks, and then drop the last hits.
     count = sum(shares.values())
     for block_size in _BLOCK_SIZES if wide else [0]:
         if _size(passages := listed(count, block_size)) <= budget:

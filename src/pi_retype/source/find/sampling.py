@@ -9,14 +9,14 @@ from pi_retype.source.find.hits import LINE_WIDTH, Found
 from pi_retype.source.paths import Role, role_of
 
 _FEW_HITS = 30
-"""Up to this many are all listed."""
+"""A search with at most this many hits lists them all."""
 _SAMPLED_HITS = 20
 _SAMPLED_OUTSIDE_SOURCE = 6
 _SAMPLED_FILES = 8
 
 
 def sampled_shares(counts: Mapping[str, int], context: int) -> dict[str, int]:
-    """How many hits each file may show. Files of one role take turns."""
+    """How many hits each file may show. Files of one role, such as source or tests, take turns."""
     weight = 1 + min(max(context, 0), 3) / 2  # a hit with context is as long as this many without
     if sum(counts.values()) * weight <= _FEW_HITS:
         return dict(counts)
@@ -44,7 +44,7 @@ def first_shares(counts: Mapping[str, int], most: int) -> dict[str, int]:
 
 
 def best_first(found: Found, file: SourceFile, numbers: Sequence[int]) -> list[int]:
-    """Whole words and definitions come first, and imports last."""
+    """Ranks hits: whole words and definitions come first, and imports last."""
     lines, names = found.lines[file.path], found.query.names
     headers = {definition.line for definition in file.definitions}
     partial = {n for n in numbers if names.isdisjoint(re.findall(r"\w+", lines[n][: 3 * LINE_WIDTH]))}
