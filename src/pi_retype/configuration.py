@@ -63,7 +63,7 @@ class Configuration:
             return Settings()
 
     def language(self, settings: Settings) -> Language:
-        """The first answer stays for the conversation, because the prompt teaches one language."""
+        """The stages' language. It is chosen once per conversation, because the prompt teaches only one."""
         self._language = self._language or settings.language or self.default_language
         self._language = self._language or default_language().name
         return LANGUAGES[self._language]

@@ -68,13 +68,13 @@ class Conversation:
         self.unused_imports: dict[str, set[str]] = {}
         """By path, the imports that replies have named as unused, until `src.pruneImports` takes them."""
         self.commands: set[BackgroundCommand] = set()
-        """Those that are ready are among the jobs too."""
+        """The background commands. Those that are ready are among the jobs too."""
         self._pool = Pool()
         self._prune_at = 0.0
 
     def warm_up(self, settings: Settings | None = None) -> None:
         """Starts workers for the next stages."""
-        with contextlib.suppress(CannotStart):  # the stage that needs the worker will report this
+        with contextlib.suppress(CannotStart):  # the stage that needs the worker will report the error
             self._pool.refill(self._recipe(settings or self.config.settings_or_defaults()))
 
     def expect_stages(self, count: int) -> None:

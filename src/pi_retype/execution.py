@@ -151,12 +151,12 @@ class Execution:
     def _outcome(self, frame: Frame) -> Outcome:
         failures = tuple(self._failure(each, bool(frame.get("unawaited"))) for each in frame["failures"])
         changes, removals = {**frame.get("changes", {})}, tuple(map(str, frame.get("removals", ())))
-        encode_frame(changes)  # raises now if they could not be sent to the later stages
+        encode_frame(changes)  # fail now if the changes to `state` cannot be sent to later stages
         if isinstance(unsent := frame.get("unsent"), int) and unsent:
             self._run.note(f"Its last {unsent} calls were still waiting their turn, and were not made.")
         for refusal in map(str, frame.get("refusals", ())):
             if not any(refusal in failure.message for failure in failures):
-                self._run.note(refusal)  # the stage caught it, and may have drawn a wrong conclusion
+                self._run.note(refusal)  # the stage caught the refusal, and may have been misled
         if failures:
             return Outcome("failed", "value" in frame, frame.get("value"), failures)
         return Outcome("succeeded", "value" in frame, frame.get("value"), (), changes, removals)

@@ -89,7 +89,7 @@ class Gateway(Conversation):
             current = [change for change in edits if change.path not in outdated]
             run.notes |= dict.fromkeys(await asyncio.to_thread(syntax_notes, current))
             unused = await asyncio.to_thread(imports_left_unused, edits)
-            for path, names in unused.items():  # `pruneImports` checks each again
+            for path, names in unused.items():  # `pruneImports` checks each import again
                 self.unused_imports.setdefault(path, set()).update(names)
             if certain := {path: names for path, names in unused.items() if path not in outdated}:
                 run.note(f"Imports now unused: {describe(certain)}")

@@ -11,7 +11,7 @@ class Language:
     name: str
     title: str
     suffixes: tuple[str, ...]
-    """Of files that hold a stage. Records use the first."""
+    """The suffixes of files that hold a stage. Records use the first."""
     prompt_file: str
     comment: str
     disabled_line: str
@@ -26,7 +26,7 @@ class Language:
         return snake_case(name) if self.has_keywords else name
 
     def length(self, text: str) -> int:
-        """As the language counts a string: JavaScript in UTF-16 units."""
+        """A string's length as the language counts it. JavaScript counts UTF-16 units."""
         return len(text) if self.name == "python" else len(text.encode("utf-16-le")) // 2
 
     def slice(self, expression: str, start: int, end: int | None = None) -> str:

@@ -36,7 +36,7 @@ class Settings:
     interceptor: tuple[str, ...] | None = None
     direct_tools: tuple[str, ...] = ()
     language: str | None = None
-    """None leaves the choice to the host."""
+    """The language of stages. None leaves the choice to the host."""
     sandbox: str = "runtime"
     enabled: bool = True
     keep_days: int | None = None

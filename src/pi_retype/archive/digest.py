@@ -86,7 +86,7 @@ def digest(
     calls = [call for call in calls if isinstance(call.get("args"), Mapping)]
     done = [call for call in calls if call.get("status") == "ok"]
     written = [short(str(call["args"].get("path"))) for call in done if call["name"] in ("edit", "write")]
-    if not changes:  # an older record has none
+    if not changes:  # an older record stores no changes
         edits = [EditSummary(path) for path in dict.fromkeys(written)]
 
     own = [call for call in done if not call.get("inner")]

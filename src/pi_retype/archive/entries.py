@@ -21,21 +21,21 @@ class Entry:
     kind: EntryKind
     tokens: int
     pinned: bool = False
-    """Never archived, nor is its turn: it holds the user's answer, a running job or a direct call."""
+    """Whether the entry's turn must stay: it holds the user's answer, a running job or a direct call."""
     reads: frozenset[str] = frozenset()
-    """The files that it read."""
+    """The files that the entry's run read."""
     recalls: bool = False
-    """Its stage fetched something from the archive."""
+    """Whether the entry's stage fetched something from the archive."""
     instruction_tokens: int = 0
     """The part of a reply that moves to the note when the reply goes."""
     text_bytes: int = 0
     """The present size of the text of an answer or of a user's message."""
     cut_bytes: int = 0
-    """How much earlier archivings have cut from that text."""
+    """How much earlier archivings have cut from the message's text."""
     has_more_than_text: bool = False
-    """It also holds images or reasoning."""
+    """Whether the message also holds images or reasoning."""
     archived: bool = False
-    """An earlier archiving has taken it out of the context."""
+    """Whether an earlier archiving has taken the entry out of the context."""
 
 
 @dataclass(frozen=True)

@@ -35,7 +35,7 @@ class Document:
 
     @property
     def outlives_changes(self) -> bool:
-        """Whether it still instructs after the model has edited it, as rules, plans and checklists do."""
+        """Whether the file still instructs after the model edits it, as rules, plans and checklists do."""
         is_checklist = len(_TASK.findall(self.text)) > self.text.count("\n") / 10
         return self.is_rules or is_checklist or _PLAN.search(self.path) is not None
 

@@ -9,7 +9,7 @@ _UNKNOWN_CACHE_SECONDS = 600
 
 @dataclass(frozen=True)
 class Window:
-    """All in tokens. `reserve` and `keep_recent` are Pi's settings for compaction."""
+    """A context window, in tokens. `reserve` and `keep_recent` are Pi's settings for compaction."""
 
     tokens: int
     prompt: int = 2_000
@@ -18,7 +18,7 @@ class Window:
 
     @property
     def compacts_at(self) -> float:
-        """Where Pi compacts. It also needs more than `keep_recent`, which matters in small windows."""
+        """The size at which Pi compacts. In a small window, Pi waits for more than `keep_recent` tokens."""
         return max(self.tokens - self.reserve, min(self.prompt + self.keep_recent, 0.7 * self.tokens))
 
     @property
@@ -30,7 +30,7 @@ class Window:
 
 @dataclass(frozen=True)
 class Prices:
-    """Per token, in any one unit. All zero means unknown."""
+    """A model's prices per token, in any one unit. All zero means unknown."""
 
     input: float = 0
     output: float = 0

@@ -99,7 +99,7 @@ def plan(
 
 
 def _before_the_end(turns: Sequence[Turn], recent: float, recent_calls: int) -> Sequence[Turn]:
-    """All but the last `recent` tokens, and the latest calls however large: the model is at work on them."""
+    """The turns before the last `recent` tokens and the latest calls, which the model still works on."""
     tokens = calls = 0
     is_unread = True  # a job's reply that the model has not yet answered
     for index in reversed(range(len(turns))):
@@ -115,7 +115,7 @@ def _before_the_end(turns: Sequence[Turn], recent: float, recent_calls: int) -> 
 def _shortened(
     live: Sequence[Entry], tokens: float, target: float, window: Window
 ) -> tuple[dict[str, int], float]:
-    """The cuts, and how many of `tokens` stay after them."""
+    """Which messages to shorten and to how many bytes, and how many of `tokens` then remain."""
     cuts: dict[str, int] = {}
     sizes = {entry.id: float(entry.tokens) for entry in live}
     messages = [entry for entry in live if entry.kind == "user"]
@@ -176,7 +176,7 @@ def _break_even(staying: float, turns: int, moment: Moment, prices: Prices) -> f
 def _working_set(entries: Sequence[Entry]) -> float:
     """Tokens to keep besides the usual, because the model keeps fetching again what was archived.
 
-    This grows faster than the model can fill it that way, so a large working set comes to fit. It shrinks
+    The allowance grows faster than refetching fills it, so a large working set comes to fit. It shrinks
     again as the conversation moves on.
     """
     refetched = 0.0

@@ -1,4 +1,4 @@
-"""Shortens an old answer or an old message of the user. What is left says so, and names the way back."""
+"""Shortens an old answer or an old message of the user. What is left says how to recall the rest."""
 
 import re
 

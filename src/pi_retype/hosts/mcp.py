@@ -16,10 +16,10 @@ from pi_retype.reply.fit import valid_text
 from pi_retype.runs.run import Run
 from pi_retype.version import VERSION
 
-BLOCK_SECONDS: float = 50  # clients give up on a call after 60
+BLOCK_SECONDS: float = 50  # clients give up on a call after 60 seconds
 _PROGRESS_SECONDS = 0.25
 _PROGRESS_CHARS = 200
-# Clients that defer MCP tools show the model only their names, and the server's instructions.
+# Clients that load MCP tools on demand show the model only their names, and the server's instructions.
 _NOT_DEFERRED = {"anthropic/alwaysLoad": True}
 _INSTRUCTIONS = "The retype tool runs a short program that calls many tools, and gives one compact reply."
 
@@ -89,7 +89,7 @@ def _activity(run: Run) -> str:
 
 
 def _as_result(reply: Reply) -> types.CallToolResult:
-    # Never structured content: where there is some, Claude Code drops the text.
+    # Send no structured content: Claude Code drops the text of a result that has some.
     images = [types.ImageContent(data=image.data, mime_type=image.mime_type) for image in reply.images]
     return types.CallToolResult(
         content=[types.TextContent(text=reply.text), *images], is_error=reply.is_error

@@ -42,7 +42,7 @@ class Owner(Protocol):
 
 
 class BackgroundCommand(Run):
-    """Creating one starts the command. `left_foreground` is set when it is ready, or else when it ends."""
+    """A command that starts when this is created. `left_foreground` is set once it is ready or has ended."""
 
     def __init__(
         self,
@@ -58,7 +58,7 @@ class BackgroundCommand(Run):
         self.started_by = stage.id
         self._stage_started = stage.started
         self._call = Call(0, "bash", arguments, status="cancelled")
-        """Stored in the record, where the archive reads how the command ended."""
+        """The command as a call in the record, from which the archive reads how it ended."""
         self._conversation = conversation
         self._log = Log()
         self._has_started = False

@@ -31,7 +31,7 @@ _PAUSE_SECONDS = 0.001  # a flood of output must leave time for stages
 
 
 class Lifetime:
-    """Leaving it as a context manager kills whatever is left of the command."""
+    """The pipes to one command. Leaving the `with` block kills whatever is left of the command."""
 
     def __init__(self) -> None:
         with contextlib.ExitStack() as stack:
@@ -44,7 +44,7 @@ class Lifetime:
                 return os.open(f"{self._folder}/{name}", mode | os.O_NONBLOCK)
 
             self._output = stack.enter_context(open(opened("out", os.O_RDONLY), "rb", buffering=0))
-            # A pipe without a writer reads as ended, so this stands in until the command has opened it.
+            # A pipe without a writer reads as ended, so hold a writer until the command has opened it.
             self._stand_in = stack.enter_context(open(opened("out", os.O_WRONLY), "wb", buffering=0))
             self._guard = stack.enter_context(open(opened("guard", os.O_RDWR), "wb", buffering=0))
             self._close = stack.pop_all().close

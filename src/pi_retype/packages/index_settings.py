@@ -38,7 +38,7 @@ def _pip_options() -> dict[str, str]:
     parser = configparser.RawConfigParser()
     try:
         parser.read([] if files[-1] == os.devnull else map(os.path.expanduser, files), "utf-8-sig")
-    except configparser.Error as error:  # its message quotes the line, which may hold a password
+    except configparser.Error as error:  # the error's message quotes a line, which may hold a password
         raise ValueError(f"{getattr(error, 'source', 'pip.conf')} is not valid") from None
     sections = [parser[name] for name in ("global", "install") if name in parser]
     options = {name.replace("_", "-"): value for section in sections for name, value in section.items()}

@@ -24,7 +24,7 @@ _DOWNLOADS_AT_ONCE = 8
 
 
 class InstallError(Exception):
-    """The message is for the user."""
+    """The wheels could not be installed. The message is for the user."""
 
 
 def main() -> None:

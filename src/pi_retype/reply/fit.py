@@ -34,7 +34,7 @@ class Text:
     ends_matter: bool = False
     """Keep more of the end than of the start, as suits a command's output."""
     verbatim: bool = True
-    """Whether it is the text that `way_back` gives, so that a cut can name lines and offsets in it."""
+    """Whether this is exactly the text that `way_back` gives, so that a cut can name lines and offsets."""
     size: int = field(init=False)
 
     def __post_init__(self) -> None:

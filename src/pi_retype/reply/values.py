@@ -42,7 +42,7 @@ def _is_image(value: Any) -> bool:
 
 
 def _is_small_and_plain(value: Any, abridge: Callable[[Any], str | None]) -> bool:
-    """Whether compact JSON shows it well: it is short, and no string in it would be escaped."""
+    """Whether compact JSON shows a value well: it is short, and no string in it would be escaped."""
     budget, pending = _PLAIN_BYTES, [value]
     while pending:
         item = pending.pop()
@@ -103,7 +103,7 @@ class Layout:
 
     def _object(self, value: dict[str, Any], way_back: str, key: str | None) -> Part:
         names = list(value)[: self.limit // 4]
-        heads = key is not None and len(key) > _PREFIX_CHARS  # too long to repeat before each name
+        heads = key is not None and len(key) > _PREFIX_CHARS  # a long key is a heading, not a prefix
         prefix = f"{key}." if key and not heads else ""
         parts = [self.of(value[name], _inside(way_back, name), prefix + name) for name in names]
         separator = "\n\n" if _any_multiline(parts) else "\n"
@@ -119,7 +119,7 @@ class Layout:
     def _list(self, value: list[Any], way_back: str, key: str | None) -> Part:
         parts: list[Part] = []
         least = 0
-        items = value[: self.limit // 2 + 1]  # each takes two bytes at least, so no more can fit
+        items = value[: self.limit // 2 + 1]  # an item takes two bytes at least, so no more can fit
         # An inner list has the same separators, so label the items to show where it ends.
         keyed = any(isinstance(item, list) and not _is_small_and_plain(item, self.abridge) for item in items)
         prefix = key if keyed and key and len(key) <= _PREFIX_CHARS else ""

@@ -169,7 +169,7 @@ class SourceFile:
 
 @dataclass(frozen=True)
 class Notebook(SourceFile):
-    """Its lines are the JSON file's, as a search's hits are, with those of the cells' source decoded."""
+    """A Jupyter notebook. Its lines are the JSON file's, as in a search, but the cells' source is decoded."""
 
     cells: tuple[Cell, ...] = ()
 

@@ -23,7 +23,7 @@ _TYPE_OR_EXPORT = re.compile(rb"(?!.*\w \w)[\w.\[\], |]+")
 
 class Import(NamedTuple):
     name: str
-    """The name that it binds. Empty if it binds none, as with a wildcard."""
+    """The name that the import binds. Empty if it binds none, as with a wildcard."""
     node: "Node"
     statement: "Node"
 
@@ -58,7 +58,7 @@ def _bound_name(parsed: Parsed, node: "Node") -> str:
     text = parsed.text_of(node)
     if node.type == "dotted_name":
         return text.partition(".")[0]
-    if node.type == "import_spec":  # Go: a wrong guess at the name never counts as used, so it stays
+    if node.type == "import_spec":  # Go: if the name is guessed wrong, the import is simply kept
         name = re.match(r"(\w+)\s", text) or re.match(r'"(?:.*?/)??(\w+)(?:[./]v\d+)?"', text)
     else:
         is_reexport = parsed.grammar.name == "python" and re.fullmatch(r"(\w+) as \1", text)

@@ -16,9 +16,9 @@ _PATH_OF_SOURCE = ["cells", None, "source"]
 class Cell:
     kind: str
     offset: int
-    """Where the value of its `source` starts in the notebook's text."""
+    """Where the value of the cell's `source` starts in the notebook's text."""
     written: str
-    """That value as it is written: a JSON string, or a list of them."""
+    """The cell's `source` as it is written: a JSON string, or a list of them."""
 
     @property
     def source(self) -> str:
@@ -31,7 +31,7 @@ class Cell:
 
 
 def cells_of(path: str, text: str) -> list[Cell]:
-    """Empty for any other file, and for a notebook that is not valid. Those are treated as plain text."""
+    """A notebook's cells. Empty for an invalid notebook or another file, which are treated as plain text."""
     if not path.lower().endswith(".ipynb"):
         return []
     try:

@@ -101,7 +101,7 @@ def _some_of(places: Sequence[str]) -> str:
 def _occurrences_in(
     file: SourceFile, hits: dict[int, str], names: Sequence[str]
 ) -> list[tuple[str, int, str]]:
-    """The name, line and kind of each. What is not a program, or could not be read, counts as a string."""
+    """The name, line and kind of each use. In a file that is not code or is unreadable, all are strings."""
     try:
         parsed = parse(file.path, file.text) if file.text and is_program(file.path, file.text) else None
     except Unavailable as error:

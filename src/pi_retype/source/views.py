@@ -16,7 +16,7 @@ _GLANCED_OPENING = 500
 _GLANCED_ENTRIES = 40
 _GLANCED_HITS = 3
 _AROUND_HIT = 3
-"""Lines on each side."""
+"""How many lines to show on each side of a hit."""
 _IMPORT_WORDS = ("import ", "from ", "use ", "using ", "#include", "require ", "package ")
 
 
@@ -51,7 +51,7 @@ def glance(
     for hit in hits[:_GLANCED_HITS]:
         low, high = max(hit - _AROUND_HIT, first), min(hit + _AROUND_HIT, end)
         if file.size(low, high) > 2 * _GLANCED_OPENING:
-            continue  # its lines are long, so the hit is listed alone
+            continue  # the lines around the hit are long, so it is listed alone
         if windows and low <= windows[-1][1] + 1:
             windows[-1][1] = max(windows[-1][1], high)
         else:

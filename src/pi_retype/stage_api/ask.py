@@ -135,7 +135,7 @@ async def _answer_that_fits(send: Chat, question: Question, schema: Mapping[str,
 
 async def _send_until_not_busy(send: Chat, question: Question) -> Completion:
     for delay in (0, *BUSY_DELAYS):
-        await asyncio.sleep(delay * random.uniform(0.75, 1.25))  # or all questions would come back at once
+        await asyncio.sleep(delay * random.uniform(0.75, 1.25))  # so that questions do not all retry at once
         try:
             return await send(question)
         except ChatError as error:

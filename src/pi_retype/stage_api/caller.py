@@ -43,7 +43,7 @@ class Caller:
         self._cuts = 0
 
     async def tools(self, wait_for: str | None = None) -> list[Tool]:
-        """With `wait_for`, gives servers that are still connecting a chance."""
+        """The callable tools. With `wait_for`, first waits a while for servers that are still connecting."""
         if wait_for is not None:
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(self._call_seconds if wait_for else _CONNECT_SECONDS):

@@ -52,14 +52,14 @@ async def _start(context: Context, arguments: Arguments, ready: Any) -> dict[str
             if not command.is_job:
                 command.abandon()
             raise
-        if command.status == "rejected":  # it never started
+        if command.status == "rejected":  # the command never started
             stage.changes.close_gaps([str(call.index)])
         if not command.is_job:
             raise ToolError(command.reply.text, kind="other" if command.status == "rejected" else "stopped")
         try:
             if ready:
                 await conversation.jobs.refresh(command.id)
-        finally:  # the model must learn of it even if the stage is cancelled now
+        finally:  # the model must learn of the job even if the stage is cancelled now
             if command.status == "running":
                 stage.note(
                     f"Job {command.id} runs in the background until you cancel it with retype_job. "

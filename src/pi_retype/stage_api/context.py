@@ -15,7 +15,7 @@ from pi_retype.worker.regex import Substitute
 
 class Context:
     substitute: Substitute
-    """Set once the run has a worker."""
+    """Applies a stage's regex in its worker. Set once the run has a worker."""
 
     def __init__(self, run: Run, conversation: Conversation, settings: Settings, record: Recorder) -> None:
         self.run = run

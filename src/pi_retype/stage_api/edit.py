@@ -61,7 +61,7 @@ async def replace_all(
     paths = [path] if isinstance(path, str) else path
     async with context.planning:
         found = await find_candidates(context.caller.call_inner, toolbox.files, pattern, paths, glob)
-        async with toolbox.lock(*found.paths):  # before they are read, so that one read of each is enough
+        async with toolbox.lock(*found.paths):  # lock before reading, so that one read per file is enough
             plan = await plan_replace_all(
                 context.substitute, editor, Replacement(pattern, replacement), found
             )
@@ -77,7 +77,7 @@ async def replace_all(
 
 
 async def prune_imports(context: Context) -> Result:
-    """Also takes the imports that earlier replies named, since the model may call it in answer to one."""
+    """Removes the imports that this run left unused, and those that earlier replies named as unused."""
     await packages.ready()
     named = context.conversation.unused_imports
     left = await asyncio.to_thread(imports_left_unused, [*context.run.changes.edits.values()])
@@ -145,7 +145,7 @@ def _result_of(context: Context, applied: Plan) -> Result:
 
 
 async def edit_or_write(context: Context, call: Call, path: str) -> Result:
-    """The call goes to the tool with the stage's own path. Only `replaceAll`, which no tool has, is ours."""
+    """Passes an `edit` or `write` to the tool, with its path as given. Retype does `replaceAll` itself."""
     editor, files = await _editor(context), context.conversation.toolbox.files
     is_edit, pieces = call.name == "edit", pieces_of(call.arguments)
     async with context.conversation.toolbox.lock(path):
@@ -175,7 +175,7 @@ async def edit_or_write(context: Context, call: Call, path: str) -> Result:
 
 
 def _make_exact(call: Call, files: Files, path: str, before: Content) -> None:
-    """Sees to it that an edit changes the matched text and no other byte."""
+    """Makes sure that an edit changes the matched text and no other byte."""
     text = (before.text or "") if before.exact else (files.content(path) or b"").decode(errors="replace")
     if not files.edit_keeps_line_ends and not has_even_line_ends(text):
         raise ToolError(f"This Pi's edit would change the mixed line endings of {path}. Use src.replaceAll.")

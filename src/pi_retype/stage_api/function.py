@@ -40,12 +40,12 @@ class StageFunction:
     handler: Callable[..., Awaitable[Any]]
     """Gets the `Context`, and the arguments by name in snake case."""
     parameters: Mapping[str, ArgumentType]
-    """Positional ones. `name?` may be left out, and `...name` takes all the rest as one flat list."""
+    """The positional parameters. `name?` may be left out, and `...name` takes the rest as one flat list."""
     options: Mapping[str, ArgumentType] = field(default_factory=dict)
     read_only: bool = False
     """A read-only function ignores an unknown option. Others refuse it, since a typo could do damage."""
     is_call: bool = True
-    """Whether it is recorded and shown as a call. Then the handler gives a `Result`, and else JSON data."""
+    """Whether a use is recorded and shown as a call. If so the handler gives a `Result`, else JSON data."""
     passes_on: bool = False
     """Whether unchecked arguments go to the handler, which passes them on to a tool that checks them."""
 

@@ -42,12 +42,12 @@ class Tool:
 
     @property
     def server(self) -> str:
-        """Such as `mcp__github`. Empty for a tool that is not an MCP server's."""
+        """The prefix of the tool's server, such as `mcp__github`. Empty if it is no MCP tool."""
         return "__".join(self.name.split("__")[:2]) if self.name.startswith("mcp__") else ""
 
     @classmethod
     def from_json(cls, fields: Mapping[str, Any]) -> Self:
-        """From the form in which the extension lists Pi's tools."""
+        """Makes a tool from the form in which the extension lists Pi's tools."""
         return cls(
             fields["name"],
             fields["description"],

@@ -12,7 +12,7 @@ class Question:
     model: str | None
     images: tuple[Image, ...]
     max_tokens: int
-    """The most that the answer may take."""
+    """The most tokens that the answer may take."""
     run_id: str
 
 
@@ -20,7 +20,7 @@ class Question:
 class Completion:
     text: str
     tokens: int = 0
-    """Of the question and the answer together. 0 if the provider did not say."""
+    """The tokens of the question and the answer together. 0 if the provider did not say."""
     is_cut: bool = False
 
 

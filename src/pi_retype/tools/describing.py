@@ -140,7 +140,7 @@ def _shorten(text: str, chars: int) -> str:
 
 
 def _first_sentence(description: str) -> str:
-    """Of the first line that is no heading."""
+    """The first sentence of the description's first line that is not a heading."""
     prose = (line for line in map(str.strip, description.splitlines()) if line)
     first = next((line for line in prose if not (line.startswith("#") or line.endswith(":"))), description)
     return _shorten(" ".join(first.split()).partition(". ")[0].removesuffix("."), _SENTENCE_CHARS)

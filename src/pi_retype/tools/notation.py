@@ -144,7 +144,7 @@ def _resolved(schema: Any, root: Any, hops: int = 8) -> Mapping[str, Any]:
         return {}
     parts = [*_listed(schema.get("allOf", []))]
     if isinstance(reference := schema.get("$ref"), str) and reference.startswith("#"):
-        with contextlib.suppress(LookupError, TypeError, ValueError):  # it leads nowhere
+        with contextlib.suppress(LookupError, TypeError, ValueError):  # the `$ref` leads nowhere
             target = root
             for step in reference.split("/")[1:]:
                 target = target[int(step) if isinstance(target, list) else step.replace("~1", "/")]

@@ -104,7 +104,7 @@ async def ripgrep(
             if (status := await group.wait()) not in (0, 1):
                 errors.seek(0)
                 complaint = errors.read(MIB).decode(errors="replace").strip() or "ripgrep was killed."
-                unreadable += unreadable_paths(complaint)  # these must not cost the other results
+                unreadable += unreadable_paths(complaint)  # an unreadable path must not fail the search
                 if status != 2 or not unreadable_paths(complaint):
                     is_bad_regex = re.match(r"rg: (.*regex|the literal|PCRE2|pattern)|.*: PCRE2", complaint)
                     raise ToolError(complaint[:4096], kind="pattern" if is_bad_regex else "other")

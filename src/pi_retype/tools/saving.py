@@ -20,7 +20,7 @@ def save(file: Path, text: str) -> None:
     facts = file.stat() if file.exists() else None
     if facts and stat.S_ISFIFO(facts.st_mode):
         raise ToolError(f"{file} is a pipe, and might never be read. Use bash.")
-    # A new file in its place would part it from its hard links, or get around its being read-only.
+    # Swap in a new file only if that breaks no hard link, and does not get around a read-only mode.
     if not facts or (stat.S_ISREG(facts.st_mode) and facts.st_nlink == 1 and os.access(file, os.W_OK)):
         try:
             _swap(file, content, facts)
@@ -29,7 +29,7 @@ def save(file: Path, text: str) -> None:
             if error.errno not in _CANNOT_SWAP:  # on a full disk, writing in place would lose the old content
                 raise
     with open(os.open(file, os.O_WRONLY | os.O_CREAT, 0o666), "wb") as opened:
-        opened.write(content)  # before the old end is cut off, so that the file is never empty
+        opened.write(content)  # write before truncating, so that the file is never empty
         if not facts or stat.S_ISREG(facts.st_mode):
             opened.truncate()
 

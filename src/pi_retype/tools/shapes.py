@@ -89,6 +89,6 @@ class LearnedShapes:
         return tool
 
     def _file(self, tool: Tool) -> Path:
-        """A tool whose declaration has changed starts afresh."""
+        """The file that holds a tool's learned shape. A changed declaration gets a new file."""
         identity = json.dumps([str(self._project), tool.name, tool.description, tool.parameters])
         return self._folder / f"{hashlib.sha256(identity.encode()).hexdigest()[:32]}.json"

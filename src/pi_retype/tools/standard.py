@@ -44,7 +44,8 @@ class StandardToolbox:
 
     def __init__(self, toolbox: Toolbox, cwd: Path) -> None:
         self._toolbox = toolbox
-        self.files: Files = getattr(toolbox, "files", None) or Files(cwd)  # a host's own file tools have one
+        # A toolbox with the host's own file tools brings its own rules for paths.
+        self.files: Files = getattr(toolbox, "files", None) or Files(cwd)
         self.guard = Guard(self.files)
 
     async def tools(self, wait_for: str | None = None) -> Sequence[Tool]:

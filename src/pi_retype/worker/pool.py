@@ -26,7 +26,7 @@ class Pool:
     def refill(self, recipe: Recipe) -> None:
         def start() -> None:
             self._keep_only(recipe)
-            with contextlib.suppress(CannotStart):  # the stage that needs the worker will report this
+            with contextlib.suppress(CannotStart):  # the stage that needs the worker will report the error
                 while len(self._warm) < self.size:
                     self._warm.append(Worker(recipe))
 

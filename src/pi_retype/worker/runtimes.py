@@ -29,7 +29,7 @@ class Runtime:
     description: str
     argv: tuple[str, ...]
     reads: tuple[Path, ...]
-    """The files and folders that it needs, beyond itself and shared libraries."""
+    """The files and folders that the program needs, beyond itself and shared libraries."""
     boundary_flags: tuple[str, ...]
     """The program's own flags for `"sandbox": "runtime"`."""
 
@@ -39,7 +39,7 @@ def find_runtime(language: Language) -> Runtime:
 
 
 def default_language() -> Language:
-    """TypeScript where it can run."""
+    """TypeScript if a suitable Node is installed, or else Python."""
     try:
         node_runtime()
     except CannotStart:
@@ -80,7 +80,7 @@ def _node(name: str, search_path: str | None) -> Runtime:
     except (OSError, subprocess.TimeoutExpired) as error:
         raise CannotStart(f"{executable} does not run: {error}. {fix}") from None
     version = tuple(map(int, re.findall(r"\d+", answer)[:2]))
-    if version < _OLDEST_NODE or version[0] == 23:  # 23 ended before the type stripper of 22.18
+    if version < _OLDEST_NODE or version[0] == 23:  # Node 23 never got the type stripper of 22.18
         raise CannotStart(f"{executable} is {answer or 'not Node'}, too old for TypeScript stages. {fix}")
     folder = _HERE / "node"
     flags = ["--no-warnings", f"--max-old-space-size={HEAP_BYTES // MIB}"]

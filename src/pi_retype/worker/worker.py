@@ -43,7 +43,7 @@ class Listener(Protocol):
 
 
 class Worker:
-    """Starts at once. Nothing is read from it until `listen`; `close` ends it."""
+    """A worker process, started at once. Nothing is read from it until `listen`; `close` ends it."""
 
     def __init__(self, recipe: Recipe) -> None:
         self.recipe = recipe
@@ -113,7 +113,7 @@ class Worker:
             self.close()
 
     def _flush(self) -> bool:
-        """Whether all was sent."""
+        """Writes the waiting frames to the worker. Returns whether all were sent."""
         try:
             while self.unsent and (sent := self._to_worker.write(self.unsent[0])):
                 self.unsent[0] = self.unsent[0][sent:]

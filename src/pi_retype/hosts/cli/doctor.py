@@ -131,7 +131,7 @@ def _pi() -> Finding:
 
 
 def _parser(agent_dir: Path) -> Finding:
-    """The command line imports the wheels as ordinary dependencies, and Pi has a copy of its own."""
+    """Checks the parser's wheels, which the command line has as dependencies and Pi in its own folder."""
     try:
         for module in lock.wheels():
             packages.load(module)

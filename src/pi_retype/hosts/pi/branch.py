@@ -24,7 +24,7 @@ def text_of(blocks: list[Json]) -> str:
 
 
 class Message:
-    """`original` is its content before the archive's edits. `content` is what the model is sent, if any."""
+    """A session's message: `original` before the archive's edits, and `content` as the model is sent it."""
 
     def __init__(self, id: str, fields: Json) -> None:
         self.id, self.fields, self.role = id, fields, fields["role"]

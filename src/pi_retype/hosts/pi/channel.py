@@ -21,7 +21,7 @@ class Channel(asyncio.Protocol):
     def __init__(self, handle: Callable[[str, dict[str, Any]], Awaitable[Any]]) -> None:
         self.closed = asyncio.Event()
         self._handle = handle
-        self._reader = FrameReader(2 * VALUE_BYTES)  # the extension refuses to send more
+        self._reader = FrameReader(2 * VALUE_BYTES)  # the extension refuses to send a larger frame
         self._ids = itertools.count(1)
         self._asked: dict[int, tuple[asyncio.Future[Any], OnOutput | None]] = {}
         self._answering: set[asyncio.Task[None]] = set()
@@ -42,7 +42,7 @@ class Channel(asyncio.Protocol):
         self._send({"type": "event", "method": name, "params": params})
 
     async def ask(self, method: str, params: Mapping[str, Any], on_output: OnOutput | None = None) -> Any:
-        """Cancelling this cancels the work in Pi."""
+        """Sends the extension a request. Cancelling the wait for its answer cancels the work in Pi."""
         id, answer = next(self._ids), asyncio.get_running_loop().create_future()
         self._send({"type": "request", "id": id, "method": method, "params": params})
         self._asked[id] = answer, on_output

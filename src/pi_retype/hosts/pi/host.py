@@ -67,7 +67,7 @@ class Host:
     ) -> Json:
         """Answers a call of the model. `tools` and `state` are sent only when they have changed."""
         gateway = self.gateway
-        # A core that replaces a dead one is not asked to `declare`, which would have done this.
+        # `declare` normally provides the parser, but a core that replaces a dead one gets no `declare`.
         packages.provide(gateway.config.agent_dir, gateway.config.notify)
         gateway.chat = self._chat if can_ask else None
         if tools is not None:

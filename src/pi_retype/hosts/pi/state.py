@@ -56,7 +56,7 @@ class SessionState:
 
 
 def _large_values(changes: Mapping[str, Any]) -> dict[str, Any]:
-    """Those that are left when the smallest have filled an entry."""
+    """The values that do not fit into a session entry, which takes the smallest ones first."""
     sizes = {key: len(json.dumps(value)) for key, value in changes.items()}
     large, chars_left = {}, _ENTRY_CHARS
     for key in sorted(sizes, key=sizes.__getitem__):

@@ -33,7 +33,7 @@ def reply_to_json(reply: Reply, view: Json | None) -> Json:
 def view_of(run: Run, *, is_live: bool = False) -> Json:
     """A live view is drawn and not stored, so it may hold output that hooks have yet to see."""
     is_running = run.status == "running"
-    printed = run.printed.latest(5 * _TAIL_CHARS) if is_running else ""  # afterwards it is in the reply
+    printed = run.printed.latest(5 * _TAIL_CHARS) if is_running else ""  # an ended run's is in its reply
     return {
         "id": run.id,
         "status": run.status,
@@ -76,7 +76,7 @@ def view_of_calls(all_calls: Sequence[Call], limit: int = _CALLS, is_live: bool 
 
 
 def _most_telling(calls: Sequence[Call], limit: int) -> list[Call]:
-    """Running calls and failures take turns, so that neither crowds out the other. The latest follow."""
+    """The calls to show: running and failed ones in turn, so that both appear, and then the latest."""
     running = [call for call in calls if call.status == "running"]
     ranked = chain(*zip_longest(running, filter(_has_failed, calls)), reversed(calls))
     return [*{call.index: call for call in ranked if call}.values()][:limit]

@@ -7,7 +7,7 @@ from pi_retype.hosts.pi.state import SessionState
 from pi_retype.hosts.pi.view import view_of
 from pi_retype.runs.run import Run
 
-_PROGRESS_SECONDS = 0.1  # most runs end sooner, and so cost no progress at all
+_PROGRESS_SECONDS = 0.1  # most runs end sooner, and so send no progress event at all
 _SECONDS_PER_CALL = 1e-5  # a view goes through all calls, so a run with many is shown less often
 
 

@@ -21,7 +21,7 @@ class Runner:
     """The start of a line that shows that this runner wrote the log."""
     noise: Sequence[Stretch]
     bulk: Sequence[Stretch] = ()
-    """Also left out, in this order, while the log is too long for the reply, so that the failures fit."""
+    """More lines to leave out, in this order, while the log is too long for its failures to fit."""
 
 
 _PERCENT = r"\[ *+\d++%\]"

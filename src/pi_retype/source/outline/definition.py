@@ -29,13 +29,13 @@ class Definition:
     end: int
     owners: tuple[str, ...] = ()
     depth: int = 0
-    """How many definitions enclose it. A Go method has an owner, but no depth."""
+    """How many definitions enclose this one. A Go method has an owner, but no depth."""
     certain: bool = True
-    """Whether the lines hold the whole definition and no other code. If not, nothing is written by them."""
+    """Whether the lines hold the whole definition and no other code. If not, no edit uses them."""
     in_list: bool = False
-    """Whether commas part it from its siblings, as in an object literal."""
+    """Whether commas part the definition from its siblings, as in an object literal."""
     is_signature: bool = False
-    """Whether it only declares an overload of a function whose body is elsewhere."""
+    """Whether the definition only declares an overload of a function whose body is elsewhere."""
 
     @property
     def label(self) -> str:

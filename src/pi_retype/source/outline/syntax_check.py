@@ -28,9 +28,9 @@ _NEWER_PYTHON = (
 
 class NewError(NamedTuple):
     text: str
-    """As in "line 3: cause"."""
+    """The error, in the form "line 3: cause"."""
     certain: bool
-    """False if it comes from a tree-sitter grammar, since every grammar rejects some valid code."""
+    """False if the error comes from a tree-sitter grammar, since every grammar rejects some valid code."""
 
 
 def new_syntax_error(path: str, before: str | None, after: str) -> NewError | None:

@@ -83,7 +83,7 @@ async def find(
 ) -> Result:
     """Find files and folders by name. Obeys .gitignore."""
     folder, most = files.existing(path), hit_limit(limit)
-    # ripgrep only lists: its own globs would override the ignore files, and never match a folder.
+    # Match the glob here, not in ripgrep, whose globs override the ignore files and never match a folder.
     flags = globs.GLOBSTAR | globs.BRACE | globs.DOTGLOB | (0 if "/" in pattern else globs.MATCHBASE)
     relative = re.sub(r"^(\./)+", "", pattern.removeprefix(f"{folder}/")) or "*"
     matcher = globs.compile(relative, flags=flags | (globs.IGNORECASE if pattern == pattern.lower() else 0))

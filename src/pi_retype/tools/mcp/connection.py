@@ -36,7 +36,7 @@ class Connection:
         self.instructions = ""
         self._is_hidden = entry.values.get("exposure") == "hidden"
         self.may_have_resources = not self._is_hidden
-        """True until the server has said that it has none."""
+        """True until the server has said that it has no resources."""
         self.failure: str | None = None
         self._cwd = cwd
         self._client: Client | None = None

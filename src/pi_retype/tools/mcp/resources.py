@@ -102,7 +102,7 @@ async def _everything(connections: Sequence[Connection], key: str) -> dict[str, 
 
 
 def _plain(model: pydantic.BaseModel) -> dict[str, Any]:
-    """As JSON, without what only a user interface needs."""
+    """One of the SDK's objects as JSON, without what only a user interface needs."""
     return model.model_dump(mode="json", by_alias=True, exclude_none=True, exclude={"meta", "icons"})
 
 

@@ -14,7 +14,7 @@ from typing import Any, Literal
 import pydantic
 
 FRONTED_VARIABLE = "RETYPE_FRONTED"
-"""Set for upstream servers. A Retype that finds it fronts nothing: it might start itself for ever."""
+"""Set in servers' environment. A Retype that sees it starts no servers, or it might start itself for ever."""
 
 _VARIABLE = re.compile(r"\$\{(?:env:)?(?P<name>\w+|/)(?::-(?P<default>[^}]*))?\}")
 _BARE_VARIABLE = re.compile(r"(?<!\S)\$([A-Za-z_]\w*)")
@@ -84,7 +84,7 @@ class ServerEntry:
         return not is_off and not re.search(r"pi-retype\b.*\bmcp\b.*--servers", command)
 
     def address(self, cwd: Path) -> Address:
-        """Raises `ValueError` with the cause."""
+        """How to reach the server. Raises `ValueError` with the cause if the entry is not valid."""
         variables = {
             "workspaceFolder": str(cwd),
             "workspaceFolderBasename": cwd.name,

@@ -87,7 +87,7 @@ class Pager:
         await asyncio.gather(*(descend(folder + name) for name in children.rows if name.endswith("/")))
 
     async def _call(self, tool: str, path: str, **changed: object) -> Page | None:
-        """None if the call is refused, or if the search has reached a limit."""
+        """One page of results. None if the call is refused, or if the search has reached a limit."""
         arguments = {key: value for key, value in self._arguments.items() if key not in ("context", "glob")}
         limit = hit_limit(arguments.get("limit"))
         async with self._slots:

@@ -19,7 +19,8 @@ _JSON_STRING_LINE = re.compile(rb'( *(?:"[\w/+.-]{1,60}": )?)"(?:[^"\\]++|\\.)*+
 async def read(execute: Execute, arguments: Arguments, files: Files) -> Result:
     page = (await execute("read", arguments)).unless_error()
     if page.images:
-        image = page.images[0]  # an older Pi gives no data, and none does once a hook has replaced the result
+        # Build `data` from the image: Pi gives none if it is older, or if a hook has replaced the result.
+        image = page.images[0]
         return Result(page.text, {**image.to_json(), "note": page.text}, images=page.images)
     path, limit = str(arguments.get("path")), whole_number(arguments.get("limit"))
     first = offset = max(1, whole_number(arguments.get("offset")) or 1)

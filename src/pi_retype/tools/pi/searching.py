@@ -22,7 +22,7 @@ _HIDDEN = cut_mark("read does not show this line")
 
 
 async def listing_result(execute: Execute, name: str, arguments: Arguments, files: Files) -> Result:
-    """For `find` and `ls`."""
+    """The result of a call of `find` or `ls`."""
     folder = str(arguments.get("path") or "")
     arguments = {**arguments, "limit": arguments.get("limit") or HITS}
     if files.is_older_pi and (pattern := str(arguments.get("pattern"))).startswith("./"):
@@ -83,7 +83,7 @@ def _is_unusable(answer: Answer, glob: str, folder: str, files: Files) -> bool:
     if answer.is_error:  # one subfolder that cannot be opened fails the whole search
         return bool(unreadable_paths(answer.text))
     if files.is_older_pi and "/" in glob and ("./" in glob or files.locate(folder) != files.locate(".")):
-        return True  # it starts a glob at the working folder, and matches nothing for `./`
+        return True  # an older Pi starts a glob at the working folder, and matches nothing for `./`
     # Pi gives only the base name for a hit below a subfolder whose name starts with two dots.
     return any(Path(files.locate(folder)).glob("..?*"))
 

@@ -4,7 +4,7 @@
 // network too before Node 25. Its errors also do not tell the model which tool to use.
 import { createRequire, isBuiltin, registerHooks } from "node:module";
 
-const { process } = globalThis; // the real one, which `enforceBoundary` replaces
+const { process } = globalThis; // the real `process`, which `enforceBoundary` replaces
 
 const MODULES_WITHOUT_IO = new Set(
   `assert async_hooks buffer console crypto events path perf_hooks process punycode querystring readline stream
@@ -74,7 +74,7 @@ export function enforceBoundary() {
     function refuseNetwork() {
       refuse(name, FOR_NETWORK);
     }
-    Reflect.deleteProperty(globalThis, name); // redefining it would first load its implementation
+    Reflect.deleteProperty(globalThis, name); // redefining the global would first load its implementation
     Reflect.set(globalThis, name, refuseNetwork);
   }
   // Models use these without importing them. "fs is not defined" would only lead to an import that is refused.

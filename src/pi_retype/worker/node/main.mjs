@@ -11,7 +11,7 @@ import { describeError, toSettledData } from "./values.mjs";
 import { expectAnswers, limits, receive, send, withoutCore } from "./wire.mjs";
 
 const STAGE_FILE = "[stage]";
-const { process } = globalThis; // the real one, which `enforceBoundary` replaces
+const { process } = globalThis; // the real `process`, which `enforceBoundary` replaces
 const sandbox = process.argv[2];
 let hasFailed = false;
 

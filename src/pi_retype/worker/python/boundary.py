@@ -119,7 +119,7 @@ def _guarded(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 class _Environment(MutableMapping[Any, Any]):
-    """Empty for the standard library. A stage is refused, because it would believe that nothing is set."""
+    """Replaces `os.environ`: empty for the standard library, and an error for a stage, not to mislead it."""
 
     def _variables(self) -> dict[Any, Any]:
         return {} if _library_is_configuring_itself() else _refuse("os.environ", _FOR_ENVIRONMENT)

@@ -69,7 +69,7 @@ def _check_memory(*_: object) -> None:
 
 
 class _Worker(selectors.DefaultSelector):
-    """It is also the event loop's selector, so it can tell when the loop would wait forever."""
+    """Runs the stage. As the event loop's selector, it can tell when the loop would wait forever."""
 
     def __init__(self, sandbox: str) -> None:
         super().__init__()

@@ -15,5 +15,5 @@ def flush_files() -> None:
     """The worker is killed after its run, which would lose what is buffered in files that are still open."""
     for each in gc.get_objects():
         if issubclass(type(each), io.TextIOWrapper | io.BufferedIOBase):
-            with contextlib.suppress(ValueError):  # it is closed
+            with contextlib.suppress(ValueError):  # the file is closed
                 each.flush()

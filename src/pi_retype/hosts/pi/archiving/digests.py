@@ -61,7 +61,8 @@ def _calls_in_view(run: SessionRun) -> list[Json]:
     """The calls that were drawn, and a write for each changed file, in the form that a record gives."""
     calls = []
     for call in run.view.get("calls", ()):
-        name = "read" if call["name"] == "src.show" else call["name"]  # the view lacks the lines it showed
+        # Count `src.show` as a plain read, since the stored view lacks the lines that it showed.
+        name = "read" if call["name"] == "src.show" else call["name"]
         key = {"bash": "command", "read": "path", "edit": "path", "write": "path"}.get(name, "about")
         calls.append({**call, "name": name, "args": {key: call["target"]}, "text": call.get("output", "")})
     paths = [file["path"] for file in changed_files(run)]
