@@ -59,8 +59,14 @@ class Conversation:
         return ids
 
 
-def turns_until_archived(moment, prices=CLAUDE, limit=40_000):
-    return next(turns for turns in range(200) if Conversation(turns).archive(moment, prices, limit))
+def turns_until_archived(moment, prices=CLAUDE, limit=40_000, is_first=False):
+    def archives_after(turns):
+        talk = Conversation(turns)
+        if not is_first:
+            talk.add("result", 10, archived=True)
+        return talk.archive(moment, prices, limit)
+
+    return next(filter(archives_after, range(200)))
 
 
 @pytest.mark.parametrize(
@@ -85,8 +91,22 @@ def test_the_cheaper_an_archiving_is_the_sooner_it_comes(moment, prices, turns):
     assert turns_until_archived(moment, prices) == turns
 
 
+@pytest.mark.parametrize(
+    ("moment", "prices", "turns"),
+    [
+        (ASKED, CLAUDE, 32),
+        (ASKED, CHEAP_CACHE, 42),
+        (ASKED, Prices(input=1, output=5), 12),
+        (Moment(True, idle_seconds=301), CLAUDE, 12),
+    ],
+)
+def test_the_first_archiving_waits_while_history_is_cheap(moment, prices, turns):
+    assert turns_until_archived(moment, prices, is_first=True) == turns
+
+
 def test_a_conversation_of_few_turns_is_not_expected_to_repay_an_archiving():
     talk = Conversation()
+    talk.add("result", 10, archived=True)
     for _ in range(6):
         talk.turn(5000)
     assert not talk.archive(ASKED)
@@ -113,7 +133,7 @@ def test_whole_turns_go_and_the_rest_stays():
 
 
 def test_of_a_finished_request_only_the_last_two_calls_stay():
-    talk = Conversation(20)
+    talk = Conversation(35)
     talk.add("answer", 300)
     talk.archive(ASKED)
     assert [entry.kind for entry in talk.live] == ["user", *["calls", "result"] * 2, "answer", "note"]

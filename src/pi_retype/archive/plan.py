@@ -21,6 +21,9 @@ _RECENT_CALLS = 2
 _RECENT_EXCHANGES = 2
 _LEAST_TOKENS = 10_000
 _LEAST_TOKENS_WHEN_FULL = 500
+_FIRST_SAVING_TOKENS = 3_000
+"""The first archiving waits until it saves the price of this many fresh tokens on each request. A
+conversation that ends sooner would cost no less for it, and would spend turns on looking things up again."""
 _PAYBACK_TURNS = 20
 """A conversation is expected to last as many turns again as it has had, up to this many."""
 _REFETCH_TOKENS = 4_000
@@ -87,7 +90,8 @@ def plan(
         enough = _LEAST_TOKENS_WHEN_FULL
     else:
         expected_turns = min(_PAYBACK_TURNS, 1 + sum(entry.kind == "calls" for entry in entries))
-        pays_from = _break_even(staying, expected_turns, moment, prices)
+        is_first = not any(entry.archived for entry in entries)
+        pays_from = _break_even(staying, expected_turns, moment, prices, is_first)
         # In the middle of a request, wait until the conversation has reached `archive_tokens` + `recent`.
         space = 0 if moment.between_requests else archive_tokens + recent - staying
         enough = min(archive_tokens, max(space, _LEAST_TOKENS, pays_from))
@@ -165,12 +169,13 @@ def _before_recent_exchanges(live: Sequence[Entry]) -> list[Entry]:
     return [entry for entry in talk[: ends[-_RECENT_EXCHANGES] - 1] if not entry.pinned]
 
 
-def _break_even(staying: float, turns: int, moment: Moment, prices: Prices) -> float:
+def _break_even(staying: float, turns: int, moment: Moment, prices: Prices, is_first: bool) -> float:
     """How many tokens must go for an archiving to have paid for itself `turns` later."""
     if prices.is_cold_after(moment.idle_seconds):
         return 0
     known = prices if prices.input else _USUAL_PRICES
-    return (staying * (known.miss - known.hit) + _REFETCH_TOKENS * known.miss) / (known.hit * turns)
+    per_turn = (staying * (known.miss - known.hit) + _REFETCH_TOKENS * known.miss) / turns
+    return max(per_turn, _FIRST_SAVING_TOKENS * known.input if is_first else 0) / known.hit
 
 
 def _working_set(entries: Sequence[Entry]) -> float:
