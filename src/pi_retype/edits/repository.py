@@ -3,8 +3,7 @@
 import os
 import subprocess
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
 
 from pi_retype.limits import SNAPSHOT_SECONDS
 
@@ -19,12 +18,11 @@ class Repository:
     """The id of the current commit. Empty before the first commit."""
     index: bytes
     """The listing of what is staged."""
+    index_version: tuple[int, ...] | None
+    blobs: frozenset[str]
+    """The ids in the index."""
     ignored: frozenset[str]
     """The absolute paths that git ignores. A folder's ends with a slash, and covers all that is in it."""
-
-    @cached_property
-    def blobs(self) -> set[str]:
-        return {entry[7:47] for entry in self.index.decode("latin-1").split("\0")}
 
 
 def find_top(folder: str) -> str | None:
@@ -35,20 +33,25 @@ def find_top(folder: str) -> str | None:
     return folder
 
 
-def read_repository(top: str, meanwhile: Callable[[], None]) -> Repository | None:
-    """The repository at `top`, which ends with a slash. None if git is missing or does not accept it."""
-    questions = (
+def read_repository(top: str, earlier: Repository | None, meanwhile: Callable[[], None]) -> Repository | None:
+    """The repository at `top`, which ends with a slash. None if git is missing or does not accept it.
+
+    `earlier` is the last result for `top`. Its listing of the index is kept if that file has not changed.
+    """
+    version = _index_version(earlier.git_dir) if earlier else None
+    same = earlier if earlier and version and version == earlier.index_version else None
+    questions = [
         ("rev-parse", "--absolute-git-dir", "--revs-only", "HEAD"),
-        ("ls-files", "-z", "--stage"),
         ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"),
-    )
+        *([] if same else [("ls-files", "-z", "--stage")]),
+    ]
     try:
         started = [_start("-C", top, "--git-dir=.git", "--work-tree=.", *each) for each in questions]
     except FileNotFoundError:
         return None
     try:
         meanwhile()
-        place, index, ignored = (_output(process) for process in started)
+        place, ignored, *index = (_output(process) for process in started)
     finally:
         for process in started:
             with process:
@@ -56,10 +59,23 @@ def read_repository(top: str, meanwhile: Callable[[], None]) -> Repository | Non
     if any(process.returncode for process in started):
         return None
     git_dir, _, head = os.fsdecode(place).partition("\n")
+    if earlier and git_dir != earlier.git_dir:
+        return read_repository(top, None, lambda: None)
     listed = {top + path for path in os.fsdecode(ignored).split("\0") if path}
     # git also lists a folder that merely has nothing but ignored files in it, and then lists those too.
     parents = {os.path.dirname(path.rstrip("/")) + "/" for path in listed}
-    return Repository(git_dir, head.strip(), index, frozenset(listed - parents))
+    if same:
+        return replace(same, head=head.strip(), ignored=frozenset(listed - parents))
+    blobs = frozenset(entry[7:47] for entry in index[0].decode("latin-1").split("\0"))
+    return Repository(git_dir, head.strip(), index[0], version, blobs, frozenset(listed - parents))
+
+
+def _index_version(git_dir: str) -> tuple[int, ...] | None:
+    try:
+        facts = os.stat(f"{git_dir}/index")
+    except OSError:  # nothing has been staged yet, or the repository is gone
+        return None
+    return facts.st_ino, facts.st_size, facts.st_ctime_ns
 
 
 def read_blobs(git_dir: str, ids: Collection[str]) -> dict[str, bytes]:

@@ -13,6 +13,7 @@ import tempfile
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from operator import attrgetter
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -21,6 +22,10 @@ from pi_retype.edits.repository import Repository, find_top, read_blobs, read_re
 from pi_retype.runs.change import BYTES, Change
 
 _IGNORED_WITHOUT_GIT = re.compile(r"node_modules|\.?venv|__pycache__|\.\w*cache|\.hg|\.svn|\.jj")
+
+
+_Stat = tuple[int, int, int, int, int]
+_stat_fields = attrgetter("st_mode", "st_size", "st_mtime_ns", "st_ino", "st_ctime_ns")
 
 
 class FileStat(NamedTuple):
@@ -99,30 +104,29 @@ class Camera:
                 f"the folder has over {limits.format_size(limits.PLAIN_FOLDER_BYTES)} and is not in git"
             )
         borrowed = set[str]().union(*(each.blobs for each in self._lenders(snapshot)))
-        last = self._last
         for path, entry in snapshot.entries.items():
-            known = last.entries.get(path)
-            is_same = known and known.hash and known[:5] == entry[:5] and last.predates(entry.ctime)
-            if known and is_same and (known.hash in borrowed or known.hash in self._copied or self._is_full):
-                snapshot.entries[path] = known
-            elif path[-1] != "/" and (path not in snapshot.unseen or (known and known.hash)):
+            if entry.hash and (entry.hash in borrowed or entry.hash in self._copied or self._is_full):
+                continue
+            known = self._last.entries.get(path)
+            if path[-1] != "/" and (path not in snapshot.unseen or (known and known.hash)):
                 _check_time(snapshot)
-                if (data := read_bytes(path, entry.mode, entry.size)) is not None:
-                    snapshot.entries[path] = entry._replace(hash=(hash := _hash_of(data)))
-                    if hash not in borrowed and hash not in self._copied:
-                        self._copy(hash, data)
+                data = read_bytes(path, entry.mode, entry.size)
+                snapshot.entries[path] = entry._replace(hash=(hash := "" if data is None else _hash_of(data)))
+                if data is not None and hash not in borrowed and hash not in self._copied:
+                    self._copy(hash, data)
         self._last = snapshot
         return snapshot
 
     def _list(self, top: str) -> Snapshot:
-        snapshot = Snapshot()
+        """A file that has not changed since the last snapshot keeps its hash. The others have none."""
+        snapshot, last = Snapshot(), self._last
         pending: list[tuple[str, Repository | None]] = [(top, None)]
-        listed: dict[str, dict[str, os.stat_result]] = {}
+        listed: dict[str, dict[str, _Stat]] = {}
 
         def list_ahead() -> None:
             """While git works out what is ignored, lists the folders that the last snapshot entered."""
-            for path in self._last.entries if folder == top else ():
-                if path[-1] == "/" and path not in self._last.unseen:
+            for path in last.entries if folder == top else ():
+                if path[-1] == "/" and path not in last.unseen:
                     _check_time(snapshot)
                     with contextlib.suppress(OSError):
                         listed[path] = _list_folder(path)
@@ -135,15 +139,17 @@ class Camera:
             except OSError:
                 snapshot.unseen.add(folder)
                 continue
-            if found.pop(".git", None) and (repository := read_repository(folder, list_ahead)):
+            earlier = last.repositories.get(folder)
+            if found.pop(".git", None) and (repository := read_repository(folder, earlier, list_ahead)):
                 snapshot.repositories[folder] = repository
             for name, facts in found.items():
-                is_folder = stat.S_ISDIR(mode := facts.st_mode)
+                is_folder = stat.S_ISDIR(mode := facts[0])
                 path = f"{folder}{name}/" if is_folder else folder + name
                 if path in self._excluded or not (is_folder or stat.S_ISREG(mode) or stat.S_ISLNK(mode)):
                     continue
-                times = facts.st_mtime_ns, facts.st_ino, facts.st_ctime_ns
-                snapshot.entries[path] = FileStat(mode, facts.st_size, *times)
+                known = last.entries.get(path)
+                is_same = known and known.hash and known[:5] == facts and last.predates(known.ctime)
+                snapshot.entries[path] = known if known and is_same else FileStat(*facts)
                 if path in repository.ignored if repository else _IGNORED_WITHOUT_GIT.fullmatch(name):
                     snapshot.unseen.add(path)
                 elif is_folder:
@@ -281,12 +287,12 @@ def read_bytes(path: str, mode: int, size: int) -> bytes | None:
     return None
 
 
-def _list_folder(folder: str) -> dict[str, os.stat_result]:
+def _list_folder(folder: str) -> dict[str, _Stat]:
     found = {}
     with os.scandir(folder) as entries:
         for entry in entries:
             try:
-                found[entry.name] = entry.stat(follow_symlinks=False)
+                found[entry.name] = _stat_fields(entry.stat(follow_symlinks=False))
             except FileNotFoundError:  # the file was deleted just now
                 continue
     return found
