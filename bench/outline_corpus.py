@@ -96,13 +96,13 @@ SUBJECTS = {
         ".kt",
         "kotlin.language",
         _corpus("expo-modules-core"),
-        _corpus("react-native-screens react-native-vision-camera"),
+        _corpus("react-native-screens react-native-vision-snapshotter"),
     ),
     "swift": Subject(
         ".swift",
         "swift.language",
         _corpus("expo-modules-core"),
-        _corpus("@capacitor/ios react-native-vision-camera"),
+        _corpus("@capacitor/ios react-native-vision-snapshotter"),
     ),
     "scala": Subject(".scala", "scala.language", _corpus("pythondata-cpu-vexriscv")),
     "dart": Subject(

@@ -89,7 +89,7 @@ class Schedule:
         row = self._progress.add_task(f"  {title}", total=None)
         try:
             result = await attempt.run(
-                answerer, lambda news: self._progress.console.print(f"{title}: {news}")
+                answerer, lambda message: self._progress.console.print(f"{title}: {message}")
             )
             figures = f"{result.usage.tokens:,} tokens, {result.model_calls} calls, {result.seconds:.0f} s"
             outcome = f"{verdict(result)}, {figures}"

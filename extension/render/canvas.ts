@@ -66,9 +66,9 @@ export class Canvas {
   /** One row. `right` stands at the right edge, and `left` gives way to it. */
   row(left: string, right = ""): void {
     if (right) {
-      const room = this.width - visibleWidth(right);
-      const start = clip(left, room - 2);
-      this.row(start + " ".repeat(Math.max(0, room - visibleWidth(start))) + right);
+      const available = this.width - visibleWidth(right);
+      const start = clip(left, available - 2);
+      this.row(start + " ".repeat(Math.max(0, available - visibleWidth(start))) + right);
     } else this.lines.push(clip(left, this.width));
   }
 
@@ -78,10 +78,13 @@ export class Canvas {
 
   /** Styled lines, wrapped beside a margin. `margin` gets a line's index on its first row only. */
   text(lines: string[], margin: (index?: number) => string, { head = 0, tail = 0, cut = 0 }: Fold): void {
-    const room = Math.max(2, this.width - visibleWidth(margin()));
+    const available = Math.max(2, this.width - visibleWidth(margin()));
     const wrap = (index: number) => {
       const line = lines[index] ?? "";
-      const rows = wrapTextWithAnsi(this.expanded ? line : clip(line, room * (head + tail + 2)), room);
+      const rows = wrapTextWithAnsi(
+        this.expanded ? line : clip(line, available * (head + tail + 2)),
+        available,
+      );
       // A style that is still open at the end of a row must not reach the padding.
       return rows.map((row, n) => ({ index, text: `${margin(n ? undefined : index)}${row}\x1b[27;39m` }));
     };

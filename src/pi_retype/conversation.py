@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from pi_retype.configuration import Configuration
-from pi_retype.edits.snapshot import Camera
+from pi_retype.edits.snapshot import Snapshotter
 from pi_retype.edits.tracker import Tracker
 from pi_retype.jobs.background import BackgroundCommand
 from pi_retype.jobs.log import CheckOutput, without_hooks
@@ -62,8 +62,8 @@ class Conversation:
         self.shapes = LearnedShapes(self.records.folder.with_name("shapes"), self.cwd)
         self.history = History(self.records)
         store = self.records.folder.parent
-        camera = Camera(self.cwd, store, excluded=[store, self.config.agent_dir / "sessions"])
-        self.tracker = Tracker(self.cwd, camera)
+        snapshotter = Snapshotter(self.cwd, store, excluded=[store, self.config.agent_dir / "sessions"])
+        self.tracker = Tracker(self.cwd, snapshotter)
         self.jobs = Jobs(self.records, self.clock)
         self.unused_imports: dict[str, set[str]] = {}
         """By path, the imports that replies have named as unused, until `src.pruneImports` takes them."""

@@ -99,7 +99,7 @@ class Execution:
                 self._requests.add(request)
                 request.add_done_callback(self._requests.discard)
             case {"type": "print", "values": list(values)}:
-                self._print(print_values(values, self._run.printed, self._run.abridge) + "\n")
+                self._print(print_values(values, self._run.printed, self._run.summarize) + "\n")
             case {"type": "write", "text": str(text)}:
                 self._print(text)
             case {"type": "end", "failures": list()}:

@@ -69,7 +69,7 @@ class Difference:
 _Pair = tuple[str, FileStat | None, FileStat | None]
 
 
-class Camera:
+class Snapshotter:
     """Takes a conversation's snapshots, on one thread. Raises `OSError` if a snapshot fails."""
 
     def __init__(self, cwd: Path, store: Path, excluded: Sequence[Path]) -> None:
@@ -103,7 +103,7 @@ class Camera:
             raise OSError(
                 f"the folder has over {limits.format_size(limits.PLAIN_FOLDER_BYTES)} and is not in git"
             )
-        borrowed = set[str]().union(*(each.blobs for each in self._lenders(snapshot)))
+        borrowed = set[str]().union(*(each.blobs for each in self._blob_sources(snapshot)))
         for path, entry in snapshot.entries.items():
             if entry.hash and (entry.hash in borrowed or entry.hash in self._copied or self._is_full):
                 continue
@@ -163,7 +163,7 @@ class Camera:
             raise OSError("the folder cannot be read")
         return snapshot
 
-    def _lenders(self, snapshot: Snapshot) -> Iterator[Repository]:
+    def _blob_sources(self, snapshot: Snapshot) -> Iterator[Repository]:
         """The repositories whose blobs replace copies. Not a nested one: `rm -r` would delete its blobs."""
         for number, (top, repository) in enumerate(snapshot.repositories.items()):
             if number == 0 or not repository.git_dir.startswith(top):
@@ -217,7 +217,7 @@ class Camera:
             elif hash in on_disk:
                 path, entry = on_disk[hash]
                 accept(hash, read_bytes(path, entry.mode, entry.size))
-        for repository in self._lenders(old):
+        for repository in self._blob_sources(old):
             if (missing := hashes - texts.keys()) and (held := missing & repository.blobs):
                 for hash, data in read_blobs(repository.git_dir, held).items():
                     accept(hash, data)

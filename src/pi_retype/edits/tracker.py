@@ -16,7 +16,7 @@ from functools import partial
 from itertools import takewhile
 from pathlib import Path
 
-from pi_retype.edits.snapshot import Camera, Difference, Snapshot
+from pi_retype.edits.snapshot import Difference, Snapshot, Snapshotter
 from pi_retype.limits import SNAPSHOT_RUN_BYTES
 from pi_retype.reply.effects import LISTED, name_files
 from pi_retype.runs.call import Call
@@ -60,9 +60,9 @@ class _Write:
 
 
 class Tracker:
-    def __init__(self, cwd: Path, camera: Camera) -> None:
+    def __init__(self, cwd: Path, snapshotter: Snapshotter) -> None:
         self._cwd = os.path.join(os.path.realpath(cwd), "")
-        self._camera = camera
+        self._snapshotter = snapshotter
         self._thread = ThreadPoolExecutor(1)  # a snapshot goes on after its run is cancelled
         self._lock = asyncio.Lock()
         self._spans: dict[Run, _Span] = {}
@@ -93,7 +93,7 @@ class Tracker:
 
     def close(self) -> None:
         self._thread.shutdown(cancel_futures=True)
-        self._camera.close()
+        self._snapshotter.close()
 
     async def before_call(self, run: Run, call: Call, *, is_local: bool) -> None:
         """Prepares to track a call that may change files without telling which, such as a command."""
@@ -154,9 +154,9 @@ class Tracker:
             return None, None
         try:
             if not old:
-                self._camera.drop_stale_copies()
-            new = self._camera.take()
-            return new, self._camera.compare(old, new, budget) if old else None
+                self._snapshotter.drop_stale_copies()
+            new = self._snapshotter.take()
+            return new, self._snapshotter.compare(old, new, budget) if old else None
         except OSError as error:
             self._failure = error.strerror or str(error)
             self._retry_at = time.monotonic() + _PAUSE_AFTER_FAILURE * (time.monotonic() - started)

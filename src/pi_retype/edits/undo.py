@@ -72,7 +72,7 @@ class Undo:
         return not (self.left or gaps_of(self.steps))
 
     @property
-    def is_blind(self) -> bool:
+    def is_untracked(self) -> bool:
         """Whether the steps may have changed files, but none of their changes was recorded."""
         return not (self.changes or self.left or self.is_complete)
 

@@ -88,5 +88,5 @@ class Condenser:
         self._foldable -= len(log)
         if not folded.omitted_lines:
             return folded.text
-        way_back = self._recall_call(call) or "sh(command, {raw: true})"
-        return f"{folded.text.rstrip()}\n[{folded.omitted_lines} lines left out: {way_back}]"
+        recall_code = self._recall_call(call) or "sh(command, {raw: true})"
+        return f"{folded.text.rstrip()}\n[{folded.omitted_lines} lines left out: {recall_code}]"

@@ -28,13 +28,13 @@ class Outer(str):
 @dataclass
 class Text:
     text: str
-    way_back: str = ""
+    recall_code: str = ""
     """The expression with which a later stage gets the complete text."""
     label: str = ""
     ends_matter: bool = False
     """Keep more of the end than of the start, as suits a command's output."""
     verbatim: bool = True
-    """Whether this is exactly the text that `way_back` gives, so that a cut can name lines and offsets."""
+    """Whether this is exactly the text that `recall_code` gives, so that a cut can name lines and offsets."""
     size: int = field(init=False)
 
     def __post_init__(self) -> None:
@@ -46,14 +46,14 @@ class Text:
 class Group:
     parts: Sequence["Text | Group"]
     separator: str = "\n"
-    way_back: str = ""
+    recall_code: str = ""
     label: str = ""
     in_order: bool = False
     """If parts must be left out, drop the last ones and not the largest."""
     left_out: int = 0
     """How many further parts were not even laid out, because they could never fit."""
     container: Literal["list", "object", ""] = ""
-    """What `way_back` gives, if the parts are its items."""
+    """What `recall_code` gives, if the parts are its items."""
     size: int = field(init=False)
 
     def __post_init__(self) -> None:
@@ -85,13 +85,13 @@ def _fit(part: Part, budget: int, language: Language) -> str:
     )
     if part.size <= budget or len(text.encode()) <= budget:
         return text
-    notice = f"[cut {format_size(part.size)}{f': {part.way_back}' if part.way_back else ''}]"
+    notice = f"[cut {format_size(part.size)}{f': {part.recall_code}' if part.recall_code else ''}]"
     return part.label + notice if len(notice.encode()) <= available else notice
 
 
 def _more(group: Group, count: int, first: int, language: Language) -> str:
     """The notice for `count` missing parts, of which the first has that index."""
-    rest = group.way_back
+    rest = group.recall_code
     if rest and group.container and not isinstance(rest, Outer):
         rest = language.slice(rest if group.container == "list" else language.entries(rest), first)
     return f"\n[{count} more cut{f': {rest}' if rest else ''}]"
@@ -132,7 +132,7 @@ def _fit_text(part: Text, budget: int, language: Language) -> str:
     def notice(start: int, end: int) -> bytes:
         first, last = data.count(b"\n", 0, start) + 1, data.count(b"\n", 0, end - 1) + 1
         lines = f"lines {first}-{last}, " if last > first and part.verbatim else ""
-        missing = part.way_back
+        missing = part.recall_code
         if missing and part.verbatim and not isinstance(missing, Outer):
             missing = language.slice(missing, *(language.length(data[:at].decode()) for at in (start, end)))
         return f"[cut {lines}{format_size(end - start)}{f': {missing}' if missing else ''}]".encode()

@@ -48,7 +48,7 @@ def _render(run: Run, limit: int, recallable: bool, heading: str) -> Reply:
 def _compose(
     run: Run, limit: int, condense: Condenser, recall: Callable[[str], str], heading: str
 ) -> tuple[Group, tuple[Image, ...]]:
-    layout = Layout(limit, condense, {*run.printed.shown_calls}, [*run.printed.images], run.abridge)
+    layout = Layout(limit, condense, {*run.printed.shown_calls}, [*run.printed.images], run.summarize)
     outcome, calls = run.outcome, [call for call in run.calls if not call.inner]
     parts: list[Part] = [*_errors(run, condense, recall("error"))]
     if run.printed:
@@ -70,11 +70,11 @@ def _compose(
         parts += _outputs(unseen, layout, recall("calls"))
         parts += _unseen_failures([c for c in commands if c.index in condense.quoted])
     if added := [*_added_by_hooks(run.calls, recall)]:
-        parts.append(Group(added, way_back=recall("calls"), in_order=True))
+        parts.append(Group(added, recall_code=recall("calls"), in_order=True))
     images, image_notes = check_images(layout.images)
     if notes := [Text(f"[{note}]") for note in (*run.notes, *image_notes)]:
         parts.append(Group(notes, in_order=True))
-    return Group(parts, way_back=recall("").removesuffix("."), label=heading, in_order=True), images
+    return Group(parts, recall_code=recall("").removesuffix("."), label=heading, in_order=True), images
 
 
 def _added_by_hooks(calls: Sequence[Call], recall: Callable[[str], str]) -> Iterator[Part]:
@@ -85,25 +85,25 @@ def _added_by_hooks(calls: Sequence[Call], recall: Callable[[str], str]) -> Iter
             added_to.setdefault(note, []).append(call)
     for note, its_calls in added_to.items():
         names = name_files([*dict.fromkeys(call.brief for call in its_calls)], LISTED)
-        way_back = recall(f"calls[{its_calls[0].index}].notes")
-        yield Text(note, way_back, f"[A hook added to {names}]\n", verbatim=False)
+        recall_code = recall(f"calls[{its_calls[0].index}].notes")
+        yield Text(note, recall_code, f"[A hook added to {names}]\n", verbatim=False)
 
 
 def _is_shown(call: Call, layout: Layout) -> bool:
     return bool(call.result and fingerprint(call.index, call.result.text) in layout.shown_calls)
 
 
-def _errors(run: Run, condense: Condenser, way_back: str) -> Iterator[Part]:
+def _errors(run: Run, condense: Condenser, recall_code: str) -> Iterator[Part]:
     failures = run.outcome.failures
     if run.status == "rejected":
-        yield Text(f"Nothing ran: {failures[0].message}", way_back, verbatim=False)
+        yield Text(f"Nothing ran: {failures[0].message}", recall_code, verbatim=False)
     elif run.status == "cancelled":
         yield Text(f"The stage was cancelled. {failures[0].message}".strip())
     elif failures:
         texts = dict.fromkeys(describe_failure(failure, run.code, run.language) for failure in failures)
         yield Group(
-            [Text(condense(text, None), way_back, verbatim=False) for text in texts],
-            way_back=way_back,
+            [Text(condense(text, None), recall_code, verbatim=False) for text in texts],
+            recall_code=recall_code,
             in_order=True,
         )
 
@@ -122,7 +122,7 @@ def _unseen_failures(commands: Sequence[Call]) -> Iterator[Part]:
         yield Text(f"[{len(failed) - LISTED} more commands exited non-zero]")
 
 
-def _outputs(calls: Sequence[Call], layout: Layout, calls_way_back: str) -> Iterator[Part]:
+def _outputs(calls: Sequence[Call], layout: Layout, calls_recall_code: str) -> Iterator[Part]:
     """What a failed stage's commands and look-ups gave, so that the model need not make them again."""
 
     def has_output(call: Call) -> bool:
@@ -132,12 +132,16 @@ def _outputs(calls: Sequence[Call], layout: Layout, calls_way_back: str) -> Iter
 
     worth_showing = [call for call in calls if has_output(call)]
     if (earlier := len(worth_showing) - LISTED) > 0:
-        yield Text(f"[{earlier} earlier calls' output{f': {calls_way_back}' if calls_way_back else ''}]")
+        yield Text(
+            f"[{earlier} earlier calls' output{f': {calls_recall_code}' if calls_recall_code else ''}]"
+        )
     for call in worth_showing[-LISTED:]:
         value = tagged(call, call.result) if call.result else call.output.rstrip()
-        way_back = f"{calls_way_back}[{call.index}]" + ("" if call.result else ".output")
+        recall_code = f"{calls_recall_code}[{call.index}]" + ("" if call.result else ".output")
         label = f"$ {call.brief.removeprefix('bash ')}\n" if call.name == "bash" else f"{call.brief}:\n"
-        yield Group([layout.of(value, calls_way_back and way_back)], way_back=calls_way_back, label=label)
+        yield Group(
+            [layout.of(value, calls_recall_code and recall_code)], recall_code=calls_recall_code, label=label
+        )
 
 
 def render_progress(
@@ -171,11 +175,11 @@ def render_command(run: Run, limit: int, *, recallable: bool = True) -> Reply:
     heading = f"Job {run.id} {status} after {format_seconds(run.seconds)}:\n" if run.is_job else ""
     parts = [Text(f"The background command `{run.title}` {verb}. {why}".strip())]
     if log := run.printed.text().rstrip():
-        way_back = f'(await recall("{run.id}")).logs' if recallable else ""
+        recall_code = f'(await recall("{run.id}")).logs' if recallable else ""
         end = log[-4 * _LATEST_CHARS :]
-        label = "Its output:\n" if end == log else f"The end of {way_back or 'its output'}:\n"
+        label = "Its output:\n" if end == log else f"The end of {recall_code or 'its output'}:\n"
         text = log if end == log else end.split("\n", 1)[-1]
-        parts.append(Text(text, way_back, label, ends_matter=True, verbatim=False))
+        parts.append(Text(text, recall_code, label, ends_matter=True, verbatim=False))
     parts += [Text(note, label="[A hook added]\n") for note in run.notes]
     whole = Group(parts, label=heading, in_order=True)
     return Reply(fit(whole, limit), is_error=run.status not in ("running", "succeeded"), run_id=run.id)

@@ -83,7 +83,7 @@ class Run:
         self.calls: list[Call] = []
         self.changes = Ledger()
         self.printed = Printed()
-        self.abridge: Callable[[Any], str | None] = lambda value: None
+        self.summarize: Callable[[Any], str | None] = lambda value: None
         """Gives a short form for a value that a stage function handed out, such as tools' signatures."""
         self.notes: dict[str, None] = {}
         """Things that the reply must mention, each once, in order."""

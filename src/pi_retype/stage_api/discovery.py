@@ -59,7 +59,7 @@ def _hand_over(context: Context, tools: list[Tool]) -> list[dict[str, Any]]:
     tools = [*map(context.conversation.shapes.completed, tools)]
     context.looked_up |= {tool.name: tool for tool in tools}
     max_bytes = int(context.settings.max_output_bytes * _SHARE_OF_REPLY)
-    context.run.abridge = partial(_as_signatures, context.looked_up, context.run.language, max_bytes)
+    context.run.summarize = partial(_as_signatures, context.looked_up, context.run.language, max_bytes)
     return [*map(_described, tools)]
 
 

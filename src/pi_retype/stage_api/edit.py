@@ -112,7 +112,7 @@ async def undo(context: Context, id: str | None = None) -> Result:
     finally:
         if plans:
             run.changes.end_undo(undone)
-    if plans[-1].is_blind:  # the stage must not go on as if the files were back
+    if plans[-1].is_untracked:  # the stage must not go on as if the files were back
         raise ToolError(result.text + ("" if id else ". Another undo() goes further back."))
     return result
 

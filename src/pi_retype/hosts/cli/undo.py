@@ -30,4 +30,4 @@ def undo_run(
     except ToolError as error:
         refuse(str(error))
     emit(text + (f"\n`pi-retype undo {run.id}` takes this back." if run.changes else ""))
-    raise typer.Exit(int(run.status != "succeeded" or bool(undo.left) or undo.is_blind))
+    raise typer.Exit(int(run.status != "succeeded" or bool(undo.left) or undo.is_untracked))

@@ -53,7 +53,7 @@ def view_of_calls(all_calls: Sequence[Call], limit: int = _CALLS, is_live: bool 
     calls = [call for call in all_calls if not call.inner]
     numbers = {call.index: number for number, call in enumerate(calls)}
     views, chars_left = [], _DETAIL_CHARS
-    for rank, call in enumerate(_most_telling(calls, limit)):
+    for rank, call in enumerate(_most_relevant(calls, limit)):
         details = _details(call, chars_left, is_live)
         chars_left -= sum(len(text) for text in details.values() if isinstance(text, str))
         views.append(
@@ -75,7 +75,7 @@ def view_of_calls(all_calls: Sequence[Call], limit: int = _CALLS, is_live: bool 
     }
 
 
-def _most_telling(calls: Sequence[Call], limit: int) -> list[Call]:
+def _most_relevant(calls: Sequence[Call], limit: int) -> list[Call]:
     """The calls to show: running and failed ones in turn, so that both appear, and then the latest."""
     running = [call for call in calls if call.status == "running"]
     ranked = chain(*zip_longest(running, filter(_has_failed, calls)), reversed(calls))
