@@ -16,7 +16,8 @@ from functools import partial
 from itertools import takewhile
 from pathlib import Path
 
-from pi_retype.edits.snapshot import Difference, Snapshot, Snapshotter
+from pi_retype.edits.difference import Difference, compare
+from pi_retype.edits.snapshot import Snapshot, Snapshotter
 from pi_retype.limits import SNAPSHOT_RUN_BYTES
 from pi_retype.reply.effects import LISTED, name_files
 from pi_retype.runs.call import Call
@@ -156,7 +157,7 @@ class Tracker:
             if not old:
                 self._snapshotter.drop_stale_copies()
             new = self._snapshotter.take()
-            return new, self._snapshotter.compare(old, new, budget) if old else None
+            return new, compare(self._snapshotter, old, new, budget) if old else None
         except OSError as error:
             self._failure = error.strerror or str(error)
             self._retry_at = time.monotonic() + _PAUSE_AFTER_FAILURE * (time.monotonic() - started)
