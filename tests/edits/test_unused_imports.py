@@ -70,9 +70,11 @@ async def test_a_package_keeps_the_imports_that_others_get_through_it(project):
         "a.py": "from top.pkg import (\n    other,\n    listed,\n)\nfrom top.pkg.m import unused\n",
         "b.py": "from top.pkg import *\nstarred()\n",
         "top/pkg/c.py": "from . import relative\n",
+        "d.py": "import top.pkg as tp\ntp.aliased()\n",
         "README.md": "Call `pkg.documented()`.\n",
+        "pyproject.toml": '[project.scripts]\ntool = "top.pkg:main"\n',
     }
-    names = ["documented", "listed", "relative", "starred", "unused"]
+    names = ["aliased", "documented", "listed", "main", "relative", "starred", "unused"]
     save_files(project, users | {"top/pkg/__init__.py": f"import os\nfrom .m import {', '.join(names)}\n"})
     call = partial(EmbeddedToolbox(project).call, options=CallOptions())
     plan = await plan_prune(call, {"top/pkg/__init__.py": {"os", *names}})

@@ -54,17 +54,20 @@ async def plan_prune(call: CallTool, wanted: Mapping[str, set[str]]) -> Plan:
 
 async def _exports(call: CallTool, package: str, names: set[str]) -> set[str]:
     """Those of the names that the project's code or docs get through a Python package."""
-    dotted = rf"\b{re.escape(package)}\.(\w+)"
+    dotted = rf"\b{re.escape(package)}[.:](\w+)"  # an entry point has a colon
     importing = rf"from\s+(?:[\w.]*\b{re.escape(package)}|\.+)\s+import\b"
-    found = await grep(call, SearchQuery(f"{dotted}|{importing}", ["."])) if package else None
+    renaming = rf"\b{re.escape(package)}\s+as\s+(\w+)"
+    found = await grep(call, SearchQuery(f"{dotted}|{importing}|{renaming}", ["."])) if package else None
     if not found or found.truncated:  # the search may have missed users of the package
         return names
     texts = {path: "\n".join(hits.values()) for path, hits in found.lines.items()}
-    importers = await read_files(call, (path for path, text in texts.items() if re.search(importing, text)))
+    paths = (path for path, text in texts.items() if re.search(f"{importing}|{renaming}", text))
     used = {name for text in texts.values() for name in re.findall(dotted, text)}
-    for file in importers.values():
+    for file in (await read_files(call, paths)).values():
         for listed in re.findall(rf"{importing}\s*(\([^)]*|(?:.*\\\r?\n)*.*)", file.text):
             used.update(re.findall(r"\w+", file.text if "*" in listed else listed))
+        for alias in re.findall(renaming, file.text):
+            used.update(re.findall(rf"\b{alias}\.(\w+)", file.text))
     return names & used
 
 
