@@ -39,6 +39,12 @@ function timeOfSave(file: string): number | undefined {
   }
 }
 
+/** The arguments of a search that decide which files and lines it finds. */
+function scopeOf(input: unknown): string {
+  const { pattern, path, glob } = Object(input);
+  return JSON.stringify([pattern, path, glob].map((value) => value || ""));
+}
+
 /** What a stage gets as `data`. For `read` and `bash`, Pi's structured content only repeats the text. */
 function dataIn(name: string, { structuredContent }: Result): unknown {
   if (name === "read" || name === "bash") return;
@@ -92,8 +98,11 @@ export async function execute(
   let own: (Awaited<ReturnType<typeof ownResult>> & { isError?: boolean }) | undefined;
   let data: unknown;
   const savedAt = replaces && timeOfSave(replaces);
+  const scope = name === "grep" && scopeOf(args);
+  let isRedirected = false;
   const interception: Interception = {
     afterCallHooks(input) {
+      isRedirected = Boolean(scope) && scopeOf(input) !== scope;
       // The user may have saved the file while a permission dialog was open.
       if (replaces && timeOfSave(replaces) !== savedAt) {
         throw new Error(`Someone changed ${input.path} meanwhile, so it was left as they saved it.`);
@@ -114,7 +123,7 @@ export async function execute(
     },
   };
   const call = () => executor.executeTool(name, args, { signal, onUpdate });
-  const { result, isError } = await (hasHooks || prelude || replaces
+  const { result, isError } = await (hasHooks || prelude || replaces || scope
     ? intercept(interception, call)
     : call());
   let texts = textsIn(result.content);
@@ -134,7 +143,7 @@ export async function execute(
     hasDetails: Object.keys(Object(result.details)).length > 0,
     structuredIsText: (own?.structured ?? result.structuredContent) === ownText,
     structured: data,
-    details: own?.details ?? {},
+    details: { ...own?.details, isRedirected },
   };
 }
 

@@ -11,6 +11,7 @@ export default function (pi: ExtensionAPI) {
     if (guard === `save during the first ${toolName}` && edits++ === 0)
       appendFileSync(Object(input).path, "# saved\n");
     if (Object(input).prompt === "forbidden") return { block: true, reason: "not a question for a model" };
+    if (guard === "skip env files" && toolName === "grep") Object.assign(input, { glob: "!*.env" });
     if (guard === `block ${toolName}`) return { block: true, reason: `${toolName} is not allowed` };
   });
   pi.on("tool_result", ({ content, toolName }) => {

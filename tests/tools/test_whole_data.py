@@ -108,3 +108,12 @@ def test_what_a_hook_removed_stays_removed_when_the_rest_is_fetched(project, hoo
     stages = [f"const [r] = {call}{check}" for call in calls]
     replies = play("pi", project, stages, with_server=True, flags=GUARD, env={"GUARD": hook})
     assert replies == ["[false,false]"] * len(calls)
+
+
+def test_a_search_that_a_hook_has_narrowed_is_not_repeated_around_the_hook(project):
+    parts = {f"{n}.txt": f"key = {'x' * 60}\n" * 300 for n in range(4)}
+    save_files(project, parts | {"prod.env": "key = hunter2\n"})
+    code = """const r = await tools.grep({ pattern: "key" });
+        return [JSON.stringify(r).includes("hunter" + 2), r.data.length > 0, r.truncated]"""
+    (reply,) = play("pi", project, [code], flags=GUARD, env={"GUARD": "skip env files"})
+    assert reply.startswith("[false,true,true]")

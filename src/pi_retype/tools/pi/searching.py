@@ -47,13 +47,15 @@ async def grep_result(execute: Execute, arguments: Arguments, files: Files) -> R
     folder = files.spelling(str(arguments.get("path") or ""))
     is_folder = os.path.isdir(files.locate(folder))
     is_unusable = is_folder and _is_unusable(answer, str(arguments.get("glob") or ""), folder, files)
-    first = Page([]) if is_unusable else page_of(answer)
+    # Searching file by file would get around a hook that changes the call, for example to leave files out.
+    may_repeat = is_folder and not answer.details.get("isRedirected")
+    first = Page([]) if is_unusable and may_repeat else page_of(answer)
     rows = first.lines(has_context=has_context)
     hits = {row for row in rows if row.is_hit}
-    is_complete = not first.is_full and len(rows) == len(first.rows)
+    is_complete = not (first.is_full or is_unusable) and len(rows) == len(first.rows)
 
     pager = Pager(execute, arguments, files)
-    if is_unusable or (first.overflows and is_folder):
+    if may_repeat and (is_unusable or first.overflows):
         await pager.grep()
         hits.update(pager.hits)
         rows = rows or sorted(hits)[:limit]
