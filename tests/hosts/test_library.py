@@ -72,6 +72,21 @@ async def test_a_job_s_reply_can_be_waited_for(project):
         assert (await retype.call("retype_job", {"action": "wait"})).text.count("through") == 1
 
 
+async def test_an_ended_job_s_reply_is_appended_to_that_of_a_run(project):
+    released = asyncio.Event()
+
+    async def gate() -> str:
+        await released.wait()
+        return "through"
+
+    async with Retype([gate], cwd=project) as retype:
+        await retype.call("retype", {"code": "return tools.gate()", "timeout_ms": 1})
+        released.set()
+        await retype._gateway.jobs.until_ended()
+        reply = await retype.run("return 1")
+    assert reply.value == 1 and reply.text.startswith("1\n\n") and "through" in reply.text
+
+
 async def test_upstream_servers_can_replace_the_standard_tools(project):
     file = servers_file(project, hub=bare(project, [{"name": "echo"}]))
     async with Retype(cwd=project, standard_tools=False, servers=file) as retype:

@@ -114,7 +114,8 @@ class Retype:
 
     async def run(self, code: str, *, texts: Mapping[str, str] | None = None) -> Reply:
         """Runs a stage of your own. It becomes a job only after ten minutes."""
-        return await self._gateway.run(code, texts=texts, timeout_ms=WAIT_SECONDS * 1000)
+        reply = await self._gateway.run(code, texts=texts, timeout_ms=WAIT_SECONDS * 1000)
+        return self._gateway.with_ended_jobs(reply)
 
 
 def _chat_through(function: Callable[..., Any]) -> Chat:

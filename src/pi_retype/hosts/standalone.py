@@ -59,8 +59,10 @@ class StandaloneGateway(Gateway):
         return await super().declarations(self._servers or servers)
 
     async def call(self, name: str, arguments: Mapping[str, Any], watch: Watch | None = None) -> Reply:
+        return self.with_ended_jobs(await super().call(name, arguments, watch))
+
+    def with_ended_jobs(self, reply: Reply) -> Reply:
         """These hosts cannot push a message to the model, so ended jobs' replies are appended to this one."""
-        reply = await super().call(name, arguments, watch)
         replies = [reply, *self.jobs.take()]
         images = tuple(image for each in replies for image in each.images)
         return dataclasses.replace(reply, text="\n\n".join(each.text for each in replies), images=images)
