@@ -116,7 +116,7 @@ def test_the_index_and_credentials_of_pip_and_uv_are_used(tmp_path, variables, f
 
 
 def test_a_folder_of_wheels_needs_no_index():
-    os.environ |= {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": str(WHEELS)}
+    os.environ |= {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": WHEELS.as_uri()}
     assert Indexes(read_options()).pages("any") == [WHEELS.as_uri()]
     assert download_one().startswith(b"PK")
 
