@@ -120,6 +120,9 @@ class Soak:
             if run.status != "running":
                 self.endings[run.id].add(run.status)
 
+        if kind.leaves:  # a running job's command may be the latest change, and `undo()` then refuses
+            for each in self._gateways.values():
+                await each.jobs.until_ended()
         code = (language == "python" and kind.python) or kind.typescript
         replying = asyncio.create_task(
             gateway.run(code, texts={"body": "text\n" * 100}, timeout_ms=kind.timeout_ms, watch=watch)
