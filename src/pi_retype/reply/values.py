@@ -11,7 +11,7 @@ from pi_retype.runs.printed import Printed
 
 _PLAIN_BYTES = 2048
 _PREFIX_CHARS = 80
-_WAY_BACK_BYTES = 110
+_RECALL_CODE_BYTES = 110
 _UNLIMITED = 2**62
 _PRINTED_IMAGES = 16
 
@@ -155,7 +155,7 @@ def _inside(recall_code: str, key: str | int) -> str:
     inner = f"{recall_code}[{_compact(key)}]"
     return (
         inner
-        if len(inner.encode(errors="replace")) <= _WAY_BACK_BYTES and inner.isprintable()
+        if len(inner.encode(errors="replace")) <= _RECALL_CODE_BYTES and inner.isprintable()
         else Outer(recall_code)
     )
 

@@ -45,8 +45,10 @@ class Timeline:
         first_mentions = {action.id: action for action in reversed(actions)}
         steps = [step for action in reversed(first_mentions.values()) for step in steps_of(records, action)]
         # After a fork, an undo names steps that this session lacks, and a redo brings those back.
+        known = {step.key for step in steps}
         for number, undo in enumerate(steps, 1):
-            lacking = {*undo.part.undoes}.difference(step.key for step in steps) if undo.part.undoes else ()
+            lacking = {*undo.part.undoes} - known
+            known |= lacking
             for id in {key.partition(".")[0] for key in lacking}:
                 steps += [step for step in steps_of(records, Action(id, 0, -number)) if step.key in lacking]
         self.steps = sorted(steps, key=lambda step: step.part.at)

@@ -46,6 +46,11 @@ class Note:
         return [Note(self.text[: (kept + 1) * _NOTE_ROW].rpartition(" ")[0] + " …")]
 
 
+def some_of(names: Sequence[str], most: int) -> str:
+    """The first names, and a count of the others."""
+    return ", ".join(names[:most]) + (f", +{len(names) - most} more" if len(names) > most else "")
+
+
 def omission(path: str, start: int, end: int) -> Note:
     """Names lines that are left out, as a place that `src.show` takes."""
     return Note(f"[not shown: {path}:{start}-{end}]")

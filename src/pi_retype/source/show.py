@@ -10,7 +10,7 @@ from pi_retype.source.file import CallTool, Notebook, SourceFile, extent, part_o
 from pi_retype.source.find.hits import grep
 from pi_retype.source.find.query import SearchQuery, defining
 from pi_retype.source.listing import Listing
-from pi_retype.source.passages import TO_THE_END, Excerpt, Note, Passage
+from pi_retype.source.passages import TO_THE_END, Excerpt, Note, Passage, some_of
 from pi_retype.source.paths import alike_path, explain_failure, paths_named, role_of
 from pi_retype.source.places import Place, SourceFiles
 from pi_retype.source.views import view_definition, view_file, without_overloads
@@ -46,7 +46,7 @@ async def _guessed(call: CallTool, files: SourceFiles, place: Place, error: Tool
     """A place whose path is a glob, lacks its first folders, or is slightly wrong."""
     paths = await paths_named(call, place.path)
     if len(paths) > (_GLOBBED_FILES if "*" in place.path else 1):
-        return [Note(f"{place.path} is ambiguous: {_joined(paths, _MAX_NAMESAKES)}")]
+        return [Note(f"{place.path} is ambiguous: {some_of(paths, _MAX_NAMESAKES)}")]
     passages: list[Passage] = []
     if not paths and (alike := await alike_path(call, place.path)):
         paths, passages = [alike], [Note(f"No {place.path}. Nearest:")]
@@ -69,12 +69,8 @@ async def _defined_anywhere(call: CallTool, files: SourceFiles, symbol: str) -> 
     holders = [file for file in holders if role_of(file.path) == role_of(holders[0].path)]
     if len(holders) > 1:
         places = sorted(f"{file.path}#{symbol}" for file in holders)
-        return [Note(f"{symbol} is ambiguous: {_joined(places, _MAX_NAMESAKES)}")]
+        return [Note(f"{symbol} is ambiguous: {some_of(places, _MAX_NAMESAKES)}")]
     return _symbol(holders[0], symbol) if holders else []
-
-
-def _joined(names: Sequence[str], most: int) -> str:
-    return ", ".join(names[:most]) + (f", +{len(names) - most} more" if len(names) > most else "")
 
 
 async def _view_or_explain(call: CallTool, place: Place, file: SourceFile | ToolError) -> list[Passage]:
@@ -93,7 +89,7 @@ async def _view_or_explain(call: CallTool, place: Place, file: SourceFile | Tool
 async def _folder(call: CallTool, path: str) -> Note:
     entries = (await call("ls", {"path": path})).data or []
     names = [re.sub(r".*/(?=.)", "", entry) for entry in entries]
-    return Note(f"== {path.rstrip('/')}/\n{_joined(names, _MAX_ENTRIES) or '(empty)'}")
+    return Note(f"== {path.rstrip('/')}/\n{some_of(names, _MAX_ENTRIES) or '(empty)'}")
 
 
 async def _part_of_large(call: CallTool, place: Place) -> Passage:
@@ -142,7 +138,7 @@ def _symbol(file: SourceFile, symbol: str) -> list[Passage]:
     shown, rest = found[:_MAX_NAMESAKES], [f"{d.label} {extent(d)}" for d in found[_MAX_NAMESAKES:]]
     passages = [passage for definition in shown for passage in view_definition(file, definition, len(shown))]
     if rest:
-        passages.append(Note(f"Also: {_joined(rest, 4 * _MAX_NAMESAKES)}"))
+        passages.append(Note(f"Also: {some_of(rest, 4 * _MAX_NAMESAKES)}"))
     return passages
 
 

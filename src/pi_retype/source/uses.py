@@ -13,7 +13,7 @@ from pi_retype.source.find.query import SearchQuery
 from pi_retype.source.listing import Listing
 from pi_retype.source.outline.grammars import is_program
 from pi_retype.source.outline.parsing import Parsed, parse
-from pi_retype.source.passages import Note, NumberedLines, Passage
+from pi_retype.source.passages import Note, NumberedLines, Passage, some_of
 from pi_retype.source.paths import role_of
 from pi_retype.tools import ToolError
 
@@ -53,7 +53,8 @@ def _as_words(names: Collection[str]) -> str:
 async def list_uses(call: CallTool, names: Sequence[str]) -> Listing:
     if not names or not all(re.fullmatch(r"[\w$]+[?!]?", name) for name in names):
         raise ToolError('src.uses takes bare names: src.uses("add", "Cart"). For a pattern, use src.find.')
-    found = await grep(call, SearchQuery(_as_words(names), ["."]))
+    pattern = _as_words(names)
+    found = await grep(call, SearchQuery(pattern, ["."]))
     if len(found.lines) > USED_FILES:
         raise ToolError(f"{len(found.lines):,} files have these names, over {USED_FILES:,}. Use src.find.")
     paths = sorted(found.lines, key=lambda path: (role_of(path), path))
@@ -73,7 +74,7 @@ async def list_uses(call: CallTool, names: Sequence[str]) -> Listing:
             elif kind == "string":
                 as_text[name].append(f"{path}:{line}")
         for n in found.lines[path]:
-            if not re.search(_as_words(names), "".join(files[path].lines[n - 1 : n])):
+            if not re.search(pattern, "".join(files[path].lines[n - 1 : n])):
                 unseen.append(f"{path}:{n}")
         if used:
             file = files[path]
@@ -85,17 +86,12 @@ async def list_uses(call: CallTool, names: Sequence[str]) -> Listing:
     if found.truncated:
         notes.append("The search stopped early, so uses are missing.")
     elif unseen:
-        notes.append(f"Lines that match, but that read does not show: {_some_of(unseen)}")
+        notes.append(f"Lines that match, but that read does not show: {some_of(unseen, _NAMED_PLACES)}")
     elif unused := [name for name in names if not any(use["name"] == name for use in data)]:
         notes.append(f"Not in code: {', '.join(unused)}")
     for name, places in as_text.items():
-        notes.append(f"{name} in strings or unparsed files: {_some_of(places)}")
+        notes.append(f"{name} in strings or unparsed files: {some_of(places, _NAMED_PLACES)}")
     return Listing([*passages, *map(Note, notes)], data, found.truncated)
-
-
-def _some_of(places: Sequence[str]) -> str:
-    more = f", +{len(places) - _NAMED_PLACES} more" if len(places) > _NAMED_PLACES else ""
-    return ", ".join(places[:_NAMED_PLACES]) + more
 
 
 def _occurrences_in(

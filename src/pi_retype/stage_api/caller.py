@@ -145,9 +145,8 @@ class Caller:
 
         options = CallOptions(self._run.id, on_output)
         try:
-            async with self._slots, asyncio.timeout(None) as deadline:
-                with self._clock.after(seconds, lambda: deadline.reschedule(0)):
-                    result = await self._toolbox.call(call.name, call.arguments, options)
+            async with self._slots, self._clock.timeout(seconds) as deadline:
+                result = await self._toolbox.call(call.name, call.arguments, options)
         except ToolError as error:
             call.notes += error.notes
             raise

@@ -43,7 +43,8 @@ async def plan_insert(
         *commas, new = _splices(file, lines_of(text), before if after is None else after, before is None)
     except ToolError as error:
         raise ToolError(f"Nothing inserted. {error}") from None
-    start, end = new.start + filled_rows(new.lines)[0], new.start + filled_rows(new.lines)[-1]
+    rows = filled_rows(new.lines)
+    start, end = new.start + rows[0], new.start + rows[-1]
     where = {"path": file.path, "start": start, "end": end}
     return Plan((spliced(file, *commas, new),), f"Inserted {file.path}:{span(start, end)}", where)
 
