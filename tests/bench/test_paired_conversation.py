@@ -143,3 +143,11 @@ def test_a_request_that_nothing_grades_is_refused(example):
 def test_three_long_conversations_are_shipped_and_one_is_held_out():
     long = [each for each in read_tasks(ROOT / "bench/tasks/conversations.toml") if len(each.request) >= 8]
     assert [each.split for each in long] == [Split.TUNING, Split.TUNING, Split.HELD_OUT]
+
+
+def test_the_held_out_file_has_one_long_conversation_and_shares_no_fix():
+    [held_out] = read_tasks(ROOT / "bench/tasks/held-out.toml")
+    assert held_out.split == Split.HELD_OUT and len(held_out.request) == 12
+    others = (ROOT / "bench/tasks" / name for name in ("local.toml", "conversations.toml"))
+    used = "".join(file.read_text("utf-8") for file in others)
+    assert not any(each.fix in used for each in held_out.request if each.fix)

@@ -10,7 +10,8 @@ from bench.paired.tracker.records import generate
 from bench.paired.tracker.server import tracker_server
 from tests.driver import ROOT
 
-SHIPPED = {task.id: task for task in read_tasks(ROOT / "bench/tasks/conversations.toml")}
+FILES = ("conversations.toml", "held-out.toml")
+SHIPPED = {task.id: task for file in FILES for task in read_tasks(ROOT / "bench/tasks" / file)}
 
 
 async def every(client, kind, **filters):
@@ -77,6 +78,14 @@ async def failing_pull_requests(client):
     return [f"{each['id']} {users[each['author_id']]['login']}" for each in failing]
 
 
+async def held_out_join(client):
+    """Whoever tunes Retype should not read this function."""
+    issues, releases = await every(client, "issue", state="closed"), await every(client, "release")
+    cases = (await every(client, "support_case", state="open")).values()
+    counts = Counter(issues[case["issue_id"]]["milestone_id"] for case in cases if case["issue_id"] in issues)
+    return [f"{release['version']} {counts[release['milestone_id']]}" for release in releases.values()]
+
+
 @pytest.mark.parametrize(
     ("task", "path", "join"),
     [
@@ -84,6 +93,7 @@ async def failing_pull_requests(client):
         ("click-cleanup", "workload.txt", workload),
         ("mistune-hardening", "wasted.txt", build_seconds),
         ("tomlkit-strictness", "failing.txt", failing_pull_requests),
+        ("sqlparse-upkeep", "good-news.txt", held_out_join),
     ],
 )
 async def test_a_shipped_answer_is_what_the_tools_give(task, path, join):
