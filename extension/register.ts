@@ -11,6 +11,7 @@ import { JOB_TOOL, STAGE_TOOL } from "./frames.ts";
 import { Jobs } from "./jobs.ts";
 import { Loadout } from "./loadout.ts";
 import { addDrawing } from "./render/index.ts";
+import { addSignatures } from "./signatures.ts";
 import { announceStages, Stages } from "./stages.ts";
 
 const PARAMETERS = new URL("../src/pi_retype/parameters.json", import.meta.url);
@@ -24,6 +25,7 @@ export function register(pi: ExtensionAPI, starting?: Promise<Core>): void {
   const loadout = new Loadout(pi, connection);
   const stages = new Stages(pi, connection, loadout, new Asking(pi));
   announceStages(pi, connection);
+  addSignatures(pi, connection, loadout);
   const jobs = new Jobs(pi, connection, () => stages.terminated);
   const renderersOf = addDrawing(pi, connection, () => loadout.rawSourceGuide?.language ?? "typescript");
   adaptRequests(pi, () => loadout.rawSourceGuide);

@@ -82,6 +82,20 @@ def describe_other_tools(tools: Sequence[Tool], servers: Mapping[str, str], lang
 
 def describe_in_full(tools: Sequence[Tool], language: Language, max_bytes: int) -> str:
     """The most detailed description that takes at most `max_bytes` bytes, or else the tools' names."""
+    lookup, names = language.spell("describeTools"), ", ".join(tool.name for tool in tools)
+    too_many = f"{len(tools)} tools, too many to describe. Give {lookup} some of their names:\n{names}"
+    return _signatures(tools, language, max_bytes) or too_many
+
+
+def describe_server(server: str, tools: Sequence[Tool], language: Language) -> str | None:
+    """A server's signatures, for a model that has not asked for them. None unless they are brief."""
+    own = [tool for tool in tools if tool.server == server]
+    text = _signatures(own, language, _BRIEF_BYTES) if own else None
+    # Providers take the message for the user's, so it must say who wrote it.
+    return text and f"[From Retype, not the user: the tools that {server} declares.]\n{text}"
+
+
+def _signatures(tools: Sequence[Tool], language: Language, max_bytes: int) -> str | None:
     lookup = language.spell("describeTools")
     for detail in _DETAILS:
         text = "\n".join(_lines(tools, language, detail, max_bytes))
@@ -90,8 +104,7 @@ def describe_in_full(tools: Sequence[Tool], language: Language, max_bytes: int) 
         is_long = detail.note and len(tools) > _FEW_TOOLS
         if len(text.encode(errors="replace")) <= (min(max_bytes, _BRIEF_BYTES) if is_long else max_bytes):
             return text
-    names = ", ".join(tool.name for tool in tools)
-    return f"{len(tools)} tools, too many to describe. Give {lookup} some of their names:\n{names}"
+    return None
 
 
 def _lines(tools: Sequence[Tool], language: Language, detail: _Detail, max_bytes: int) -> Iterator[str]:

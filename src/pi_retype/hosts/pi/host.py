@@ -19,7 +19,10 @@ from pi_retype.hosts.pi.state import SessionState
 from pi_retype.hosts.pi.undo import Undoing
 from pi_retype.hosts.pi.watcher import Watcher
 from pi_retype.reply import Reply
+from pi_retype.reply.fit import valid_text
+from pi_retype.tools import Tool
 from pi_retype.tools.chat import ChatError, Completion, Question
+from pi_retype.tools.describing import describe_server
 from pi_retype.tools.pi import PiToolbox
 from pi_retype.tools.pi.answer import Answer
 
@@ -38,6 +41,7 @@ class Host:
         undoing, archive = Undoing(gateway, channel), Archive(gateway.records, config, session)
         self.requests: dict[str, Callable[..., Any]] = {
             "call": self._call,
+            "signatures": self._signatures,
             "interrupt": self._interrupt,
             "to_background": self._to_background,
             "expect_stages": gateway.expect_stages,
@@ -86,6 +90,15 @@ class Host:
         failed_at_once = reply.is_error and watcher.run and not watcher.run.calls
         hint = raw_source.stray_block(args["code"]) if failed_at_once else ""
         return self._jobs.with_view(replace(reply, text=lost + reply.text + hint), watcher.run)
+
+    def _signatures(self, tools: list[Json], servers: list[str]) -> dict[str, str]:
+        """The description of each server's tools, for the servers that are small enough."""
+        config, shapes = self.gateway.config, self.gateway.shapes
+        language = config.language(config.settings_or_defaults())
+        known = [shapes.completed(tool) for tool in map(Tool.from_json, tools) if tool.server in servers]
+        return {
+            name: valid_text(text) for name in servers if (text := describe_server(name, known, language))
+        }
 
     def _interrupt(self, origin: int) -> None:
         """The user pressed Escape, or sent a message during a wait. The call still gets its reply."""
