@@ -237,3 +237,12 @@ async def test_a_named_file_shows_its_first_hits_if_not_all_fit(call, save, opti
     shown = [int(number) for number in re.findall(r"needle, (\d+)", text)]
     assert shown == list(range(len(shown))) and len(shown) >= 70 and len(text) <= 8000
     assert text.endswith(f"+{5000 - len(shown)} more\nToo many for one reply: filter .data.")
+
+
+@pytest.mark.parametrize("context", [0, 4])
+async def test_thirty_hits_are_all_listed_with_or_without_context(call, save, context):
+    for number in range(3):
+        save(f"{number}.py", "".join(f"use(needle, {number}{n})\n" + "pass\n" * 20 for n in range(10)))
+    assert (await find(call, "needle", context=context)).text.count("use(needle") == 30
+    save("3.py", "use(needle)\n")
+    assert "A sample." in (await find(call, "needle", context=context)).text

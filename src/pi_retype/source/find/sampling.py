@@ -17,9 +17,9 @@ _SAMPLED_FILES = 8
 
 def sampled_shares(counts: Mapping[str, int], context: int) -> dict[str, int]:
     """How many hits each file may show. Files of one role, such as source or tests, take turns."""
-    weight = 1 + min(max(context, 0), 3) / 2  # a hit with context is as long as this many without
-    if sum(counts.values()) * weight <= _FEW_HITS:
+    if sum(counts.values()) <= _FEW_HITS:
         return dict(counts)
+    weight = 1 + min(max(context, 0), 3) / 2  # a hit with context is as long as this many without
     shares: Counter[str] = Counter()
     budget = int(_SAMPLED_HITS / weight)
     for role in Role:
