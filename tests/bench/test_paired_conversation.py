@@ -140,9 +140,9 @@ def test_a_request_that_nothing_grades_is_refused(example):
         read_tasks(example.tasks)
 
 
-def test_three_long_conversations_are_shipped_and_one_is_held_out():
+def test_three_long_conversations_are_shipped_for_tuning():
     long = [each for each in read_tasks(ROOT / "bench/tasks/conversations.toml") if len(each.request) >= 8]
-    assert [each.split for each in long] == [Split.TUNING, Split.TUNING, Split.HELD_OUT]
+    assert [each.split for each in long] == [Split.TUNING] * 3
 
 
 def test_the_held_out_file_has_one_long_conversation_and_shares_no_fix():
