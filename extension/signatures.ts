@@ -8,8 +8,8 @@ import { awaitServers, callableTools, serversOf } from "./toolbox.ts";
 const MESSAGE = "retype-signatures";
 /** How long a request waits for a named server that is still connecting. */
 const CONNECT_MS = 2000;
-/** A message that names more is a list of servers, such as a pasted configuration. */
-const MOST_NAMED = 3;
+/** In one conversation. The archive keeps these messages, so they must not fill a small window. */
+const MOST_SERVERS = 3;
 
 /** Whether the text has the server's name as words of their own, and not in a path, URL or identifier. */
 function isNamed(server: string, text: string): boolean {
@@ -28,7 +28,7 @@ export function addSignatures(pi: ExtensionAPI, connection: Connection, loadout:
     const named = serversOf(pi)
       .map(({ name }) => name)
       .filter((name) => name.startsWith("mcp__") && !shown.includes(name) && isNamed(name, event.prompt));
-    if (!named.length || named.length > MOST_NAMED) return;
+    if (!named.length || shown.length + named.length > MOST_SERVERS) return;
     const connected = Promise.all(named.map((name) => awaitServers(pi, name)));
     await Promise.race([connected, setTimeout(CONNECT_MS, undefined, { ref: false })]);
     const direct = loadout.directTools;

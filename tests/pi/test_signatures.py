@@ -31,7 +31,7 @@ def test_a_named_server_is_described_once_in_a_conversation(pi, model):
     assert last_request(model).count(HEADING) == 1
 
 
-def test_a_server_that_is_too_large_or_one_in_a_list_is_not_described(pi, model, project):
+def test_a_server_that_is_too_large_or_a_fourth_one_is_not_described(pi, model, project):
     tools = [{"name": f"tool_{n}", "inputSchema": {"type": "object"}} for n in range(300)]
     pi.configure("mcp.json", mcpServers={"large": bare(project, tools), **dict.fromkeys("abcd", SHOP)})
     with Rpc(pi) as rpc:
@@ -40,8 +40,10 @@ def test_a_server_that_is_too_large_or_one_in_a_list_is_not_described(pi, model,
         rpc.prompt("Compare a, b, c and d.")
         assert "From Retype" not in last_request(model)
         rpc.prompt("Use large and b.")
-    assert last_request(model).count("From Retype") == 1
-    assert "tools.mcp__b__order(" in last_request(model)
+        assert last_request(model).count("From Retype") == 1
+        rpc.prompt("Use c and d.")
+        rpc.prompt("Use a.")
+    assert [name for name in "abcd" if f"tools.mcp__{name}__order(" in last_request(model)] == [*"bcd"]
 
 
 def test_a_named_server_that_hangs_does_not_keep_the_request_from_the_model(pi, model):
