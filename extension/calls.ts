@@ -1,9 +1,8 @@
 // Makes one call of a tool for the core, so that the user's hooks see all that the stage will get.
-import { randomUUID } from "node:crypto";
 import { statSync } from "node:fs";
 import type { ExtensionAPI, ExtensionToolContext, ToolResultEvent } from "@earendil-works/pi-coding-agent";
 import { textIn } from "./frames.ts";
-import { type Interception, intercept, type RunResultHooks, userHooks } from "./hooks.ts";
+import { afterHooks, type Interception, intercept, type RunResultHooks, userHooks } from "./hooks.ts";
 import { uncut } from "./output.ts";
 
 const OUTPUT_CHARS = 4096;
@@ -155,8 +154,6 @@ export async function checkOutput(
   const { hooks } = userHooks(pi);
   // An unfinished line waits for its end, since a hook would not recognise half of a secret.
   if (isRunning && hooks.hasHandlers("tool_result")) text = text.slice(0, text.lastIndexOf("\n") + 1);
-  const call = { toolName: "bash", toolCallId: randomUUID(), input: { ...args }, isError: false };
-  const event = { type: "tool_result" as const, ...call, content: asContent(text), details: undefined };
-  const { content = event.content } = (await hooks.emitToolResult(event)) ?? {};
+  const content = await afterHooks(pi, "bash", { input: { ...args }, content: asContent(text) });
   return { beforeHooks: [text], texts: textsIn(content) };
 }

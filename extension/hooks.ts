@@ -5,6 +5,7 @@
 // a command only after permission hooks have judged it, and to have hooks check all that the model may read.
 // So this file, and no other, uses the session's `ExtensionRunner`, a class that Pi exports for its SDK.
 import { AsyncLocalStorage } from "node:async_hooks";
+import { randomUUID } from "node:crypto";
 import {
   AgentSession,
   type Extension,
@@ -106,4 +107,11 @@ export function isReadGuarded(pi: ExtensionAPI): boolean {
     .some(
       ({ handlers, tools }) => handlers.has("tool_call") || handlers.has("tool_result") || tools.has("read"),
     );
+}
+
+/** What the user's hooks leave of content that reaches the model without being a tool's result. */
+export async function afterHooks(pi: ExtensionAPI, toolName: string, result: Partial<ToolResultEvent>) {
+  const call = { type: "tool_result", toolName, toolCallId: randomUUID(), input: {}, isError: false };
+  const event = { ...call, ...result } as ToolResultEvent;
+  return (await userHooks(pi).hooks.emitToolResult(event))?.content ?? event.content;
 }

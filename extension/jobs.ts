@@ -5,7 +5,7 @@
 import { type ExtensionAPI, type ExtensionContext, resizeImage } from "@earendil-works/pi-coding-agent";
 import type { Connection } from "./connection.ts";
 import { contentOf, JOB_TOOL, type JobsView, type Reply } from "./frames.ts";
-import { userHooks } from "./hooks.ts";
+import { afterHooks } from "./hooks.ts";
 import { JOB_MESSAGE, runsOf } from "./session.ts";
 
 const RETRY_MS = 500;
@@ -114,13 +114,9 @@ export class Jobs {
   /** Pi runs hooks on a tool's result and resizes its images, but does neither for a message. */
   async #asResult(reply: Reply) {
     const { details, isError } = reply;
-    const call = {
-      toolName: JOB_TOOL,
-      toolCallId: `job-${details.id}`,
-      input: { action: "get", id: details.id },
-    };
-    const event = { type: "tool_result" as const, ...call, content: contentOf(reply), details, isError };
-    const { content = event.content } = (await userHooks(this.#pi).hooks.emitToolResult(event)) ?? {};
+    const call = { toolCallId: `job-${details.id}`, input: { action: "get", id: details.id } };
+    const result = { ...call, content: contentOf(reply), details, isError };
+    const content = await afterHooks(this.#pi, JOB_TOOL, result);
     if (this.#pi.getSettings().images?.autoResize === false) return content;
     const limits = this.#connection.ctx?.model?.inputLimits?.images?.resize;
     return Promise.all(

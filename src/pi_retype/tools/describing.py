@@ -89,7 +89,7 @@ def describe_in_full(tools: Sequence[Tool], language: Language, max_bytes: int) 
 
 def describe_server(server: str, tools: Sequence[Tool], language: Language) -> str | None:
     """A server's signatures, for a model that has not asked for them. None unless they are brief."""
-    own = [tool for tool in tools if tool.server == server]
+    own = [tool for tool in tools if tool.name.startswith(f"{server}__")]
     text = _signatures(own, language, _BRIEF_BYTES) if own else None
     # Providers take the message for the user's, so it must say who wrote it.
     return text and f"[From Retype, not the user: the tools that {server} declares.]\n{text}"

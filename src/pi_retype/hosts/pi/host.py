@@ -95,7 +95,7 @@ class Host:
         """The description of each server's tools, for the servers that are small enough."""
         config, shapes = self.gateway.config, self.gateway.shapes
         language = config.language(config.settings_or_defaults())
-        known = [shapes.completed(tool) for tool in map(Tool.from_json, tools) if tool.server in servers]
+        known = [shapes.completed(Tool.from_json(t)) for t in tools if t["name"].startswith(tuple(servers))]
         return {
             name: valid_text(text) for name in servers if (text := describe_server(name, known, language))
         }
