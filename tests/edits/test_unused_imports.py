@@ -43,6 +43,16 @@ CASES = [
         "import a.*;\n⟦import a.B;\nimport static a.C.d;\n⟧import a.E;\n"
         "/** {@link\n * E} */\nclass A { «B b = d(E.f);» }\n",
     ),
+    ("A.java", "import a.B;\nimport a.C;\n/** @see   B#f(int, C) */\nclass A { «B b; C c;» }\n"),
+    ("a.py", "from m import A, B, C\n«A, B, C\n»x: \"Literal['-'] | A\"\ny: 'Annotated[B, Gt(0), *C]'\n"),
+    ("a.py", "from m import a, b⟦, c⟧\n«a, b, c\n»__all__ = 'a b'.split()\nx = 'not c'\n"),
+    ("a.py", 'import a, b⟦, c⟧\n«a, b, c\n»"""Not c.\n\n>>> f(a,\n...   b)\n"""\n'),
+    ("a.py", "import a  # noqa: F401\n⟦import b  # noqa: E402\n⟧«a, b\n»x\n"),
+    ("a.js", 'import { A⟦, b⟧ } from "m";\n«A, b;\n»/** @param {{ s: { w: 1 }, o: A }} b */\nf();\n'),
+    ("a.ts", '⟦// @ts-expect-error no types\nimport a from "a";\n⟧import b from "b";\nb«(a)»;\n'),
+    ("a.ts", '⟦import color from "c";\n⟧type P = { color?: string };\nf({ color: 1 }«, color»);\n'),
+    ("a.go", 'package a\n\nimport "net/url"\n\nfunc f(all ...url.URL) { «url.Parse()» }\n'),
+    ("a.go", 'package a\n⟦\nimport "net/url"\n⟧\nfunc f(url string) { g(url«, url.Parse») }\n'),
 ]
 
 
@@ -58,7 +68,7 @@ async def test_only_imports_that_the_change_left_unused_go(path, marked):
     before, after, pruned = (text.translate(dict.fromkeys(map(ord, "«»⟦⟧"))) for text in texts)
 
     async def call(tool, arguments):
-        return Result(after)
+        return Result(after) if tool == "read" else Result("", [])
 
     left = imports_left_unused([Change(path, before, after)])
     plan = await plan_prune(call, {path: set(names) for path, names in left.items()})
@@ -79,6 +89,18 @@ async def test_a_package_keeps_the_imports_that_others_get_through_it(project):
     call = partial(EmbeddedToolbox(project).call, options=CallOptions())
     plan = await plan_prune(call, {"top/pkg/__init__.py": {"os", *names}})
     assert plan.data == [{"path": "top/pkg/__init__.py", "names": ["os", "unused"]}]
+
+
+@pytest.mark.parametrize(
+    "user", ["from compat import a", "from top.compat import (\n    a,\n)", 'patch("top.compat.a")']
+)
+async def test_a_module_keeps_the_imports_that_others_get_through_it(project, user):
+    save_files(project, {"top/compat.py": "from m import a, b\n", "app.py": f"{user}\nfrom . import b\n"})
+    call = partial(EmbeddedToolbox(project).call, options=CallOptions())
+    assert (await plan_prune(call, {"top/compat.py": {"a", "b"}})).text.split("\n") == [
+        "Removed imports: top/compat.py (b)",
+        "Kept, since other files may get them from there: top/compat.py (a)",
+    ]
 
 
 @pytest.mark.slow

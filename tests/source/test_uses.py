@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from pi_retype.source.uses import list_uses
 from tests.gateways import gateway_in
 from tests.tools.hosts import save_files
 
@@ -40,3 +41,17 @@ async def test_uses_are_grouped_by_definition_and_text_is_only_named(project):
     ]
     assert data == {"name": "old", "path": "a.py", "line": 7, "text": "    x.old(older)", "symbol": "user"}
     assert refusal.is_error and "bare names" in refusal.text
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "name", "lines"),
+    [
+        ("a.ts", "class A {\n  #bump() {}\n  run() { this.#bump(); }\n}\n", "bump", [2, 3]),
+        ("a.ts", "class A {\n  #bump() {}\n  #bumper() {}\n}\n", "#bump", [2]),
+        ("a.py", "def café(): ...\ncafés = 1\ncafé()\n", "café", [1, 3]),
+        ("a.py", "π = 3\nππ = 6\nprint(π)\n", "π", [1, 3]),
+    ],
+)
+async def test_private_names_and_those_outside_ascii_are_found(call, save, path, text, name, lines):
+    save(path, text)
+    assert [use["line"] for use in (await list_uses(call, [name])).data] == lines

@@ -17,6 +17,10 @@ from pi_retype.source.outline.parsing import why_unparsed
 from pi_retype.source.outline.syntax_check import new_syntax_error
 from pi_retype.tools import ToolError
 
+_NEXT_LINE_DIRECTIVE = re.compile(
+    rb"(?m)^[ \t]*// *(?:@ts-expect-error|eslint-disable-next-line|(?:@ts|biome)-ignore)(?!\S).*\n\Z"
+)
+
 
 def imports_left_unused(changes: Sequence[Change]) -> dict[str, list[str]]:
     """By path, the imported names that a file used before its change and does not use after it."""
@@ -33,7 +37,7 @@ async def plan_prune(call: CallTool, wanted: Mapping[str, set[str]]) -> Plan:
     """Removes those of the imported names that are still unused."""
     if reason := why_unparsed("any.py", ""):
         raise ToolError(reason)
-    changes, removed = [], {}
+    changes, removed, kept = [], {}, {}
     for path, names in wanted.items():
         try:
             file = await read(call, path)
@@ -42,32 +46,39 @@ async def plan_prune(call: CallTool, wanted: Mapping[str, set[str]]) -> Plan:
                 continue
             raise
         check_exact(file)
-        if PurePosixPath(path).name in ("__init__.py", "__init__.pyi"):
-            names = names - await _exports(call, PurePosixPath(path).parent.name, names)
-        text, gone = await asyncio.to_thread(_pruned, path, file.text, names)
+        if path.endswith((".py", ".pyi")) and (exports := await _exports(call, PurePosixPath(path), names)):
+            kept[path] = sorted(exports)
+        text, gone = await asyncio.to_thread(_pruned, path, file.text, names.difference(kept.get(path, ())))
         if gone:
             changes.append(Change(path, file.text, text))
             removed[path] = gone
     summary = f"Removed imports: {describe(removed)}" if removed else "No import to remove."
+    if kept:
+        summary += f"\nKept, since other files may get them from there: {describe(kept)}"
     return Plan(tuple(changes), summary, [{"path": path, "names": names} for path, names in removed.items()])
 
 
-async def _exports(call: CallTool, package: str, names: set[str]) -> set[str]:
-    """Those of the names that the project's code or docs get through a Python package."""
-    dotted = rf"\b{re.escape(package)}[.:](\w+)"  # an entry point has a colon
-    importing = rf"from\s+(?:[\w.]*\b{re.escape(package)}|\.+)\s+import\b"
-    renaming = rf"\b{re.escape(package)}\s+as\s+(\w+)"
-    found = await grep(call, SearchQuery(f"{dotted}|{importing}|{renaming}", ["."])) if package else None
-    if not found or found.truncated:  # the search may have missed users of the package
+async def _exports(call: CallTool, file: PurePosixPath, names: set[str]) -> set[str]:
+    """Those of the names that the project's code or docs get through a Python module or package."""
+    is_package = file.stem == "__init__"
+    module = re.escape(file.parent.name if is_package else file.stem)
+    dotted = rf"\b{module}[.:]({'|'.join(names)})\b"  # an entry point has a colon
+    relative = r"|\.+" if is_package else ""
+    importing = rf"from\s+(?:[\w.]*\b{module}{relative})\s+import\b"
+    renaming = rf"\b{module}\s+as\s+(\w+)"
+    found = await grep(call, SearchQuery(f"{dotted}|{importing}|{renaming}", ["."])) if module else None
+    if not found or found.truncated:  # the search may have missed users of the module
         return names
     texts = {path: "\n".join(hits.values()) for path, hits in found.lines.items()}
-    paths = (path for path, text in texts.items() if re.search(f"{importing}|{renaming}", text))
-    used = {name for text in texts.values() for name in re.findall(dotted, text)}
-    for file in (await read_files(call, paths)).values():
-        for listed in re.findall(rf"{importing}\s*(\([^)]*|(?:.*\\\r?\n)*.*)", file.text):
-            used.update(re.findall(r"\w+", file.text if "*" in listed else listed))
-        for alias in re.findall(renaming, file.text):
-            used.update(re.findall(rf"\b{alias}\.(\w+)", file.text))
+    goes_on = (path for path, text in texts.items() if re.search(rf"{importing}.*[(*\\]|{renaming}", text))
+    texts |= {path: whole.text for path, whole in (await read_files(call, goes_on)).items() if whole.text}
+    used: set[str] = set()
+    for text in texts.values():
+        used.update(re.findall(dotted, text))
+        for listed in re.findall(rf"{importing}\s*(\([^)]*|(?:.*\\\r?\n)*.*)", text):
+            used.update(re.findall(r"\w+", text if "*" in listed else listed))
+        for alias in re.findall(renaming, text):
+            used.update(re.findall(rf"\b{alias}\.(\w+)", text))
     return names & used
 
 
@@ -113,7 +124,7 @@ def _cut(source: bytes, unused: Import, imports: Sequence[Import]) -> bytes:
         return before + after
     if above and not above.endswith(b"\n"):  # the line keeps other code
         return above + (b"  " if rest[0].strip() and comma else b"") + after
-    below = after[rest.end() :]
+    above, below = _NEXT_LINE_DIRECTIVE.sub(b"", above), after[rest.end() :]
     # If the import was a group of its own, one of the gaps around it goes too.
     if not above or above.rstrip(b"\r\n").endswith(b"("):
         below = below.lstrip(b"\r\n")

@@ -17,8 +17,11 @@ _STATEMENTS = ("import_statement", "import_from_statement", "import_declaration"
 _LISTS = ("import_clause", "named_imports", "import_spec_list")
 _NAMING = ("_definition", "_declaration", "keyword_argument")
 """The ends of the types of nodes that give something a name, and so do not use an import of that name."""
-_DOC_REFERENCE = re.compile(rb"(?:\{[^}]*|@(?:see|throws|exception|jsx\w*) |type: .*)$")
-_TYPE_OR_EXPORT = re.compile(rb"(?!.*\w \w)[\w.\[\], |]+")
+_MEMBERS = ("property_identifier", "private_property_identifier")
+_DOC_TAG = re.compile(rb"(?:@(?:see|throws|exception|jsx\w*)|type:)\s.*\Z")
+_QUOTED_TYPE = re.compile(rb"(?!.*\w \w)[\w\s.|]+|[\w\s.|]*\w\[.*\][\w\s.|]*", re.DOTALL)
+_DOCTEST = re.compile(rb"(?:>>>|\n\s*\.\.\.) .*\Z")
+_KEPT_ON_PURPOSE = re.compile(rb"#.*(?:F401|unused-import)")
 
 
 class Import(NamedTuple):
@@ -69,7 +72,8 @@ def _bound_name(parsed: Parsed, node: "Node") -> str:
 def unused_names(parsed: Parsed) -> set[str]:
     for_effect = ("", "_", "C") if parsed.grammar.name == "go" else ("",)
     imports = [each for each in imports_of(parsed) if each.name not in for_effect]
-    unused = {each.name for each in imports}
+    kept = {each.name for each in imports if _is_kept_on_purpose(parsed, each.statement)}
+    unused = {each.name for each in imports} - kept
     starts = [each.statement.start_byte for each in imports]
     for use in occurrences(parsed, unused.copy()) if unused else ():
         index = bisect_right(starts, use.offset) - 1
@@ -81,21 +85,28 @@ def unused_names(parsed: Parsed) -> set[str]:
     return unused
 
 
+def _is_kept_on_purpose(parsed: Parsed, statement: "Node") -> bool:
+    end = parsed.source.find(b"\n", statement.end_byte)
+    return bool(_KEPT_ON_PURPOSE.search(parsed.source[statement.start_byte : end if end > 0 else None]))
+
+
 def _needs_import(parsed: Parsed, use: Occurrence) -> bool:
-    language = parsed.grammar.name
-    before = parsed.source[max(use.offset - 200, 0) : use.offset]
+    language, source, node = parsed.grammar.name, parsed.source, use.node
+    before, in_node = source[max(use.offset - 200, 0) : use.offset], source[node.start_byte : use.offset]
+    if language == "go" and not (use.kind == "code" and source.startswith(b".", node.end_byte)):
+        return False  # a package's name stands only before a dot
     if use.kind == "comment":
-        return language != "go" and bool(_DOC_REFERENCE.search(before[use.node.start_byte - use.offset :]))
-    if use.kind == "string":  # an annotation in quotes, or an entry of `__all__`
-        text = parsed.source[use.node.start_byte : use.node.end_byte]
-        string = use.node.parent
+        return in_node.count(b"{") > in_node.count(b"}") or bool(_DOC_TAG.search(before[-len(in_node) :]))
+    if use.kind == "string":
+        string, line = node.parent, source[source.rfind(b"\n", 0, node.start_byte) + 1 : node.start_byte]
         is_key = string and string.parent and string == string.parent.child_by_field_name("key")
-        may_be_type = _TYPE_OR_EXPORT.fullmatch(text) or before.endswith((b"['", b'["'))
-        return language == "python" and bool(may_be_type) and not is_key
-    parent = use.node.parent
-    if parent and parent.type.endswith(_NAMING) and use.node == parent.child_by_field_name("name"):
+        may_be_type = _QUOTED_TYPE.fullmatch(source, *node.byte_range) or before.endswith((b"['", b'["'))
+        is_code = may_be_type or b"__all__" in line or _DOCTEST.search(before)
+        return language == "python" and bool(is_code) and not is_key
+    parent = node.parent
+    if parent and parent.type.endswith(_NAMING) and node == parent.child_by_field_name("name"):
         return False
-    return not before.endswith(b".") or before.endswith(b"...")
+    return node.type not in _MEMBERS and (not before.endswith(b".") or before.endswith(b"..."))
 
 
 def left_unused(path: str, before: str, after: str) -> list[str]:

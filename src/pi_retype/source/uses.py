@@ -40,17 +40,19 @@ def occurrences(parsed: Parsed, names: Collection[str]) -> Iterator[Occurrence]:
             yield Occurrence(name, offset, node, "comment")
         elif _STRING_TYPES.search(node.type):
             yield Occurrence(name, offset, node, "string")
-        elif "identifier" not in node.type or node.byte_range == match.span():  # `$name` is another name
+        elif "identifier" not in node.type or parsed.text_of(node).rpartition("#")[2] == name:
+            # `$name` is another name, but `#name` is how JavaScript writes a private one.
             yield Occurrence(name, offset, node, "code")
 
 
 def _as_words(names: Collection[str]) -> str:
-    """A name may start or end with a mark, as `$el` and `valid?` do, which is no edge of a word."""
-    words = (re.sub(r"^(?=\w)|(?<=\w)$", r"\\b", re.sub(r"[$?]", r"\\\g<0>", name)) for name in names)
+    """`\\b` goes only beside ASCII letters and digits: in bytes, it finds no edge of `$el`, `ok?` or `π`."""
+    words = (re.sub(r"(?a)^(?=\w)|(?<=\w)$", r"\\b", re.sub(r"[$?]", r"\\\g<0>", name)) for name in names)
     return "|".join(words)
 
 
 async def list_uses(call: CallTool, names: Sequence[str]) -> Listing:
+    names = [name.removeprefix("#") for name in names]
     if not names or not all(re.fullmatch(r"[\w$]+[?!]?", name) for name in names):
         raise ToolError('src.uses takes bare names: src.uses("add", "Cart"). For a pattern, use src.find.')
     pattern = _as_words(names)
