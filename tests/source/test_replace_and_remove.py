@@ -173,8 +173,9 @@ async def test_a_definition_that_shares_its_line_is_not_removed(call, save, name
 
 async def test_line_numbers_that_an_earlier_change_moved_are_refused(call, save):
     save("a.txt", "a\nb\nc\nd\n")
-    unseen = (await plan_replace(call, "./a.txt:2", "x\ny")).changes
-    save("a.txt", unseen[0].after)
+    [change] = (await plan_replace(call, "./a.txt:2", "x\ny")).changes
+    save("a.txt", change.after)
+    last_seen = {"a.txt": change.before}.get
     with pytest.raises(ToolError, match=r"already changed or moved a\.txt:4"):
-        await plan_remove(call, ["a.txt:4"], unseen=unseen)
-    assert (await plan_remove(call, ["a.txt:1"], unseen=unseen)).changes[0].after == "x\ny\nc\nd\n"
+        await plan_remove(call, ["a.txt:4"], last_seen)
+    assert (await plan_remove(call, ["a.txt:1"], last_seen)).changes[0].after == "x\ny\nc\nd\n"

@@ -246,3 +246,12 @@ async def test_thirty_hits_are_all_listed_with_or_without_context(call, save, co
     assert (await find(call, "needle", context=context)).text.count("use(needle") == 30
     save("3.py", "use(needle)\n")
     assert "A sample." in (await find(call, "needle", context=context)).text
+
+
+@pytest.mark.parametrize(
+    ("pattern", "lines"),
+    [("foo$", [1]), ("^$|(bar$)", [2, 3]), (r"foo\$", [4]), ("o[$|]", [4]), ("o[[:digit:]$]", [4])],
+)
+async def test_the_end_of_a_line_is_found_in_a_file_with_crlf(call, tmp_path, pattern, lines):
+    (tmp_path / "a.txt").write_bytes(b"foo\r\n\r\nbar\r\nfoo$\r\nfoo?\r\n")
+    assert [hit["line"] for hit in (await find(call, pattern)).data] == lines

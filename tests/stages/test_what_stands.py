@@ -98,6 +98,27 @@ async def test_line_numbers_are_stale_until_that_file_is_looked_at_again(typescr
     assert contents(project)["a"] == "3\n5\n"
 
 
+@pytest.mark.parametrize(
+    "change",
+    ['sh("tail -n +2 a > b; mv b a")', 'src.remove("{project}/a:1")', 'src.remove("link:1")'],
+)
+async def test_line_numbers_are_stale_however_the_stage_moved_them(typescript, project, change):
+    save_files(project, {"a": "1\n2\n3\n4\n5\n"})
+    (project / "link").symlink_to("a")
+    code = f'await {change.format(project=project)}; await src.remove("a:3")'
+    assert "already changed or moved a:3" in await typescript.failure(code)
+    assert (project / "a").read_text() == "2\n3\n4\n5\n"
+
+
+async def test_a_path_that_is_a_glob_of_files_costs_no_turn(typescript, project):
+    save_files(project, {"src/a.py": "old\n", "src/deep/b.py": "old\n", "src/c.md": "old\n"})
+    code = 'return (await src.find("old", {path: "src/**/*.py"})).data.map((hit) => hit.path).join()'
+    assert await typescript.reply(code) == "src/a.py,src/deep/b.py"
+    replaced = await typescript.reply('return src.replaceAll("old", "new", {path: "src/*.py"})')
+    assert replaced == "Replaced 1 in 1 file: src/a.py 1"
+    assert "the option glob" in await typescript.failure('return src.find("old", {path: "*/deep"})')
+
+
 async def test_what_a_failed_stage_had_looked_up_is_shown(stages, project):
     save_files(project, {"a.py": "def first():\n    return 11\n", "b.txt": "second\n"})
     text = await stages.failure(

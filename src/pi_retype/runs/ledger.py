@@ -54,6 +54,8 @@ class Ledger:
         """Each file's net change from its first edit to its last, in texts that hooks have seen."""
         self.outdated: set[str] = set()
         """The files that a command, or its undo, has changed since their last edit."""
+        self.last_seen: dict[str, str | None] = {}
+        """For each file that has changed since the stage last looked at it, the text that it had then."""
         self._done: dict[str, Change] = {}
         self._latest: dict[str, str] = {}
 
@@ -117,6 +119,7 @@ class Ledger:
         elif step == "done":
             self._done[path] = self._done[path].then(change) if path in self._done else change
             part.changes[path] = at, part.changes[path][1].then(change) if path in part.changes else change
+            self.last_seen.setdefault(path, change.before)
             if change.private:
                 self.outdated.add(path)
             else:

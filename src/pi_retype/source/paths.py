@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from collections.abc import Sequence
 from difflib import SequenceMatcher
 from enum import IntEnum
 from functools import lru_cache
@@ -42,6 +43,16 @@ def role_of(path: str) -> Role:
 
 def in_git_folder(path: str) -> bool:
     return ".git" in path.split("/")
+
+
+def scope_of(path: str | Sequence[str] | None, glob: str | None) -> tuple[list[str], str | None]:
+    """The paths and the glob of a search. Models also write a glob of files as the path, as in a shell."""
+    paths = [path or "."] if path is None or isinstance(path, str) else [*path]
+    if not any("*" in each for each in paths):
+        return paths, glob
+    if glob or len(paths) > 1 or not re.fullmatch(r"(?![/~]|\.\.).*\*[^/]*\.[^/]+", paths[0]):
+        raise ToolError('path takes plain names. Put a pattern in the option glob, as in "src/**/*.py".')
+    return ["."], paths[0]
 
 
 async def near_paths(call: CallTool, path: str) -> list[str]:

@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import Iterable
 
 from pi_retype.conversation import Conversation
-from pi_retype.runs.change import Change
 from pi_retype.runs.recorder import Recorder
 from pi_retype.runs.run import Run
 from pi_retype.settings import Settings
@@ -26,15 +25,16 @@ class Context:
         self.caller = Caller(run, conversation.toolbox, conversation.clock, call_seconds, record.add_call)
         self.planning = asyncio.Lock()
         """Makes the changes of `src` happen one by one, in the order in which the stage asked for them."""
-        self.unseen: list[Change] = []
-        """Changes to files that the stage has not read since, so that its line numbers may be out of date."""
         self.looked_up: dict[str, Tool] = {}
         """The tools that `describeTools` and `searchTools` have given to the stage."""
 
     def has_seen(self, paths: Iterable[str]) -> None:
-        if self.unseen:
-            seen = {*map(self.name_of, set(paths))}
-            self.unseen[:] = [change for change in self.unseen if self.name_of(change.path) not in seen]
+        for path in set(paths) if self.run.changes.last_seen else ():
+            self.run.changes.last_seen.pop(self.name_of(path), None)
+
+    def last_seen(self, path: str) -> str | None:
+        """The text that the stage's line numbers refer to, if the stage has changed the file since."""
+        return self.run.changes.last_seen.get(self.name_of(path))
 
     def name_of(self, path: str) -> str:
         """One name for a file, however it was spelled: from the working folder if it is inside."""

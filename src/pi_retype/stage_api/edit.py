@@ -20,6 +20,7 @@ from pi_retype.edits.unused_imports import imports_left_unused, plan_prune
 from pi_retype.runs.call import Call
 from pi_retype.runs.change import Change
 from pi_retype.runs.timeline import steps_of_run
+from pi_retype.source.paths import scope_of
 from pi_retype.stage_api.context import Context
 from pi_retype.tools import Result, ToolError
 from pi_retype.tools.editing import edited, has_even_line_ends, pieces_of, with_exact_matches
@@ -38,12 +39,12 @@ async def insert(context: Context, path: str, text: str, **place: str) -> Result
 async def replace_place(context: Context, place: str, text: str) -> Result:
     context.conversation.toolbox.guard.check_text(text, re.split(r"#|:\d", place)[0])
     call = context.caller.call_inner
-    return await _apply(context, partial(plan_replace, call, place, text, unseen=context.unseen))
+    return await _apply(context, partial(plan_replace, call, place, text, context.last_seen))
 
 
 async def remove(context: Context, places: list[str]) -> Result:
     call = context.caller.call_inner
-    return await _apply(context, partial(plan_remove, call, places, unseen=context.unseen))
+    return await _apply(context, partial(plan_remove, call, places, context.last_seen))
 
 
 async def replace_all(
@@ -58,7 +59,7 @@ async def replace_all(
         raise ToolError("src.replaceAll needs a pattern that is not empty.")
     toolbox, editor = context.conversation.toolbox, await _editor(context)
     toolbox.guard.check_text(replacement, "")
-    paths = [path] if isinstance(path, str) else path
+    paths, glob = scope_of(path, glob)
     async with context.planning:
         found = await find_candidates(context.caller.call_inner, toolbox.files, pattern, paths, glob)
         async with toolbox.lock(*found.paths):  # lock before reading, so that one read per file is enough
@@ -139,7 +140,6 @@ def _as_on_disk(files: Files, change: Change) -> Change:
 
 
 def _result_of(context: Context, applied: Plan) -> Result:
-    context.unseen += applied.changes
     context.run.notes |= dict.fromkeys(applied.notes)
     return Result(applied.text, applied.data)
 
@@ -170,7 +170,6 @@ async def edit_or_write(context: Context, call: Call, path: str) -> Result:
             planned = replace(planned, after=foreseen) if isinstance(foreseen, str) else planned
             write = partial(context.caller.execute, call)
             result = await editor.account(planned, write, is_foreseen=isinstance(foreseen, str))
-    context.unseen.append(planned)
     return result
 
 

@@ -7,8 +7,7 @@ from pi_retype.edits.planning import Plan
 from pi_retype.edits.planning.repairs import repairs
 from pi_retype.edits.planning.spacing import spare_blank_lines
 from pi_retype.edits.planning.splicing import Splice, spliced
-from pi_retype.edits.planning.targets import Target, find_targets
-from pi_retype.runs.change import Change
+from pi_retype.edits.planning.targets import LastSeen, Target, find_targets
 from pi_retype.source.file import CallTool, SourceFile
 from pi_retype.source.outline import span
 from pi_retype.tools import ToolError
@@ -16,12 +15,12 @@ from pi_retype.tools import ToolError
 _MAX_NAMED_FILES = 10
 
 
-async def plan_remove(call: CallTool, places: Sequence[str], *, unseen: Sequence[Change] = ()) -> Plan:
+async def plan_remove(call: CallTool, places: Sequence[str], last_seen: LastSeen = lambda _: None) -> Plan:
     """All the places mean the files as they are now, so one removal does not shift another's lines."""
     if not places:
         raise ToolError('src.remove needs a place: "a.py#Class.method" or "a.py:10-40".')
     by_file: defaultdict[SourceFile, list[Target]] = defaultdict(list)
-    for target in await find_targets(call, places, "Nothing removed.", unseen):
+    for target in await find_targets(call, places, "Nothing removed.", last_seen):
         by_file[target.file].append(target)
     ranges = {file: sorted({r for t in targets for r in _ranges(t)}) for file, targets in by_file.items()}
     changes = tuple(spliced(file, *_splices(file, ranges[file])) for file in ranges)

@@ -13,8 +13,7 @@ from pi_retype.edits.planning.splicing import (
     with_comma,
     without_blank_ends,
 )
-from pi_retype.edits.planning.targets import Target, find_targets, line_or_definition
-from pi_retype.runs.change import Change
+from pi_retype.edits.planning.targets import LastSeen, Target, find_targets, line_or_definition
 from pi_retype.source.file import CallTool, SourceFile
 from pi_retype.source.outline import Definition, span
 from pi_retype.tools import ToolError
@@ -24,11 +23,11 @@ _LEAD_MARKS = frozenset("@#/[-")
 """What a decorator, an attribute or a comment starts with."""
 
 
-async def plan_replace(call: CallTool, place: str, text: str, *, unseen: Sequence[Change] = ()) -> Plan:
+async def plan_replace(call: CallTool, place: str, text: str, last_seen: LastSeen = lambda _: None) -> Plan:
     """The text stands for all that `src.show` gives of the place, with its decorators and comments."""
     if not text.strip():
         raise ToolError("src.replace got no text. To delete a place, use src.remove.")
-    (target,) = await find_targets(call, [place], "Nothing replaced.", unseen)
+    (target,) = await find_targets(call, [place], "Nothing replaced.", last_seen)
     file, definition, lines, lost = target.file, target.definition, lines_of(text), ""
     try:
         if not definition:

@@ -1,17 +1,18 @@
 """Finds the lines that a place names, for a change. Unlike `src.show`, it takes no near miss."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from posixpath import normpath
 
-from pi_retype.runs.change import Change
 from pi_retype.source.file import CallTool, Notebook, SourceFile, extent
 from pi_retype.source.outline import Definition
 from pi_retype.source.paths import Role, explain_failure, paths_named, role_of
 from pi_retype.source.places import Place, SourceFiles
 from pi_retype.source.views import without_overloads
 from pi_retype.tools import ToolError
+
+LastSeen = Callable[[str], str | None]
+"""Gives a file's text as the stage last saw it, if the stage has changed the file since."""
 
 _MAX_CHOICES = 10
 
@@ -31,15 +32,10 @@ class Target:
 
 
 async def find_targets(
-    call: CallTool, places: Sequence[str], refusal: str, unseen: Sequence[Change]
+    call: CallTool, places: Sequence[str], refusal: str, last_seen: LastSeen
 ) -> list[Target]:
-    """Every place's lines, or one error that opens with `refusal` and names each bad place.
-
-    `unseen` are the changes that the stage has made since it last looked at their files, oldest first.
-    They may have moved the lines that a place names.
-    """
+    """Every place's lines, or one error that opens with `refusal` and names each bad place."""
     files = SourceFiles(call)
-    last_seen = {normpath(change.path): change.before for change in reversed(unseen)}
 
     async def resolve(written: str) -> Target | str:
         place, file = await files.open(written)
@@ -53,7 +49,7 @@ async def find_targets(
             check_exact(file)
             if place.symbol:
                 return sole(file, place.symbol, file.named(place.symbol, exactly=True))
-            return _lines(file, place, last_seen.get(normpath(file.path)))
+            return _lines(file, place, last_seen(file.path))
         except ToolError as error:
             return str(error)
 

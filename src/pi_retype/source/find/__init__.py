@@ -10,7 +10,7 @@ from pi_retype.source.find.query import SearchQuery
 from pi_retype.source.find.render import render
 from pi_retype.source.listing import Listing
 from pi_retype.source.passages import Note
-from pi_retype.source.paths import role_of
+from pi_retype.source.paths import role_of, scope_of
 from pi_retype.tools import ToolError
 
 _STOPPED_EARLY = "The search stopped early, and .data lacks hits: narrow the pattern, path or glob."
@@ -43,9 +43,7 @@ async def find(
         ]
         return Listing([*map(Note, found.notes), *passages], data, found.truncated)
 
-    query = SearchQuery(
-        pattern, [path] if isinstance(path, str) and path else path or ["."], glob, ignore_case
-    )
+    query = SearchQuery(pattern, *scope_of(path or None, glob), ignore_case)
     if (listing := await search(query)).passages:
         return listing
     for guess, other in query.second_guesses():

@@ -63,7 +63,7 @@ async def gather_hits(call: CallTool, query: SearchQuery) -> Found:
 
 async def grep(call: CallTool, query: SearchQuery) -> Found:
     found = Found(query)
-    arguments: dict[str, object] = {"pattern": query.pattern, "glob": query.glob or "!.git"}
+    arguments: dict[str, object] = {"pattern": query.for_any_line_end, "glob": query.glob or "!.git"}
     if query.ignore_case:
         arguments["ignoreCase"] = True
 

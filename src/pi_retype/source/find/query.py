@@ -24,6 +24,12 @@ class SearchQuery:
     def flags(self) -> re.RegexFlag:
         return re.IGNORECASE if self.ignore_case else re.NOFLAG
 
+    @property
+    def for_any_line_end(self) -> str:
+        """The pattern, with a `$` that also matches before the CR of a CRLF."""
+        token = r"\\.|\[\^?\]?(?:\\.|\[:\w+:\]|[^\]\\])*+\]|(\$)(?=[|)]|\Z)"
+        return re.sub(token, lambda match: r"\r?$" if match[1] else match[0], self.pattern)
+
     @cached_property
     def member(self) -> tuple[str, str] | None:
         """The owner and the name in `Class.method`, a text that the definition itself does not contain."""

@@ -14,7 +14,8 @@ _FILE_DIRECTIVE = (
     r"|shellcheck shell|@(?:ts-nocheck|ts-check|flow|jsx\w*|format|license|file\w*|\w+-environment)\b"
     r"|@generated|Code generated |type: ignore\s*$|pylint: ?skip-file|:schema "
     r"|(?<=# )///|(?<=/\* )(?:eslint|globals?) "
-    r"|<reference |go:build |\+build |eslint-(?:disable|enable|env)(?!-)|biome-ignore-all )|\s*(?://|/\*)!"
+    r"|<reference |go:(?:build|generate) |(?:fmt:|clang-format) ?o(?:n|ff)\b"
+    r"|\+build |eslint-(?:disable|enable|env)(?!-)|biome-ignore-all )|\s*(?://|/\*)!"
 )
 
 
@@ -55,5 +56,5 @@ def span(start: int, end: int) -> str:
 
 
 def is_file_directive(line: str) -> bool:
-    """Whether a comment is about its whole file, as a shebang, a licence or `// @ts-nocheck` is."""
+    """Whether a comment governs more than the code below it, as a shebang, a licence or `# fmt: off` does."""
     return bool(re.match(_FILE_DIRECTIVE, line))
