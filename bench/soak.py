@@ -10,6 +10,7 @@ The core is this process. It holds two conversations, one in each stage language
 import argparse
 import asyncio
 import contextlib
+import pickle
 import random
 import sys
 import tempfile
@@ -108,6 +109,8 @@ class Soak:
         }
         self._expected: dict[str, set[str]] = {}
         self._deliveries: Counter[str | None] = Counter()
+        self._notes_file = folder / "notes.pickle"
+        self._notes_file.touch()
 
     async def play_one(self) -> None:
         language, kind = self._random.choice(LANGUAGES), self._random.choice(KINDS)
@@ -190,6 +193,23 @@ class Soak:
         for gateway in self._gateways.values():
             self._deliveries.update(reply.run_id for reply in gateway.jobs.take())
 
+    def set_notes_aside(self) -> None:
+        """Moves what is known of ended runs to a file, since it would count as the core's memory."""
+        running = {id for gateway in self._gateways.values() for id in gateway.jobs.running}
+        ended = [id for id in self._expected if id not in running]
+        with self._notes_file.open("ab") as file:
+            for id in ended:
+                notes = self._expected.pop(id), self.endings.pop(id, set()), self._deliveries.pop(id, 0)
+                pickle.dump((id, *notes), file)
+
+    def _take_notes_back(self) -> None:
+        with self._notes_file.open("rb") as file:
+            while file.peek():
+                id, expected, endings, deliveries = pickle.load(file)
+                self._expected[id] = expected
+                self.endings[id] |= endings
+                self._deliveries[id] += deliveries
+
     async def at_rest(self) -> Footprint:
         for gateway in self._gateways.values():
             await gateway.jobs.until_ended()
@@ -212,6 +232,7 @@ class Soak:
 
     def check_runs(self) -> Counter[str]:
         statuses: Counter[str] = Counter()
+        self._take_notes_back()
         for id, expected in self._expected.items():
             try:
                 summary = self.records.summary(id)
@@ -252,6 +273,7 @@ async def soak(folder: Path, stages: int, seed: int) -> list[str]:
     footprints = []
     for played in range(1, stages + 1):
         await session.play_one()
+        session.set_notes_aside()
         if played in (first, stages):
             footprints.append(await session.at_rest())
     left, statuses = await session.close(), session.check_runs()
