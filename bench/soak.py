@@ -185,7 +185,7 @@ class Soak:
         workers = []
         for child in psutil.Process().children():
             with contextlib.suppress(psutil.NoSuchProcess):
-                if "".join(child.cmdline()[-1:]).endswith(("main.mjs", "main.py")):
+                if any(word.endswith(("node/main.mjs", "python/main.py")) for word in child.cmdline()):
                     workers.append(child)
         return workers
 

@@ -11,7 +11,9 @@ def test_a_short_soak_passes():
     assert (done.returncode, done.stdout.splitlines()[-2:]) == (0, ["Processes left: 0", "Passed"]), (
         done.stdout
     )
-    assert " background commands" in done.stdout and " undos" in done.stdout
+    assert (
+        " background commands" in done.stdout and " undos" in done.stdout and " workers killed" in done.stdout
+    )
 
 
 async def test_a_lost_record_is_a_fault(tmp_path):
