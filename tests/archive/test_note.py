@@ -124,6 +124,16 @@ def test_only_the_latest_verdict_of_a_command_is_told():
     assert body(*runs) == ["Ran:", "make → exit 2: no rule (a2)"]
 
 
+@pytest.mark.parametrize("count", [3, 12])
+@pytest.mark.parametrize("form", ["ruff check m{}.py", "ruff check --quiet m{}.py", "check{}"])
+def test_one_failure_among_many_commands_is_told(count, form):
+    calls = [sh(form.format(n), code=int(n == 1)) for n in range(count)]
+    for seen in ("ruff check --quiet", json.dumps(calls)):  # a computed word is masked
+        run = digests.digest("a1", Exchange(seen, ""), calls, [])
+        assert "exit 1" in "".join(body(run))
+    assert "exit 1" not in "".join(body(digest("a1", [*calls, sh(form.format(1))], [])))
+
+
 def test_repeated_commands_and_pages_do_not_crowd_out_a_look_up():
     pages = [call("mcp__shop__list", {"page": n}) for n in range(20)]
     runs = [digest("a0", [call("mcp__shop__get", {"id": 9}), *pages], [])]

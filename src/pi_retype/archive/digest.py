@@ -8,6 +8,7 @@ import json
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from operator import itemgetter
 from typing import Any
 
 from pi_retype.archive.edits import EditSummary, edit_of
@@ -98,18 +99,28 @@ def digest(
         for path in dict(_shown(call))
         if may_instruct(path)
     ]
-    commands = [told for call in calls if not call.get("inner") and (told := _command(call, quotable, cwd))]
-    last_of_kind = {kind_of(command): (command, verdict) for command, verdict in commands}
-    if len(commands) > WIDE_FILES:
-        commands = [*last_of_kind.values()]
     return Digest(
         id,
         tuple(edits),
-        tuple(commands[-WIDE_FILES:]),
+        tuple(_commands(calls, quotable, cwd)),
         (*_if_narrow(found), *_if_narrow(shown)),
         frozenset(path for path, _ in shown),
         tuple(documents),
     )
+
+
+def _commands(calls: Sequence[_RecordedCall], seen: str, cwd: str) -> list[tuple[str, str]]:
+    """Each command's latest verdict. Where one must stand for several, it is a failure if there was any."""
+    latest: dict[str, tuple[bool, str, str]] = {}
+    for call in calls:
+        if not call.get("inner") and (told := _command(call, seen, cwd)):
+            latest.pop(key := repr((call["name"], call["args"])), None)
+            latest[key] = bool(call.get("exitCode") or call.get("status") != "ok"), *told
+    rows = [*latest.values()]
+    if len(rows) > min(WIDE_FILES, len({command for _, command, _ in rows})):
+        last_of_kind = {kind_of(row[1]): row for row in sorted(rows, key=itemgetter(0))}
+        rows = sorted(last_of_kind.values(), key=itemgetter(0))
+    return [(command, verdict) for _, command, verdict in rows[-WIDE_FILES:]]
 
 
 def kind_of(command: str) -> str:

@@ -1,7 +1,7 @@
 """Composes the reply to a run: what it printed and returned, or how it failed and what had happened."""
 
 import logging
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 
 from pi_retype.limits import format_seconds
 from pi_retype.reply import Reply
@@ -58,17 +58,25 @@ def _compose(
     if outcome.has_value:
         parts.append(layout.of(outcome.value, recall("value"), "Returned" if outcome.failures else None))
 
-    commands = [c for c in calls if c.name == "bash" and not _is_shown(c, layout)]
+    commands = [c for c in calls if c.name == "bash" and not _is_shown(c, layout.shown_calls)]
     if outcome.status == "succeeded":
         if not any(part.size for part in parts):
             parts = [Text(_without_value(calls))]
-        parts += _unseen_failures(commands)
+        not_shown = commands
     else:
         parts += map(Text, [*explain_shapes(run), *what_stands(run, recallable=bool(recall("")))])
-        lookups = [c for c in calls if c.name in _LOOKUPS and c.result and not _is_shown(c, layout)]
+        lookups = [
+            c for c in calls if c.name in _LOOKUPS and c.result and not _is_shown(c, layout.shown_calls)
+        ]
         unseen = [c for c in (*lookups, *commands) if c.index not in condense.quoted]
         parts += _outputs(unseen, layout, recall("calls"))
-        parts += _unseen_failures([c for c in commands if c.index in condense.quoted])
+        not_shown = [c for c in commands if c.index not in {each.index for each in unseen[-LISTED:]}]
+    if sum(part.size for part in parts) > limit:  # the cut may fall on a command that was printed
+        not_shown += [c for c in calls if c.name == "bash" and _is_shown(c, run.printed.shown_calls)]
+    parts += _unseen_failures(not_shown)
+    # The model must learn what an undo took back, which may be more than it meant.
+    undos = (c.result for c in calls if c.name == "undo" and not _is_shown(c, layout.shown_calls))
+    parts += (Text(f"[{result.text}]") for result in undos if result)
     if added := [*_added_by_hooks(run.calls, recall)]:
         parts.append(Group(added, recall_code=recall("calls"), in_order=True))
     images, image_notes = check_images(layout.images)
@@ -89,8 +97,8 @@ def _added_by_hooks(calls: Sequence[Call], recall: Callable[[str], str]) -> Iter
         yield Text(note, recall_code, f"[A hook added to {names}]\n", verbatim=False)
 
 
-def _is_shown(call: Call, layout: Layout) -> bool:
-    return bool(call.result and fingerprint(call.index, call.result.text) in layout.shown_calls)
+def _is_shown(call: Call, shown: Collection[int]) -> bool:
+    return bool(call.result and fingerprint(call.index, call.result.text) in shown)
 
 
 def _errors(run: Run, condense: Condenser, recall_code: str) -> Iterator[Part]:
