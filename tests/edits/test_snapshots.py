@@ -93,6 +93,8 @@ async def test_the_model_gets_the_names_and_never_the_text(user, project):
         ("rm .gitignore; echo 1 >> .env; echo 1 >> build/out.js", "ignored or unreadable: .env, build/"),
         ("mv .env env.txt", "no copy was kept (too large, or moved here from out of sight): env.txt"),
         ("mv .env env.txt; echo 1 >> env.txt", "moved here from out of sight): env.txt"),
+        ("cp .env env.txt; echo 1 > .env", "moved here from out of sight): env.txt"),
+        ("git checkout -q -b other", "Not covered: the change to the current branch, which was refs/heads/"),
         ("mv build/out.js out.js", "moved here from out of sight): out.js"),
         ("sed -i s/KEY/K/ .env", "Not covered: ignored or unreadable: .env"),
         ("mv .git backup", "Not covered: the change to the repository"),
@@ -314,3 +316,13 @@ async def test_the_working_folder_itself_comes_back(user, project, command):
         assert tree(project) == before
         user.redo()
         assert tree(project) == after
+
+
+@pytest.mark.parametrize(("command", "ref"), [("stash pop", "refs/stash"), ("branch -D b", "refs/heads/b")])
+async def test_undo_gives_the_commit_of_a_stash_or_branch_that_is_gone(user, project, command, ref):
+    (project / "a.py").write_text("my work\n")
+    git(project, "stash")
+    git(project, "branch", "b")
+    commit = git(project, "rev-parse", ref)
+    await user.request(sh(f"git {command}"))
+    assert f"Not covered: the change to {ref}, which was {commit[:12]}" in user.undo()

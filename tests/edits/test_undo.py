@@ -128,3 +128,16 @@ async def test_a_created_file_that_is_saved_while_its_removal_waits_stays(projec
         reply = await gateway.run('await tools.write(path="it\'s new", content="our é text")\nawait undo()')
     assert "Someone changed it's new meanwhile" in reply.text
     assert contents(project) == {"it's new": "the user's"}
+
+
+async def test_the_rollback_of_a_failed_change_leaves_earlier_work(typescript, project):
+    await typescript.reply('await tools.write({path: "kept", content: "a"})')
+    edit = 'await tools.edit({path: "kept", edits: [{oldText: "none", newText: "b"}]})'
+    refusal = await typescript.failure(f"try {{ {edit} }} catch {{ await undo() }}")
+    assert "Nothing to undo: this stage's change failed" in refusal
+    assert contents(project) == {"kept": "a"}
+
+
+async def test_the_reply_tells_of_an_undo_that_the_stage_does_not_return(typescript):
+    await typescript.reply('await tools.write({path: "new", content: "a"})')
+    assert re.match(r"1\n\[Undid \w+: deleted new\]", await typescript.reply("await undo(); return 1"))

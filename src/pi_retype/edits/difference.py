@@ -31,13 +31,18 @@ def compare(snapshotter: Snapshotter, old: Snapshot, new: Snapshot, budget: int)
     texts = snapshotter.texts(wanted, old, {after.hash: (path, after) for path, _, after in pairs if after})
     changes = [_change(*pair, texts) for pair in pairs]
 
-    # An old file that is new here was moved, and if its source cannot be restored, it is the only copy.
+    # A new file may have been moved or copied here. If its source cannot be restored, it is the only copy.
     lost = {change.path for change in changes if not change.exact}.union(unseen)
     restorable = {entry.hash or entry.inode for path, entry in old.entries.items() if path not in lost}
     vanished = {old.entries[path].inode for path in lost if path in old.entries}
+    sizes = {old.entries[path].size for path in lost if path in old.entries and path[-1] != "/"} - {0}
     for number, (_, before, after) in enumerate(pairs):
         is_unknown = after and not before and (after.hash or after.inode) not in restorable
-        if after and is_unknown and (old.predates(after.mtime) or after.inode in vanished):
+        if (
+            after
+            and is_unknown
+            and (old.predates(after.mtime) or after.inode in vanished or after.size in sizes)
+        ):
             changes[number] = replace(changes[number], after="", exact=False)
     return Difference(changes, unseen, list(_changes_in_git(old, new)))
 
@@ -78,9 +83,16 @@ def _changes_in_git(old: Snapshot, new: Snapshot) -> Iterator[str]:
         after, where = new.repositories.get(top), f" in {top}" if number else ""
         if not after:
             yield f"the repository{where}"
-        elif before.head != after.head:
+            continue
+        for name, id in before.refs.items():
+            # With the id, the user can get back a dropped stash or a deleted branch.
+            if name != before.branch and after.refs.get(name) != id:
+                yield f"{name}{where}, which was {id[:12]}"
+        if before.head != after.head:
             start, end = (each.head[:8] or "no commit" for each in (before, after))
             yield f"HEAD{where}, which moved from {start} to {end}"
+        elif before.branch != after.branch:
+            yield f"the current branch{where}, which was {before.branch or 'none'}"
         elif before.index != after.index:
             yield f"what is staged{where} (`git reset` unstages)"
 

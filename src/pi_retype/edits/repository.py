@@ -2,7 +2,7 @@
 
 import os
 import subprocess
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 
 from pi_retype.limits import SNAPSHOT_SECONDS
@@ -16,6 +16,10 @@ class Repository:
     git_dir: str
     head: str
     """The id of the current commit. Empty before the first commit."""
+    branch: str
+    """The current branch's ref. Empty if there is none."""
+    refs: Mapping[str, str]
+    """The commit of each branch and of the stash, by the ref's name."""
     index: bytes
     """The listing of what is staged."""
     index_version: tuple[int, ...] | None
@@ -42,6 +46,7 @@ def read_repository(top: str, earlier: Repository | None, meanwhile: Callable[[]
     same = earlier if earlier and version and version == earlier.index_version else None
     questions = [
         ("rev-parse", "--absolute-git-dir", "--revs-only", "HEAD"),
+        ("for-each-ref", "--format=%(HEAD)%(refname) %(objectname)", "refs/heads", "refs/stash"),
         ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"),
         *([] if same else [("ls-files", "-z", "--stage")]),
     ]
@@ -51,7 +56,7 @@ def read_repository(top: str, earlier: Repository | None, meanwhile: Callable[[]
         return None
     try:
         meanwhile()
-        place, ignored, *index = (_output(process) for process in started)
+        place, ref_list, ignored, *index = (_output(process) for process in started)
     finally:
         for process in started:
             with process:
@@ -64,10 +69,13 @@ def read_repository(top: str, earlier: Repository | None, meanwhile: Callable[[]
     listed = {top + path for path in os.fsdecode(ignored).split("\0") if path}
     # git also lists a folder that merely has nothing but ignored files in it, and then lists those too.
     parents = {os.path.dirname(path.rstrip("/")) + "/" for path in listed}
+    head, rows = head.strip(), ref_list.decode(errors="replace").split("\n")[:-1]
+    refs = dict(row[1:].split(" ") for row in rows)
+    branch = next((row[1:].partition(" ")[0] for row in rows if row[0] == "*"), "")
     if same:
-        return replace(same, head=head.strip(), ignored=frozenset(listed - parents))
+        return replace(same, head=head, branch=branch, refs=refs, ignored=frozenset(listed - parents))
     blobs = frozenset(entry[7:47] for entry in index[0].decode("latin-1").split("\0"))
-    return Repository(git_dir, head.strip(), index[0], version, blobs, frozenset(listed - parents))
+    return Repository(git_dir, head, branch, refs, index[0], version, blobs, frozenset(listed - parents))
 
 
 def _index_version(git_dir: str) -> tuple[int, ...] | None:

@@ -19,6 +19,7 @@ from pi_retype.edits.undo import Undo, plan_undo, refuse_if_running
 from pi_retype.edits.unused_imports import imports_left_unused, plan_prune
 from pi_retype.runs.call import Call
 from pi_retype.runs.change import Change
+from pi_retype.runs.run import Run
 from pi_retype.runs.timeline import steps_of_run
 from pi_retype.source.paths import scope_of
 from pi_retype.stage_api.context import Context
@@ -99,6 +100,9 @@ async def undo(context: Context, id: str | None = None) -> Result:
             steps = await asyncio.to_thread(steps_of_run, conversation.records, id)
         elif not (steps := (await conversation.history.timeline()).latest_work()):
             raise ToolError("Nothing to undo: no run of this conversation has a change that stands.")
+        elif steps[0].run != run.id and _has_only_failed_to_change(run):
+            earlier = f'undo("{steps[0].run}") takes back the run before it'
+            raise ToolError(f"Nothing to undo: this stage's change failed, and left no trace. {earlier}.")
         refuse_if_running(steps, own_id=run.id)
         plans.append(
             plan := await plan_undo(steps, str(conversation.cwd), editor.read, can_delete=can_delete)
@@ -116,6 +120,12 @@ async def undo(context: Context, id: str | None = None) -> Result:
     if plans[-1].is_untracked:  # the stage must not go on as if the files were back
         raise ToolError(result.text + ("" if id else ". Another undo() goes further back."))
     return result
+
+
+def _has_only_failed_to_change(run: Run) -> bool:
+    """Whether an `undo()` now is the rollback of a failed change, and not meant for an earlier run."""
+    tries = [call for call in run.calls if not (call.read_only or call.inner or call.status == "running")]
+    return any(call.status == "error" for call in tries) and all(call.name != "undo" for call in tries)
 
 
 async def _apply(context: Context, make_plan: Callable[[], Awaitable[Plan]]) -> Result:
