@@ -85,6 +85,8 @@ async def test_removing(call, place, old, new):
         ("a.yml#lint.os", "- a\n- b", "os: linux", "os:\n      - a\n      - b"),
         ("a.yml#lint.os", "|\na\nb", "os: linux", "os: |\n      a\n      b"),
         ("a.yml#steps.1", "name: Ship\nrun: go", "Pack\n", "Ship\n        run: go\n"),
+        ("a.yml#steps.0.run", "a\nb", "make\n\n          make test", "a\n          b"),
+        ("a.yml#lint.os", "a\nb", "os: linux", "os: |\n      a\n      b"),
         ("a.yml#steps.1", "- run: go", "name: Pack", "run: go"),
     ],
 )
@@ -96,7 +98,10 @@ async def test_replacing(call, place, text, old, new):
     ("name", "text", "place", "old", "new"),
     [
         ("a.json", '"x": 1,', {"after": "#scripts.test"}, " // Fast.\n", ', // Fast.\n    "x": 1\n'),
+        ("a.json", '"x": 1,', {"after": '"tsc"'}, '    "test"', '    "x": 1,\n    "test"'),
+        ("a.json", '    "x": 1,', {"before": '"jest"'}, '    "test"', '    "x": 1,\n    "test"'),
         ("a.json", '"x": 1', {"before": "#files"}, '  "files"', '  "x": 1,\n  "files"'),
+        ("a.json", '"x": 1', {"after": '"jest"'}, " // Fast.\n", ', // Fast.\n    "x": 1\n'),
         ("a.yml", "- run: x", {"after": "- name: Test"}, TEST_STEP, f"{TEST_STEP}      - run: x\n"),
         ("a.yml", "      - run: x", {"after": "name: Test"}, TEST_STEP, f"{TEST_STEP}      - run: x\n"),
         ("a.yml", "- run: x", {"before": "make test"}, TEST_STEP, f"      - run: x\n{TEST_STEP}"),
@@ -116,6 +121,8 @@ async def test_inserting(call, name, text, place, old, new):
 @pytest.mark.parametrize(
     ("plan", "message"),
     [
+        (lambda call: plan_insert(call, "a.yml", "B: 2", after="A: 1"), 'or insert after "#env"'),
+        (lambda call: plan_insert(call, "a.yml", "B: 2", after="os: linux"), 'or insert after "#jobs"'),
         (lambda call: plan_replace(call, "a.yml#env", "B: 2"), 'Open it with "env:"'),
         (lambda call: plan_replace(call, "a.yml#lint", "check:\n  os: linux"), "To rename a key"),
         (lambda call: plan_insert(call, "a.yml", "B: 2", after="env:"), "Indent the text"),

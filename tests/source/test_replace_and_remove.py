@@ -63,6 +63,8 @@ async def test_what_a_removal_leaves(call, save, name, old, places, new):
         ("a.js", "x = {\n  a() {\n  },\n};\n", "#a", "a() {} // A.", "x = {\n  a() {}, // A.\n};\n"),
         ("a.js", "{\n  function a() {}\n}\n", "#a", "f(`\nx`)", "{\n  f(`\nx`)\n}\n"),
         ("a.md", PAGE, "#B", "## D\n\nnew", PAGE.replace("B", "D").replace("two", "new")),
+        ("a.md", PAGE, "#B", "### D\n\nnew", PAGE.replace("two", "### D\n\nnew")),
+        ("a.md", PAGE, "#B", "### B\n\nnew", PAGE.replace("## B", "### B").replace("two", "new")),
         ("a.md", PAGE, "#B", "new", PAGE.replace("two", "new")),
         ("a.rst", "Aa\n---\n\nold\n", "#Aa", "new", "Aa\n---\n\nnew\n"),
         ("a.txt", "\ufeffa\nb\r\nc\n", ":2", "x\ny", "\ufeffa\nx\r\ny\r\nc\n"),

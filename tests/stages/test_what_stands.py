@@ -116,7 +116,13 @@ async def test_a_path_that_is_a_glob_of_files_costs_no_turn(typescript, project)
     assert await typescript.reply(code) == "src/a.py,src/deep/b.py"
     replaced = await typescript.reply('return src.replaceAll("old", "new", {path: "src/*.py"})')
     assert replaced == "Replaced 1 in 1 file: src/a.py 1"
-    assert "the option glob" in await typescript.failure('return src.find("old", {path: "*/deep"})')
+    save_files(project, {"top.md": "old\n"})
+    assert await typescript.reply(code.replace("src/**/*.py", "./*.md")) == "top.md"
+    assert (await typescript.reply('return src.replaceAll("old", "x", {path: "./*.md"})')).endswith(
+        ": top.md 1"
+    )
+    for unclear in ("*/deep", "*.md"):
+        assert "the option glob" in await typescript.failure(f'src.find("old", {{path: "{unclear}"}})')
 
 
 async def test_what_a_failed_stage_had_looked_up_is_shown(stages, project):
@@ -139,3 +145,15 @@ async def test_a_call_that_reached_another_program_is_not_said_to_have_had_no_ef
     async with gateway_in(project, tools=[pay]) as gateway:
         assert "No call took effect" not in (await gateway.run("await tools.pay(cents=1)")).text
         assert "No call took effect" in (await gateway.run("await tools.pay()")).text
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        'await sh("exit 7"); for (let n = 0; n < 12; n++) await sh("echo fine"); null.x',
+        'for (const c of ["seq 30000", "exit 7", "seq 40000"]) console.log(await sh(c))',
+    ],
+)
+async def test_a_failed_command_is_named_where_its_output_does_not_fit(project, code):
+    async with gateway_in(project, language="typescript") as gateway:
+        assert "[exit 7: exit 7]" in (await gateway.run(code)).text

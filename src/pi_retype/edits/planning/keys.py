@@ -47,6 +47,10 @@ def _block(file: SourceFile, key: Definition, text: SourceFile) -> list[str]:
         return _under_key(file, key, ["", *lines])
     if any(d.label == key.name for d in text.definitions):
         return lines
+    if not text.definitions and lines[1:] and lines[0][:1] not in "|>'\"[{&!#":
+        # Without an indicator, YAML would join the lines of a script with spaces.
+        indicator = re.search(r":\s+([|>][+-]?)\s*(?:#.*)?$", file.lines[key.line - 1].rstrip())
+        return _under_key(file, key, [indicator[1] if indicator else "|", *lines])
     if not text.definitions or lines[0].startswith(("[", "{")):
         return _under_key(file, key, lines)
     raise ToolError(

@@ -9,6 +9,7 @@ from pi_retype.edits.planning.splicing import (
     Splice,
     added_definitions,
     lines_of,
+    opens_section_beside,
     spliced,
     with_comma,
     without_blank_ends,
@@ -78,9 +79,10 @@ def _definition(target: Target, definition: Definition, lines: list[str]) -> tup
 
 
 def _section(file: SourceFile, section: Definition, lines: Sequence[str]) -> Splice:
-    """A text that does not open with a heading is the section's new body."""
+    """A text that opens with no heading, or with that of a subsection, is the section's new body."""
     added = SourceFile(file.path, "\n".join(lines)).definitions
-    if added and added[0].start == 1:
+    has_own_heading = added and added[0].start == 1 and added[0].name == section.name
+    if has_own_heading or opens_section_beside(file, section, ["", *lines]):
         return Splice(section.start, section.end, lines)
     heading_end = file.heading_end(section)
     body = file.text_below(heading_end)

@@ -74,3 +74,10 @@ def with_comma(file: SourceFile, lines: Sequence[str], wanted: bool) -> list[str
     if last := filled_rows(text.code).stop:
         result[last - 1 : last] = with_ending(text, last, "," if wanted else "").lines
     return result
+
+
+def opens_section_beside(file: SourceFile, section: Definition, lines: Sequence[str]) -> bool:
+    """Whether lines open with a heading that would end the section, rather than start a part of it."""
+    new = Splice(section.end + 1, section.end, lines)
+    first = new.start + filled_rows(lines).start
+    return any(d.start <= first and d.depth <= section.depth for d in added_definitions(file, new))

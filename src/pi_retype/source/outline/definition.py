@@ -14,7 +14,7 @@ _FILE_DIRECTIVE = (
     r"|shellcheck shell|@(?:ts-nocheck|ts-check|flow|jsx\w*|format|license|file\w*|\w+-environment)\b"
     r"|@generated|Code generated |type: ignore\s*$|pylint: ?skip-file|:schema "
     r"|(?<=# )///|(?<=/\* )(?:eslint|globals?) "
-    r"|<reference |go:(?:build|generate) |(?:fmt:|clang-format) ?o(?:n|ff)\b"
+    r"|<reference |go:build |(?:fmt:|clang-format) ?o(?:n|ff)\b"
     r"|\+build |eslint-(?:disable|enable|env)(?!-)|biome-ignore-all )|\s*(?://|/\*)!"
 )
 
