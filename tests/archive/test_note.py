@@ -268,3 +268,8 @@ def test_the_note_quotes_nothing_that_the_model_has_not_seen():
     assert ".env (a1)" in text and "db.py (a1): connect" in text
     assert "deploy --token … --fast → exit 1 (a1)" in text
     assert 'mcp__db__login {"user": "ann", "password": "…"}' in text
+
+
+def test_a_command_that_passes_with_a_longer_timeout_has_passed():
+    tries = [call("bash", {"command": "make", "timeout": 5 + n}, exitCode=1 - n) for n in range(2)]
+    assert body(digest("a1", tries, [])) == ["Ran:", "make → exit 0 (a1)"]

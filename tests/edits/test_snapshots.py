@@ -91,7 +91,10 @@ async def test_the_model_gets_the_names_and_never_the_text(user, project):
     [
         ("echo > .gitignore", "ignored or unreadable: build/"),
         ("rm .gitignore; echo 1 >> .env; echo 1 >> build/out.js", "ignored or unreadable: .env, build/"),
-        ("mv .env env.txt", "no copy was kept (too large, or moved here from out of sight): env.txt"),
+        (
+            "mv .env env.txt",
+            "no copy was kept (too large, or copied or moved here from out of sight): env.txt",
+        ),
         ("mv .env env.txt; echo 1 >> env.txt", "moved here from out of sight): env.txt"),
         ("cp .env env.txt; echo 1 > .env", "moved here from out of sight): env.txt"),
         ("git checkout -q -b other", "Not covered: the change to the current branch, which was refs/heads/"),
@@ -326,3 +329,11 @@ async def test_undo_gives_the_commit_of_a_stash_or_branch_that_is_gone(user, pro
     commit = git(project, "rev-parse", ref)
     await user.request(sh(f"git {command}"))
     assert f"Not covered: the change to {ref}, which was {commit[:12]}" in user.undo()
+
+
+async def test_a_commit_in_another_work_tree_is_not_the_requests(user, project, tmp_path):
+    git(project, "worktree", "add", "-q", str(tmp_path / "other"), "-b", "other")
+    await user.request('await tools.write(path="a.py", content="bad")')
+    commit = "-c user.name=a -c user.email=a@b commit -q --allow-empty -m x"
+    await user.request(sh(f"git -C '{tmp_path}/other' {commit}"))
+    assert user.undo().startswith("Restore: a.py")

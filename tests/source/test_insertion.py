@@ -75,6 +75,7 @@ RUBY = "def a\n  b 'x\nend\n'\n  c(<<~sql)\nend\n  sql\nend\n"
         ("a.md", "# A\n\n## C\n", "## B", {"after": "# A"}, "# A\n\n## B\n\n## C\n"),
         ("a.toml", "[t.a]\nx = 1\n", "[t.b]\ny = 1", {"after": "[t.a]"}, "[t.a]\nx = 1\n\n[t.b]\ny = 1\n"),
         ("a.toml", "[a]\nx = 1\n", "y = 1", {"after": "[a]"}, "[a]\ny = 1\nx = 1\n"),
+        ("a.md", "## Next\n\n- a\n", "## 1.1", {"after": "## Next"}, "## Next\n\n## 1.1\n\n- a\n"),
         ("a.md", "A\n===\n", "New.", {"before": "#A"}, "New.\n\nA\n===\n"),
         ("a.rst", "Bugs\n----\n* a\n", "* b", {"after": "Bugs"}, "Bugs\n----\n* b\n* a\n"),
         ("a.c", "#include <a>\n", "#include <b>", {"after": "#include <a>"}, "#include <a>\n#include <b>\n"),

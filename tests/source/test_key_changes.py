@@ -87,6 +87,8 @@ async def test_removing(call, place, old, new):
         ("a.yml#steps.1", "name: Ship\nrun: go", "Pack\n", "Ship\n        run: go\n"),
         ("a.yml#steps.0.run", "a\nb", "make\n\n          make test", "a\n          b"),
         ("a.yml#lint.os", "a\nb", "os: linux", "os: |\n      a\n      b"),
+        ("a.yml#lint.os", "a\n  b", "os: linux", "os: a\n      b"),
+        ("a.yml#lint.os", "5\n# Why.", "os: linux", "os: 5\n      # Why."),
         ("a.yml#steps.1", "- run: go", "name: Pack", "run: go"),
     ],
 )
@@ -100,6 +102,9 @@ async def test_replacing(call, place, text, old, new):
         ("a.json", '"x": 1,', {"after": "#scripts.test"}, " // Fast.\n", ', // Fast.\n    "x": 1\n'),
         ("a.json", '"x": 1,', {"after": '"tsc"'}, '    "test"', '    "x": 1,\n    "test"'),
         ("a.json", '    "x": 1,', {"before": '"jest"'}, '    "test"', '    "x": 1,\n    "test"'),
+        ("a.json", '    ,"x": 1', {"after": '"jest"'}, "// Fast.\n", '// Fast.\n    ,"x": 1\n'),
+        ("a.json", "    // More.", {"after": '"jest"'}, "// Fast.\n", "// Fast.\n    // More.\n"),
+        ("a.yml", "---\nb: 1", {"after": "os: linux"}, "os: linux\n", "os: linux\n---\nb: 1\n"),
         ("a.json", '"x": 1', {"before": "#files"}, '  "files"', '  "x": 1,\n  "files"'),
         ("a.json", '"x": 1', {"after": '"jest"'}, " // Fast.\n", ', // Fast.\n    "x": 1\n'),
         ("a.yml", "- run: x", {"after": "- name: Test"}, TEST_STEP, f"{TEST_STEP}      - run: x\n"),

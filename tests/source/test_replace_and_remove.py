@@ -181,3 +181,9 @@ async def test_line_numbers_that_an_earlier_change_moved_are_refused(call, save)
     with pytest.raises(ToolError, match=r"already changed or moved a\.txt:4"):
         await plan_remove(call, ["a.txt:4"], last_seen)
     assert (await plan_remove(call, ["a.txt:1"], last_seen)).changes[0].after == "x\ny\nc\nd\n"
+
+
+async def test_a_go_directive_that_a_replacement_drops_is_named(call, save):
+    save("a.go", "package a\n\n// F does.\n//go:generate mockgen\nfunc F() {}\n")
+    [note] = (await plan_replace(call, "a.go#F", "// F does more.\nfunc F() {}")).notes
+    assert note.endswith("above it: //go:generate mockgen")

@@ -114,7 +114,7 @@ def _commands(calls: Sequence[_RecordedCall], seen: str, cwd: str) -> list[tuple
     latest: dict[str, tuple[bool, str, str]] = {}
     for call in calls:
         if not call.get("inner") and (told := _command(call, seen, cwd)):
-            latest.pop(key := repr((call["name"], call["args"])), None)
+            latest.pop(key := repr((call["name"], call["args"].get("command") or call["args"])), None)
             latest[key] = bool(call.get("exitCode") or call.get("status") != "ok"), *told
     rows = [*latest.values()]
     if len(rows) > min(WIDE_FILES, len({command for _, command, _ in rows})):

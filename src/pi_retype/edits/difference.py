@@ -86,7 +86,7 @@ def _changes_in_git(old: Snapshot, new: Snapshot) -> Iterator[str]:
             continue
         for name, id in before.refs.items():
             # With the id, the user can get back a dropped stash or a deleted branch.
-            if name != before.branch and after.refs.get(name) != id:
+            if name not in after.refs or (name == "refs/stash" and after.refs[name] != id):
                 yield f"{name}{where}, which was {id[:12]}"
         if before.head != after.head:
             start, end = (each.head[:8] or "no commit" for each in (before, after))

@@ -117,7 +117,7 @@ def refuse_if_running(steps: Sequence[Step], own_id: str = "") -> None:
 
 def reason_to_leave(change: Change, cut_off: Change | None, now: Content) -> str:
     if not change.exact and change.private:
-        return "no copy was kept (too large, or moved here from out of sight)"
+        return "no copy was kept (too large, or copied or moved here from out of sight)"
     if not change.exact:
         return "not read exactly (not UTF-8, too large, or hidden by a hook)"
     if now.error:

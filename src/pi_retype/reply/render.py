@@ -76,7 +76,7 @@ def _compose(
     parts += _unseen_failures(not_shown)
     # The model must learn what an undo took back, which may be more than it meant.
     undos = (c.result for c in calls if c.name == "undo" and not _is_shown(c, layout.shown_calls))
-    parts += (Text(f"[{result.text}]") for result in undos if result)
+    parts += (Text(f"[{result.text}]") for result in undos if result and result.text != outcome.value)
     if added := [*_added_by_hooks(run.calls, recall)]:
         parts.append(Group(added, recall_code=recall("calls"), in_order=True))
     images, image_notes = check_images(layout.images)

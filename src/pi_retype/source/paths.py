@@ -50,7 +50,7 @@ def scope_of(path: str | Sequence[str] | None, glob: str | None) -> tuple[list[s
     paths = [path or "."] if path is None or isinstance(path, str) else [*path]
     if not any("*" in each for each in paths):
         return paths, glob
-    if glob or len(paths) > 1 or not re.fullmatch(r"(?![/~]|\.\.).+/[^/]*\*[^/]*\.[^/]+", paths[0]):
+    if glob or len(paths) > 1 or not re.fullmatch(r"(?![/~]|\.\.)(.+/)?[^/]*\*[^/]*\.[^/]+", paths[0]):
         raise ToolError('path takes plain names. Put a pattern in the option glob, as in "src/**/*.py".')
     return ["."], re.sub(r"^\./(?!.*/)", "/", paths[0])  # or `./*.md` would match at any depth
 

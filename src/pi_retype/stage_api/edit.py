@@ -60,6 +60,8 @@ async def replace_all(
         raise ToolError("src.replaceAll needs a pattern that is not empty.")
     toolbox, editor = context.conversation.toolbox, await _editor(context)
     toolbox.guard.check_text(replacement, "")
+    if isinstance(path, str) and "*" in path and "/" not in path:
+        raise ToolError(f'Write path "./{path}" for this folder alone, or the option glob for any depth.')
     paths, glob = scope_of(path, glob)
     async with context.planning:
         found = await find_candidates(context.caller.call_inner, toolbox.files, pattern, paths, glob)

@@ -69,12 +69,15 @@ def _splices(file: SourceFile, lines: list[str], anchor: str | None, after: bool
     line = starts[0] + piece.count("\n") if after else starts[0]
     if file.language == "yaml" and (splices := _among_keys(file, line, lines, after)):
         return splices
-    for key in file.definitions:  # a key of JSON needs a comma
-        if key.kind == "key" and key.in_list and key.certain and key.line == key.end == line:
+    for key in file.definitions:  # a new member of JSON needs a comma
+        is_anchor = key.kind == "key" and key.in_list and key.certain and key.line == key.end == line
+        if is_anchor and re.match(r"\s*[^\s,}\]]", "".join(SourceFile(file.path, "\n".join(lines)).code)):
             return _beside(file, key, lines, after)
     if (definition := file.around(line)) and line <= definition.line:
         if definition.kind == "section" and after and line == definition.line:
-            if opens_section_beside(file, definition, lines):  # it must not take over the old one's body
+            # A heading alone takes over the old one's body, as for a release. A whole section must not.
+            has_body = sum(any(map(str.isalnum, each)) for each in lines) > 1
+            if has_body and opens_section_beside(file, definition, lines):
                 return _beside(file, definition, lines, after)
             return _at(file, file.heading_end(definition), lines, after)
         if _would_split(file, definition, line, lines, after):
@@ -105,10 +108,9 @@ def _among_keys(file: SourceFile, line: int, lines: list[str], after: bool) -> l
     if not indent and not adds_item:
         if child and not is_item(file, child):
             raise ToolError(f'Indent the text to put it in {inner.label}, or insert after "#{inner.label}".')
-        if after and file.indent(line) and not _indent_below(file, line):
-            raise ToolError(
-                f'Line {line} ends a block. Indent the text, or insert after "#{holders[0].label}".'
-            )
+        if after and file.indent(line) and not _indent_below(file, line) and "---" not in lines:
+            top = next((d for d in holders if not d.name.isdigit()), inner).label
+            raise ToolError(f'Line {line} ends a block. Indent the text, or insert after "#{top}".')
         if not _indent_below(file, line if after else line - 1) or (not members and line > inner.line):
             return []  # a key of the top level, or a line of a string
     for key, follows in [*([(child, False)] if child else []), *((d, after) for d in reversed(holders))]:

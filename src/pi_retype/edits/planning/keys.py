@@ -47,10 +47,11 @@ def _block(file: SourceFile, key: Definition, text: SourceFile) -> list[str]:
         return _under_key(file, key, ["", *lines])
     if any(d.label == key.name for d in text.definitions):
         return lines
-    if not text.definitions and lines[1:] and lines[0][:1] not in "|>'\"[{&!#":
+    if not text.definitions and lines[0][:1] not in "|>'\"[{&*!#":
         # Without an indicator, YAML would join the lines of a script with spaces.
-        indicator = re.search(r":\s+([|>][+-]?)\s*(?:#.*)?$", file.lines[key.line - 1].rstrip())
-        return _under_key(file, key, [indicator[1] if indicator else "|", *lines])
+        old = re.search(r"\s([|>][+-]?)\s*(?:#.*)?$", file.lines[key.line - 1].rstrip())
+        if (old and lines[1:]) or any(re.match(r"[^\s#]", line) for line in lines[1:]):
+            return _under_key(file, key, [old[1] if old else "|", *lines])
     if not text.definitions or lines[0].startswith(("[", "{")):
         return _under_key(file, key, lines)
     raise ToolError(

@@ -75,7 +75,10 @@ def _definition(target: Target, definition: Definition, lines: list[str]) -> tup
     old_lead = [line.strip() for line in file.lines[definition.start - 1 : definition.line - 1]]
     new_lead = lines[: namesakes[0].line - new.start] if namesakes else lines
     kept = {line.strip()[:1] for line in new_lead}
-    return splices, " ".join(line for line in old_lead if line[:1] in _LEAD_MARKS - kept)
+    directives = {line for line in old_lead if line.startswith("//go:")} - {line.strip() for line in lines}
+    return splices, " ".join(
+        line for line in old_lead if line[:1] in _LEAD_MARKS - kept or line in directives
+    )
 
 
 def _section(file: SourceFile, section: Definition, lines: Sequence[str]) -> Splice:
