@@ -124,6 +124,7 @@ async def test_a_path_that_is_a_glob_of_files_costs_no_turn(typescript, project)
     assert await typescript.reply(code.replace("src/**/*.py", "*.md")) == "src/c.md"
     for unclear in ('src.find("old", {path: "*/deep"})', 'src.replaceAll("old", "x", {path: "*.md"})'):
         assert "the option glob" in await typescript.failure(unclear)
+    assert 'Write path "./*.md"' in await typescript.failure('src.replaceAll("old", "x", {path: ["*.md"]})')
 
 
 async def test_what_a_failed_stage_had_looked_up_is_shown(stages, project):

@@ -60,11 +60,11 @@ async def replace_all(
         raise ToolError("src.replaceAll needs a pattern that is not empty.")
     toolbox, editor = context.conversation.toolbox, await _editor(context)
     toolbox.guard.check_text(replacement, "")
-    if isinstance(path, str) and "*" in path and "/" not in path:
-        raise ToolError(f'Write path "./{path}" for this folder alone, or the option glob for any depth.')
-    paths, glob = scope_of(path, glob)
+    paths, wanted = scope_of(path, glob)
+    if wanted and not glob and "/" not in wanted:  # the path was a pattern, and names no folder
+        raise ToolError(f'Write path "./{wanted}" for this folder alone, or the option glob for any depth.')
     async with context.planning:
-        found = await find_candidates(context.caller.call_inner, toolbox.files, pattern, paths, glob)
+        found = await find_candidates(context.caller.call_inner, toolbox.files, pattern, paths, wanted)
         async with toolbox.lock(*found.paths):  # lock before reading, so that one read per file is enough
             plan = await plan_replace_all(
                 context.substitute, editor, Replacement(pattern, replacement), found
