@@ -70,7 +70,8 @@ def _compose(
         ]
         unseen = [c for c in (*lookups, *commands) if c.index not in condense.quoted]
         parts += _outputs(unseen, layout, recall("calls"))
-        not_shown = [c for c in commands if c.index not in {each.index for each in unseen[-LISTED:]}]
+        listed = {c.index for c in unseen[-LISTED:]}
+        not_shown = [c for c in commands if c.index not in listed]
     if sum(part.size for part in parts) > limit:  # the cut may fall on a command that was printed
         not_shown += [c for c in calls if c.name == "bash" and _is_shown(c, run.printed.shown_calls)]
     parts += _unseen_failures(not_shown)

@@ -92,17 +92,20 @@ def _is_kept_on_purpose(parsed: Parsed, statement: "Node") -> bool:
 
 def _needs_import(parsed: Parsed, use: Occurrence) -> bool:
     language, source, node = parsed.grammar.name, parsed.source, use.node
-    before, in_node = source[max(use.offset - 200, 0) : use.offset], source[node.start_byte : use.offset]
+    before = source[max(use.offset - 200, 0) : use.offset]
     if language == "go" and not (use.kind == "code" and source.startswith(b".", node.end_byte)):
         return False  # a package's name stands only before a dot
     if use.kind == "comment":
+        in_node = source[node.start_byte : use.offset]
         return in_node.count(b"{") > in_node.count(b"}") or bool(_DOC_TAG.search(before[-len(in_node) :]))
     if use.kind == "string":
+        if language != "python":
+            return False
         string, line = node.parent, source[source.rfind(b"\n", 0, node.start_byte) + 1 : node.start_byte]
         is_key = string and string.parent and string == string.parent.child_by_field_name("key")
         may_be_type = _QUOTED_TYPE.fullmatch(source, *node.byte_range) or before.endswith((b"['", b'["'))
         is_code = may_be_type or b"__all__" in line or _DOCTEST.search(before)
-        return language == "python" and bool(is_code) and not is_key
+        return bool(is_code) and not is_key
     parent = node.parent
     if parent and parent.type.endswith(_NAMING) and node == parent.child_by_field_name("name"):
         return False

@@ -82,15 +82,15 @@ def describe_other_tools(tools: Sequence[Tool], servers: Mapping[str, str], lang
 
 def describe_in_full(tools: Sequence[Tool], language: Language, max_bytes: int) -> str:
     """The most detailed description that takes at most `max_bytes` bytes, or else the tools' names."""
+    if text := _signatures(tools, language, max_bytes):
+        return text
     lookup, names = language.spell("describeTools"), ", ".join(tool.name for tool in tools)
-    too_many = f"{len(tools)} tools, too many to describe. Give {lookup} some of their names:\n{names}"
-    return _signatures(tools, language, max_bytes) or too_many
+    return f"{len(tools)} tools, too many to describe. Give {lookup} some of their names:\n{names}"
 
 
 def describe_server(server: str, tools: Sequence[Tool], language: Language) -> str | None:
     """A server's signatures, for a model that has not asked for them. None unless they are brief."""
-    own = [tool for tool in tools if tool.name.startswith(f"{server}__")]
-    text = _signatures(own, language, _BRIEF_BYTES) if own else None
+    text = _signatures(tools, language, _BRIEF_BYTES) if tools else None
     # Providers take the message for the user's, so it must say who wrote it.
     return text and f"[From Retype, not the user: the tools that {server} declares.]\n{text}"
 

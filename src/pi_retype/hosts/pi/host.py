@@ -95,10 +95,12 @@ class Host:
         """The description of each server's tools, for the servers that are small enough."""
         config, shapes = self.gateway.config, self.gateway.shapes
         language = config.language(config.settings_or_defaults())
-        known = [shapes.completed(Tool.from_json(t)) for t in tools if t["name"].startswith(tuple(servers))]
-        return {
-            name: valid_text(text) for name in servers if (text := describe_server(name, known, language))
-        }
+        texts = {}
+        for server in servers:
+            own = [shapes.completed(Tool.from_json(t)) for t in tools if t["name"].startswith(f"{server}__")]
+            if text := describe_server(server, own, language):
+                texts[server] = valid_text(text)
+        return texts
 
     def _interrupt(self, origin: int) -> None:
         """The user pressed Escape, or sent a message during a wait. The call still gets its reply."""
